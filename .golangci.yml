@@ -1,0 +1,114 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    # A package imports only from the layers below it (see CONTRIBUTING.md), and
+    # whatever only verifies links no database.
+    depguard:
+      rules:
+        base:
+          list-mode: lax
+          files: ["${base-path}/problem/**", "${base-path}/internal/textfile/**", "${base-path}/internal/parallel/**", "${base-path}/internal/durable/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/
+            - pkg: go.etcd.io/bbolt
+        identity:
+          list-mode: lax
+          files: ["${base-path}/identity/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/
+            - pkg: go.etcd.io/bbolt
+          allow:
+            - github.com/pocc-ledger/pocc/internal/textfile
+        merkle:
+          list-mode: lax
+          files: ["${base-path}/merkle/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/
+            - pkg: go.etcd.io/bbolt
+          allow:
+            - github.com/pocc-ledger/pocc/internal/textfile
+            - github.com/pocc-ledger/pocc/identity
+        schema:
+          list-mode: lax
+          files: ["${base-path}/schema/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/
+            - pkg: go.etcd.io/bbolt
+          allow:
+            - github.com/pocc-ledger/pocc/internal/parallel
+            - github.com/pocc-ledger/pocc/problem
+            - github.com/pocc-ledger/pocc/identity
+        dag:
+          list-mode: lax
+          files: ["${base-path}/dag/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/
+            - pkg: go.etcd.io/bbolt
+          allow:
+            - github.com/pocc-ledger/pocc/problem
+            - github.com/pocc-ledger/pocc/identity
+            - github.com/pocc-ledger/pocc/merkle
+            - github.com/pocc-ledger/pocc/schema
+        api:
+          list-mode: lax
+          files: ["${base-path}/api/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/
+            - pkg: go.etcd.io/bbolt
+          allow:
+            - github.com/pocc-ledger/pocc/problem
+            - github.com/pocc-ledger/pocc/merkle
+            - github.com/pocc-ledger/pocc/schema
+            - github.com/pocc-ledger/pocc/dag
+        ledger:
+          list-mode: lax
+          files: ["${base-path}/ledger/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/
+          allow:
+            - github.com/pocc-ledger/pocc/internal/durable
+            - github.com/pocc-ledger/pocc/internal/textfile
+            - github.com/pocc-ledger/pocc/internal/parallel
+            - github.com/pocc-ledger/pocc/problem
+            - github.com/pocc-ledger/pocc/identity
+            - github.com/pocc-ledger/pocc/merkle
+            - github.com/pocc-ledger/pocc/schema
+            - github.com/pocc-ledger/pocc/dag
+            - github.com/pocc-ledger/pocc/api
+            - github.com/pocc-ledger/pocc/ledger
+        verifiers:
+          list-mode: lax
+          files: ["${base-path}/client/**", "${base-path}/audit/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/
+            - pkg: go.etcd.io/bbolt
+          allow:
+            - github.com/pocc-ledger/pocc/internal/textfile
+            - github.com/pocc-ledger/pocc/internal/parallel
+            - github.com/pocc-ledger/pocc/problem
+            - github.com/pocc-ledger/pocc/identity
+            - github.com/pocc-ledger/pocc/merkle
+            - github.com/pocc-ledger/pocc/schema
+            - github.com/pocc-ledger/pocc/dag
+            - github.com/pocc-ledger/pocc/api
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/pocc-ledger/pocc]
