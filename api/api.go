@@ -1,0 +1,101 @@
+// Package api holds the requests and answers of the HTTP interface, shared by
+// the server and the client. Errors are those of package problem.
+package api
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// The number of items on a page.
+const (
+	DefaultPageSize = 100
+	MaxPageSize     = 1000
+)
+
+// A Time is an instant on the ledger's clock, spelled as received_at is.
+type Time struct{ time.Time }
+
+func (t Time) String() string { return schema.FormatTime(t.Time) }
+
+// MarshalJSON implements json.Marshaler.
+func (t Time) MarshalJSON() ([]byte, error) { return jsontext.AppendQuote(nil, t.String()) }
+
+// Ledger is the answer to GET /v1/ledger.
+type Ledger struct {
+	Origin         string `json:"origin"`
+	LogKey         string `json:"log_key"`
+	Authority      string `json:"authority"`
+	MaxSkewSeconds int    `json:"max_skew_seconds"`
+	Time           Time   `json:"time"`
+	Limits         Limits `json:"limits"`
+}
+
+// Limits are the sizes past which a request is refused.
+type Limits struct {
+	ActionBytes  int `json:"action_bytes"`
+	Nesting      int `json:"nesting"`
+	Dependencies int `json:"dependencies"`
+	BatchActions int `json:"batch_actions"`
+	RequestBytes int `json:"request_bytes"`
+	PageItems    int `json:"page_items"`
+}
+
+// A Result says where the log holds an action.
+type Result struct {
+	ActionID   string `json:"action_id"`
+	Index      uint64 `json:"index"`
+	ReceivedAt Time   `json:"received_at"`
+	// Duplicate: the log held this very action already.
+	Duplicate bool `json:"duplicate,omitzero"`
+	// Inclusion leads from the entry to the root of the answer's checkpoint.
+	Inclusion []merkle.Hash `json:"inclusion,omitzero"`
+}
+
+// Appended is the answer to POST /v1/actions.
+type Appended struct {
+	Result
+	Checkpoint string `json:"checkpoint"`
+}
+
+// Batch is the answer to POST /v1/actions/batch.
+type Batch struct {
+	Checkpoint string   `json:"checkpoint"`
+	Results    []Result `json:"results"`
+}
+
+// An Item is a logged action and its state.
+type Item struct {
+	// Action is the action as logged, with every member that was signed.
+	Action     jsontext.Value `json:"action"`
+	Index      uint64         `json:"index"`
+	ReceivedAt Time           `json:"received_at"`
+	State      dag.State      `json:"state"`
+	// Inclusion leads from the entry to the root of the answer's checkpoint.
+	Inclusion []merkle.Hash `json:"inclusion,omitzero"`
+}
+
+// Found is the answer to GET /v1/actions/{id}. It has a checkpoint, and its item
+// an inclusion proof, if proofs were asked for.
+type Found struct {
+	Item
+	Checkpoint string `json:"checkpoint,omitzero"`
+}
+
+// A Page is the answer to GET /v1/actions. It may be short, or empty, and still
+// have a NextCursor.
+type Page struct {
+	Items      []Item `json:"items"`
+	NextCursor string `json:"next_cursor,omitzero"`
+	Checkpoint string `json:"checkpoint,omitzero"`
+}
+
+// Proof is the answer to GET /v1/proofs/inclusion and /v1/proofs/consistency.
+type Proof struct {
+	Hashes []merkle.Hash `json:"hashes"`
+}

@@ -1,0 +1,38 @@
+package api
+
+// A Scope is something that a token lets its holder do.
+type Scope string
+
+// The scopes.
+const (
+	ScopeAppend  Scope = "append"
+	ScopeRead    Scope = "read"
+	ScopeContent Scope = "content"
+	ScopeAdmin   Scope = "admin" // everything
+)
+
+// Scopes lists every scope.
+var Scopes = []Scope{ScopeAppend, ScopeRead, ScopeContent, ScopeAdmin}
+
+// A Grant is the body of POST /v1/tokens: what a new token may do.
+type Grant struct {
+	// Name reminds people who holds the token.
+	Name   string  `json:"name"`
+	Scopes []Scope `json:"scopes"`
+	// Agents, if there are any, are the only ones for whom it may append.
+	Agents []string `json:"agents,omitempty"`
+}
+
+// A Token describes a bearer token.
+type Token struct {
+	ID string `json:"id"`
+	Grant
+	CreatedAt Time `json:"created_at"`
+	// Secret is the token itself. It is given once, when the token is created.
+	Secret string `json:"token,omitzero"`
+}
+
+// Tokens is the answer to GET /v1/tokens.
+type Tokens struct {
+	Items []Token `json:"items"`
+}

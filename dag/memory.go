@@ -1,0 +1,109 @@
+package dag
+
+import (
+	"maps"
+	"slices"
+)
+
+// Memory holds the records from some index on. From index 0 it is a whole
+// [History], which is how an auditor uses it; the server keeps its recent
+// entries in one. It is not safe for concurrent use.
+type Memory struct {
+	start uint64
+	nodes []string // packed
+	// Most topics hold one entry, and get no list of their own: a place p ≥ 0
+	// stands for indexes[p:p+1], and any other for lists[^p].
+	places  map[Topic]int
+	indexes []uint64
+	lists   [][]uint64
+	filings int
+}
+
+// NewMemory returns an empty Memory whose first record will have index start.
+func NewMemory(start uint64) *Memory { return &Memory{start: start, places: map[Topic]int{}} }
+
+// Add files the record that has the next index.
+func (m *Memory) Add(r *Record) {
+	own := len(m.nodes)
+	m.nodes, m.indexes = append(m.nodes, r.Pack()), append(m.indexes, r.Index)
+	m.filings += len(r.Topics)
+	for _, t := range r.Topics {
+		switch place, ok := m.places[t]; {
+		case !ok:
+			m.places[t] = own
+		case place >= 0:
+			m.places[t] = ^len(m.lists)
+			m.lists = append(m.lists, []uint64{m.indexes[place], r.Index})
+		default:
+			m.lists[^place] = append(m.lists[^place], r.Index)
+		}
+	}
+}
+
+// Remove takes back r, which must be the record added last.
+func (m *Memory) Remove(r *Record) {
+	for _, t := range slices.Backward(r.Topics) {
+		place := m.places[t]
+		if place >= 0 {
+			delete(m.places, t)
+			continue
+		}
+		list := m.lists[^place]
+		m.lists[^place] = list[:len(list)-1]
+		if len(list) == 2 { // undoes the last list that Add made
+			m.places[t], m.lists = int(list[0]-m.start), m.lists[:^place]
+		}
+	}
+	m.filings -= len(r.Topics)
+	m.nodes, m.indexes = m.nodes[:len(m.nodes)-1], m.indexes[:len(m.indexes)-1]
+}
+
+// Start returns the index of the first record.
+func (m *Memory) Start() uint64 { return m.start }
+
+// Size returns the index that the next record will have.
+func (m *Memory) Size() uint64 { return m.start + uint64(len(m.nodes)) }
+
+// Filings counts the topics of all records, which is a measure of memory used.
+func (m *Memory) Filings() int { return m.filings }
+
+// Packed returns the node at index as [Node.Pack] gave it.
+func (m *Memory) Packed(index uint64) string { return m.nodes[index-m.start] }
+
+// Node implements [History].
+func (m *Memory) Node(index uint64) Node { return Unpack(index, m.Packed(index)) }
+
+// Filed implements [History]. It returns all that there is.
+func (m *Memory) Filed(t Topic, from uint64) []uint64 {
+	switch place, ok := m.places[t]; {
+	case !ok:
+		return nil
+	case place >= 0:
+		return tail(m.indexes[place:place+1], from)
+	default:
+		return tail(m.lists[^place], from)
+	}
+}
+
+// Last implements [History].
+func (m *Memory) Last(t Topic) (uint64, bool) {
+	filed := m.Filed(t, 0)
+	if len(filed) == 0 {
+		return 0, false
+	}
+	return filed[len(filed)-1], true
+}
+
+// Topics returns the topics that hold a record, in no order.
+func (m *Memory) Topics() []Topic {
+	return slices.AppendSeq(make([]Topic, 0, len(m.places)), maps.Keys(m.places))
+}
+
+// tail returns those of the ascending indexes that are at least from.
+func tail(indexes []uint64, from uint64) []uint64 {
+	if len(indexes) == 0 || indexes[0] >= from {
+		return indexes
+	}
+	i, _ := slices.BinarySearch(indexes, from)
+	return indexes[i:]
+}

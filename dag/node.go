@@ -1,0 +1,117 @@
+package dag
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"time"
+
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// A Node is what the rules remember of an entry.
+type Node struct {
+	Index     uint64
+	ID        string
+	Agent     string
+	Type      schema.Type
+	Statement schema.StatementType // empty for a plain action
+	// Hash is what a pin of this action must be.
+	Hash       [sha256.Size]byte
+	Timestamp  time.Time
+	ReceivedAt time.Time
+	// Rules is the version of the rules for the entry after this one.
+	Rules uint64
+
+	// Subject is the entry that this one acts on: a challenge's target, a
+	// sub-delegation's parent, the task or challenge of a FULFILL or statement,
+	// and for an assertion the first of its revision chain.
+	Subject uint64
+	// Party is a DELEGATE's delegate, a COMMIT's beneficiary, or the author of a
+	// challenge's target.
+	Party string
+	// Depth counts the delegations in the chain down to this one.
+	Depth    uint64
+	Deadline time.Time // zero if there is none
+	Outcome  schema.Outcome
+}
+
+// A Record is an accepted action: its node, and where to file it.
+type Record struct {
+	Node
+	Topics       []Topic
+	dependencies []uint64
+}
+
+// IsTask reports whether the node is a COMMIT or a DELEGATE.
+func (n Node) IsTask() bool { return n.Type == schema.Commit || n.Type == schema.Delegate }
+
+// IsChallenge reports whether the node is a CHALLENGE or a dispute.
+func (n Node) IsChallenge() bool { return n.Type == schema.Challenge || n.Statement == schema.Dispute }
+
+// IsAssertion reports whether the node is an ASSERT or a REVISE.
+func (n Node) IsAssertion() bool { return n.Type == schema.Assert || n.Type == schema.Revise }
+
+// kind names the node's type for a message.
+func (n Node) kind() string {
+	if n.Statement != "" {
+		return string(n.Statement) + " statement"
+	}
+	return string(n.Type)
+}
+
+// Pack returns the node, all but its index, in a compact form that holds no
+// pointer for the garbage collector to follow.
+func (n *Node) Pack() string {
+	b := append(make([]byte, 0, 320), n.Hash[:]...)
+	for _, text := range [...]string{n.ID, n.Agent, string(n.Type), string(n.Statement), n.Party, string(n.Outcome)} {
+		b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
+	}
+	for _, number := range [...]uint64{n.Rules, n.Subject, n.Depth, packTime(n.Timestamp), packTime(n.ReceivedAt), packTime(n.Deadline)} {
+		b = binary.AppendUvarint(b, number)
+	}
+	return string(b)
+}
+
+// Unpack is the inverse of [Node.Pack].
+func Unpack(index uint64, packed string) Node {
+	n := Node{Index: index}
+	u := unpacker(packed[copy(n.Hash[:], packed):])
+	n.ID, n.Agent, n.Type, n.Statement = u.text(), u.text(), schema.Type(u.text()), schema.StatementType(u.text())
+	n.Party, n.Outcome = u.text(), schema.Outcome(u.text())
+	n.Rules, n.Subject, n.Depth = u.number(), u.number(), u.number()
+	n.Timestamp, n.ReceivedAt, n.Deadline = u.time(), u.time(), u.time()
+	return n
+}
+
+// epoch lies before any time that an action can spell, so 0 is free to mean
+// no time at all.
+var epoch = time.Date(1969, time.January, 1, 0, 0, 0, 0, time.UTC).UnixNano()
+
+func packTime(t time.Time) uint64 {
+	if t.IsZero() {
+		return 0
+	}
+	return uint64(t.UnixNano() - epoch)
+}
+
+type unpacker string
+
+func (u *unpacker) number() uint64 {
+	number, size := binary.Uvarint([]byte((*u)[:min(len(*u), binary.MaxVarintLen64)]))
+	*u = (*u)[size:]
+	return number
+}
+
+func (u *unpacker) text() string {
+	size := u.number()
+	text := string((*u)[:size])
+	*u = (*u)[size:]
+	return text
+}
+
+func (u *unpacker) time() time.Time {
+	if packed := u.number(); packed != 0 {
+		return time.Unix(0, int64(packed)+epoch).UTC()
+	}
+	return time.Time{}
+}

@@ -1,0 +1,185 @@
+package dag
+
+import (
+	"time"
+
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// A Status says how an assertion, a challenge or a task stands.
+type Status string
+
+// The statuses. FULFILL and REASON have none.
+const (
+	Current    Status = "current"
+	Superseded Status = "superseded"
+
+	Open      Status = "open" // a challenge or a task
+	Answered  Status = "answered"
+	Upheld           = Status(schema.Upheld)
+	Withdrawn        = Status(schema.Withdrawn)
+
+	Fulfilled Status = "fulfilled"
+	Failed           = Status(schema.Failed)
+	Declined         = Status(schema.Declined)
+	Cancelled        = Status(schema.Cancelled)
+)
+
+// Statuses lists every status.
+var Statuses = []Status{Current, Superseded, Open, Answered, Upheld, Withdrawn, Fulfilled, Failed, Declined, Cancelled}
+
+// Types returns the types under which actions of this status are listed.
+func (s Status) Types() []schema.Type {
+	switch s {
+	case Current, Superseded:
+		return []schema.Type{schema.Assert, schema.Revise}
+	case Answered, Upheld, Withdrawn:
+		return []schema.Type{schema.Challenge}
+	case Open:
+		return []schema.Type{schema.Challenge, schema.Commit, schema.Delegate}
+	default:
+		return []schema.Type{schema.Commit, schema.Delegate}
+	}
+}
+
+// State is what later entries, and the clock, have made of an action.
+type State struct {
+	Status Status `json:"status,omitzero"`
+	// Overdue: a task that is open past its deadline.
+	Overdue bool `json:"overdue"`
+	// Late: a FULFILL received after its task's deadline, and that task.
+	Late bool `json:"late"`
+	// Delayed: received more than the ledger's skew after its timestamp.
+	Delayed bool `json:"delayed"`
+
+	// SupersededBy is the next revision of an assertion, and Head the last.
+	SupersededBy string `json:"superseded_by,omitzero"`
+	Head         string `json:"head,omitzero"`
+	// AnsweredBy is the first answer to a challenge.
+	AnsweredBy string `json:"answered_by,omitzero"`
+	// ClosedBy is the action that resolved a challenge, or ended a task or a
+	// delegation above it.
+	ClosedBy string `json:"closed_by,omitzero"`
+	// Performer owes a task to Orderer. An unclaimed offer has no performer, and
+	// a COMMIT without a beneficiary no orderer.
+	Performer string `json:"performer,omitzero"`
+	Orderer   string `json:"orderer,omitzero"`
+	// Verdict is what the review ReviewedBy made of a fulfilled task.
+	Verdict    schema.Outcome `json:"verdict,omitzero"`
+	ReviewedBy string         `json:"reviewed_by,omitzero"`
+}
+
+// State returns how n stands in h at the time now.
+func (c Charter) State(h History, n Node, now time.Time) State {
+	var s State
+	switch {
+	case n.IsChallenge():
+		s = challengeState(h, n)
+	case n.IsAssertion():
+		s = assertionState(h, n)
+	case n.IsTask():
+		s = taskState(h, n, now)
+	case n.Type == schema.Fulfill:
+		s.Late = pastDeadline(h.Node(n.Subject), n.ReceivedAt)
+	}
+	s.Delayed = n.ReceivedAt.Sub(n.Timestamp) > c.MaxSkew
+	return s
+}
+
+func assertionState(h History, n Node) State {
+	next, superseded := revisionOf(h, n)
+	if !superseded {
+		return State{Status: Current}
+	}
+	return State{Status: Superseded, SupersededBy: next.ID, Head: h.Node(headOf(h, n)).ID}
+}
+
+// revisionOf returns the REVISE whose original is n.
+func revisionOf(h History, n Node) (Node, bool) {
+	if !n.IsAssertion() || n.Statement != "" {
+		return Node{}, false
+	}
+	return first(h, revisionsOf(n.Subject), n.Index+1)
+}
+
+// headOf returns the last entry in the revision chain of an assertion that has
+// no statement.
+func headOf(h History, n Node) uint64 {
+	head, _ := h.Last(revisionsOf(n.Subject))
+	return max(head, n.Index)
+}
+
+func challengeState(h History, n Node) State {
+	s := State{Status: Open}
+	answer, answered := first(h, answersTo(n.Index), 0)
+	if revision, ok := revisionOf(h, h.Node(n.Subject)); ok && revision.Index > n.Index && (!answered || revision.Index < answer.Index) {
+		answer, answered = revision, true
+	}
+	if answered {
+		s.Status, s.AnsweredBy = Answered, answer.ID
+	}
+	if resolution, ok := first(h, endingOf(n.Index), 0); ok {
+		s.Status, s.ClosedBy = Status(resolution.Outcome), resolution.ID
+	}
+	return s
+}
+
+func taskState(h History, n Node, now time.Time) State {
+	s := State{Status: Open, Performer: performerOf(h, n), Orderer: ordererOf(n)}
+	ending, ended := endOf(h, n)
+	if !ended {
+		s.Overdue = pastDeadline(n, now)
+		return s
+	}
+	if s.Status, s.ClosedBy = taskStatus(n, ending), ending.ID; s.Status == Fulfilled {
+		review, _ := first(h, reviewOf(n.Index), 0)
+		s.Late, s.Verdict, s.ReviewedBy = pastDeadline(n, ending.ReceivedAt), review.Outcome, review.ID
+	}
+	return s
+}
+
+// endOf returns the entry that ended a task, or a delegation above it. The
+// nearest ending is also the earliest, since nothing below an ended delegation
+// can be ended again.
+func endOf(h History, task Node) (Node, bool) {
+	for {
+		if ending, ok := first(h, endingOf(task.Index), 0); ok || task.Depth <= 1 {
+			return ending, ok
+		}
+		task = h.Node(task.Subject)
+	}
+}
+
+func taskStatus(task, ending Node) Status {
+	switch {
+	case ending.Subject != task.Index:
+		return Cancelled
+	case ending.Type == schema.Fulfill:
+		return Fulfilled
+	}
+	return Status(ending.Outcome)
+}
+
+func pastDeadline(task Node, t time.Time) bool {
+	return !task.Deadline.IsZero() && t.After(task.Deadline)
+}
+
+// performerOf returns the agent that owes a task, or "" for an unclaimed offer.
+func performerOf(h History, task Node) string {
+	switch {
+	case task.Type == schema.Commit:
+		return task.Agent
+	case task.Party == schema.Offer:
+		claim, _ := first(h, claimOf(task.Index), 0)
+		return claim.Agent
+	}
+	return task.Party
+}
+
+// ordererOf returns the agent to whom a task is owed, or "" if there is none.
+func ordererOf(task Node) string {
+	if task.Type == schema.Commit {
+		return task.Party
+	}
+	return task.Agent
+}

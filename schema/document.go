@@ -1,0 +1,197 @@
+package schema
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+// maxNumber is the largest integer on which all languages agree.
+const maxNumber = 1<<53 - 1
+
+// A document is the JSON of one action, decoded within the limits.
+type document struct {
+	text  []byte
+	value any
+	// Where the values of two top-level members lie in text.
+	signature, statement span
+	// unsafeNumber is the JSON pointer of the first number beyond maxNumber.
+	unsafeNumber *string
+}
+
+type span struct{ start, end int }
+
+// canonicalDocument decodes raw, and returns it with its text in RFC 8785 form.
+func canonicalDocument(raw []byte) (document, *problem.Error) {
+	// Decoding comes first because it stops at the limits; sorting members
+	// costs depth times size.
+	doc, refusal := decode(raw)
+	if refusal != nil {
+		return document{}, refusal
+	}
+	canonical := jsontext.Value(raw).Clone()
+	if err := canonical.Canonicalize(); err != nil {
+		return document{}, malformed(raw, err)
+	}
+	if len(canonical) > MaxActionSize {
+		return document{}, tooLong()
+	}
+	if !bytes.Equal(canonical, raw) {
+		return decode(bytes.Clone(canonical)) // drops the room that white space took
+	}
+	doc.text = canonical
+	return doc, nil
+}
+
+type decoder struct {
+	tokens jsontext.Decoder
+	input  bytes.Buffer
+	// source is the text as a string, of which decoded strings are slices.
+	source string
+	// size is a lower bound on the canonical length of what has been read.
+	size int
+	doc  document
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+func decode(text []byte) (document, *problem.Error) {
+	d := decoders.Get().(*decoder)
+	defer decoders.Put(d)
+	d.input, d.source, d.size, d.doc = *bytes.NewBuffer(text), string(text), 0, document{text: text}
+	d.tokens.Reset(&d.input)
+
+	var err error
+	if d.doc.value, err = d.value(); err != nil {
+		if refusal, ok := errors.AsType[*problem.Error](err); ok {
+			return document{}, refusal
+		}
+		return document{}, malformed(text, err)
+	}
+	if _, err := d.tokens.ReadToken(); !errors.Is(err, io.EOF) {
+		return document{}, problem.New(problem.MalformedJSON, "more text follows the action; send one JSON object, or send several as a batch")
+	}
+	return d.doc, nil
+}
+
+func (d *decoder) value() (any, error) {
+	if d.size++; d.size > MaxActionSize {
+		return nil, tooLong()
+	}
+	kind := d.tokens.PeekKind()
+	if kind == '"' {
+		return d.string()
+	}
+	token, err := d.tokens.ReadToken()
+	switch {
+	case err != nil || kind == 'n':
+		return nil, err
+	case kind == '0':
+		return d.number(token), nil
+	case kind == 't' || kind == 'f':
+		return token.Bool(), nil
+	case d.tokens.StackDepth() > MaxNesting:
+		return nil, problem.At(string(d.tokens.StackPointer()), problem.TooLarge, "the action nests more than %d levels deep; flatten it", MaxNesting)
+	case kind == '[':
+		return d.array()
+	}
+	return d.object()
+}
+
+func (d *decoder) string() (string, error) {
+	quoted, err := d.tokens.ReadValue()
+	if err != nil {
+		return "", err
+	}
+	end := int(d.tokens.InputOffset())
+	text := d.source[end-len(quoted)+1 : end-1]
+	if strings.Contains(text, `\`) {
+		unquoted, _ := jsontext.AppendUnquote(nil, quoted) // ReadValue has checked it
+		text = string(unquoted)
+	}
+	if d.size += len(text); d.size > MaxActionSize {
+		return "", tooLong()
+	}
+	return text, nil
+}
+
+func (d *decoder) number(token jsontext.Token) float64 {
+	number, _ := strconv.ParseFloat(token.String(), 64) // the syntax is checked, and overflow gives infinity
+	if math.Abs(number) > maxNumber && d.doc.unsafeNumber == nil {
+		d.doc.unsafeNumber = new(string(d.tokens.StackPointer()))
+	}
+	return number
+}
+
+func (d *decoder) array() ([]any, error) {
+	items := []any{}
+	for d.tokens.PeekKind() != ']' {
+		item, err := d.value()
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	_, err := d.tokens.ReadToken()
+	return items, err
+}
+
+func (d *decoder) object() (map[string]any, error) {
+	top := d.tokens.StackDepth() == 1
+	room := 0
+	if top {
+		room = 14
+	}
+	members := make(map[string]any, room)
+	for d.tokens.PeekKind() != '}' {
+		name, err := d.string()
+		if err != nil {
+			return nil, err
+		}
+		start := int(d.tokens.InputOffset()) + len(":")
+		if members[name], err = d.value(); err != nil {
+			return nil, err
+		}
+		switch {
+		case top && name == "signature":
+			d.doc.signature = span{start, int(d.tokens.InputOffset())}
+		case top && name == "statement":
+			d.doc.statement = span{start, int(d.tokens.InputOffset())}
+		}
+	}
+	_, err := d.tokens.ReadToken()
+	return members, err
+}
+
+func tooLong() *problem.Error {
+	return problem.New(problem.TooLarge, "the action is over %d bytes in canonical form; put long text in its content, of which the action holds only the hash", MaxActionSize)
+}
+
+// malformed says why text, or the part of it read so far, is not I-JSON.
+func malformed(text []byte, err error) *problem.Error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		return problem.New(problem.MalformedJSON, "there is no JSON here; send an action as a JSON object")
+	}
+	why := syntax.Err.Error()
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		why = "the text ends in the middle of a value"
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		why = "a member appears twice; keep one"
+	case strings.Contains(why, "surrogate"):
+		why += "; half a character, often a cut emoji, must be removed or replaced by U+FFFD"
+	case !utf8.Valid(text) || strings.Contains(why, `'\x`):
+		why += "; save the text as UTF-8"
+	}
+	return problem.At(string(syntax.JSONPointer), problem.MalformedJSON, "not valid JSON: %s", why)
+}

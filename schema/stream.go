@@ -1,0 +1,101 @@
+package schema
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pocc-ledger/pocc/internal/parallel"
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+// A Splitter cuts a stream into actions. The stream is one JSON array, or JSON
+// values one after another: JSON Lines, or pretty-printed objects.
+type Splitter struct {
+	tokens  *jsontext.Decoder
+	started bool
+	array   bool
+	offset  int64
+}
+
+// NewSplitter returns a Splitter that reads r.
+func NewSplitter(r io.Reader) *Splitter {
+	// These two faults are left for Parse, so that they spoil only one action.
+	return &Splitter{tokens: jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
+}
+
+// Next returns the JSON of the next action, which is valid until the next call,
+// or [io.EOF] after the last.
+func (s *Splitter) Next() ([]byte, error) {
+	value, err := s.next()
+	s.offset = s.tokens.InputOffset() - int64(len(value))
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		return value, err
+	}
+	s.offset = syntax.ByteOffset
+	// The decoder has a depth limit of its own, far beyond ours.
+	if _, refusal := decode(bytes.TrimLeft(s.tokens.UnreadBuffer(), ", \t\r\n")); refusal != nil && refusal.Code == problem.TooLarge {
+		return nil, refusal
+	}
+	refusal := malformed(nil, err)
+	refusal.Field = "" // it would count from the array, not from the action
+	return nil, refusal
+}
+
+func (s *Splitter) next() ([]byte, error) {
+	if !s.started {
+		s.started = true
+		if s.array = s.tokens.PeekKind() == '['; s.array {
+			_, _ = s.tokens.ReadToken() // the bracket just seen
+		}
+	}
+	if !s.array || s.tokens.PeekKind() != ']' {
+		return s.tokens.ReadValue()
+	}
+	_, _ = s.tokens.ReadToken() // the bracket just seen
+	if _, err := s.tokens.ReadToken(); err != nil {
+		return nil, err
+	}
+	return nil, problem.New(problem.MalformedJSON, "more text follows the array; send one JSON array, or one action a line")
+}
+
+// Offset returns where in the stream the last action began, or the last fault
+// was found.
+func (s *Splitter) Offset() int64 { return s.offset }
+
+// ParseBatch is [Parse] for the body of a batch, on all cores. Its error is a
+// [*problem.Error] that lists each member at fault.
+func ParseBatch(body []byte) ([]*Signed, error) {
+	var members [][]byte
+	var failures []problem.Member
+	for splitter := NewSplitter(bytes.NewBuffer(body)); ; {
+		member, err := splitter.Next()
+		if refusal, ok := errors.AsType[*problem.Error](err); ok {
+			failures = append(failures, problem.Member{Position: len(members), Error: *refusal})
+		}
+		if err != nil {
+			break
+		}
+		if len(members) == MaxBatch {
+			return nil, problem.New(problem.TooLarge, "a batch holds at most %d actions; send the rest in another", MaxBatch)
+		}
+		members = append(members, body[splitter.Offset():][:len(member)])
+	}
+	if len(members)+len(failures) == 0 {
+		return nil, problem.New(problem.BadRequest, "the batch is empty; send one JSON array of actions, or one action a line")
+	}
+	actions, refusals := make([]*Signed, len(members)), make([]*problem.Error, len(members))
+	parallel.For(len(members), func(i int) { actions[i], refusals[i] = parse(members[i]) })
+	for i, refusal := range refusals {
+		if refusal != nil {
+			failures = append(failures, problem.Member{Position: i, Error: *refusal})
+		}
+	}
+	if failures != nil {
+		return nil, problem.Batch(failures)
+	}
+	return actions, nil
+}
