@@ -1,0 +1,206 @@
+// Package auth keeps a ledger's bearer tokens. A token lets a caller in; who
+// acted is said by the signature on the action.
+//
+// Each token is a file in the data folder, named by the SHA-256 of its secret.
+// The server looks for that file on every request, so a token that another
+// process creates or revokes takes effect at once.
+package auth
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+const (
+	// AdminFile holds the secret of a new ledger's first token.
+	AdminFile = "admin.token"
+	// MaxGrantSize is the most bytes that a token's description may take.
+	MaxGrantSize = 1 << 20
+
+	tokensDir    = "tokens"
+	secretPrefix = "pocc_"
+	idLength     = 12
+)
+
+// A Store is the tokens of one data folder. It is safe for concurrent use.
+type Store struct {
+	dataDir string
+	known   sync.Map // by file name; a token's file never changes
+}
+
+// NewStore returns the store in a ledger's data folder.
+func NewStore(dataDir string) *Store { return &Store{dataDir: dataDir} }
+
+func (s *Store) path(name string) string { return filepath.Join(s.dataDir, tokensDir, name) }
+
+// fileName needs no salt or stretching, since a secret is 130 random bits.
+func fileName(secret string) string { return schema.HashOf([]byte(secret)) + ".json" }
+
+// CreateAdmin gives a new ledger its first token, in [AdminFile].
+func (s *Store) CreateAdmin() error {
+	token, err := s.Create(api.Grant{Name: AdminFile, Scopes: []api.Scope{api.ScopeAdmin}})
+	if err != nil {
+		return err
+	}
+	return durable.Create(filepath.Join(s.dataDir, AdminFile), []byte(token.Secret+"\n"), 0o600)
+}
+
+// Create makes a token. Its secret is in the result, and is stored nowhere.
+func (s *Store) Create(grant api.Grant) (api.Token, error) {
+	if err := check(grant); err != nil {
+		return api.Token{}, err
+	}
+	secret := secretPrefix + strings.ToLower(rand.Text())
+	name := fileName(secret)
+	token := api.Token{ID: name[:idLength], Grant: grant, CreatedAt: api.Time{Time: time.Now().Truncate(time.Millisecond)}}
+	file, err := json.Marshal(token)
+	if err != nil {
+		return api.Token{}, err
+	}
+	// Written under another name first, so that no reader finds half of it.
+	path, draft := s.path(name), s.path(token.ID+".draft")
+	for _, step := range []func() error{
+		func() error { return os.MkdirAll(s.path(""), 0o700) },
+		func() error { return durable.Create(draft, file, 0o600) },
+		func() error { return os.Rename(draft, path) },
+		func() error { return durable.SyncName(path) },
+	} {
+		if err := step(); err != nil {
+			return api.Token{}, err
+		}
+	}
+	token.Secret = secret
+	return token, nil
+}
+
+func check(grant api.Grant) error {
+	if err := schema.CheckMember("agent_label", grant.Name); err != nil {
+		return problem.At("/name", problem.BadRequest, "the token's name %v", err)
+	}
+	if len(grant.Scopes) == 0 || slices.ContainsFunc(grant.Scopes, func(s api.Scope) bool { return !slices.Contains(api.Scopes, s) }) {
+		return problem.At("/scopes", problem.BadRequest, "a token needs one or more of the scopes %s, and no other", api.List(api.Scopes))
+	}
+	if len(grant.Agents) > 0 && (slices.Contains(grant.Scopes, api.ScopeAdmin) || !slices.Contains(grant.Scopes, api.ScopeAppend)) {
+		return problem.At("/agents", problem.BadRequest, "a limit to certain agents needs the append scope, and not admin, which could lift it")
+	}
+	for i, agent := range grant.Agents {
+		err := schema.CheckMember("agent_id", agent)
+		if err == nil && identity.IsDID(agent) {
+			_, err = identity.ParseDID(agent)
+		}
+		if err != nil {
+			return problem.At(schema.Pointer("agents", strconv.Itoa(i)), problem.BadRequest, "agent %.80q: %v", agent, err)
+		}
+	}
+	return nil
+}
+
+// Authenticate returns the token that has the given secret.
+func (s *Store) Authenticate(secret string) (*api.Token, error) {
+	name := fileName(secret)
+	if _, err := os.Stat(s.path(name)); err == nil {
+		if token, ok := s.known.Load(name); ok {
+			return token.(*api.Token), nil
+		}
+	}
+	token, err := s.read(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		s.known.Delete(name)
+		return nil, problem.New(problem.Unauthorized, "this ledger has no such token, or has revoked it; its operator makes one with `poccd token create`")
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.known.Store(name, &token)
+	return &token, nil
+}
+
+func (s *Store) read(name string) (api.Token, error) {
+	return textfile.Load(s.path(name), 2*MaxGrantSize, func(file []byte) (token api.Token, _ error) {
+		if err := json.Unmarshal(file, &token); err != nil {
+			return token, fmt.Errorf("damaged; delete it, and create the token anew: %w", err)
+		}
+		return token, nil
+	})
+}
+
+// names returns the file names of the tokens.
+func (s *Store) names() ([]string, error) {
+	entries, err := os.ReadDir(s.path(""))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var names []string
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".json" {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+// List returns the tokens, oldest first.
+func (s *Store) List() ([]api.Token, error) {
+	names, err := s.names()
+	tokens := []api.Token{}
+	for _, name := range names {
+		switch token, readErr := s.read(name); {
+		case readErr == nil:
+			tokens = append(tokens, token)
+		case !errors.Is(readErr, fs.ErrNotExist): // revoked just now
+			err = cmp.Or(err, readErr)
+		}
+	}
+	slices.SortStableFunc(tokens, func(a, b api.Token) int { return a.CreatedAt.Compare(b.CreatedAt.Time) })
+	return tokens, err
+}
+
+// Revoke deletes the token with the given id.
+func (s *Store) Revoke(id string) error {
+	names, err := s.names()
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if len(id) == idLength && strings.HasPrefix(name, id) {
+			return durable.Remove(s.path(name))
+		}
+	}
+	// The id is not repeated, in case it is a secret given by mistake.
+	return problem.New(problem.NotFound, "no token has that id; `poccd token list` shows the ids, of %d hex digits each", idLength)
+}
+
+// CheckScope refuses a token that lacks a scope.
+func CheckScope(token *api.Token, scope api.Scope) error {
+	if slices.Contains(token.Scopes, scope) || slices.Contains(token.Scopes, api.ScopeAdmin) {
+		return nil
+	}
+	return problem.New(problem.Forbidden, "this takes a token with the scope %s, and this one has %s", scope, api.List(token.Scopes))
+}
+
+// CheckAgent refuses a token that is limited to appending for other agents.
+func CheckAgent(token *api.Token, agent string) *problem.Error {
+	if len(token.Agents) == 0 || slices.Contains(token.Agents, agent) {
+		return nil
+	}
+	return problem.At("/agent_id", problem.Forbidden, "this token may not append for %s; use one that lists that agent, or lists none", agent)
+}

@@ -1,0 +1,60 @@
+package httpapi
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+const (
+	// maxBodies is how many bytes of request bodies are worked on at once.
+	maxBodies = 128 << 20
+	// minBody is the room that a request takes besides its stated length.
+	minBody = 2 << 10
+)
+
+// withBody passes the request's body to use, whatever its Content-Type. Room
+// for it is taken from a pool that all requests share, so that a crowd of large
+// ones is turned away instead of exhausting memory.
+func (s *Server) withBody(c *call, limit int64, use func(body []byte) error) error {
+	if err := c.params.Err(); err != nil {
+		return err
+	}
+	if c.r.ContentLength > limit {
+		return tooLarge(limit)
+	}
+	var body []byte
+	var held int64
+	defer func() { s.bodies.Release(held) }()
+	reader := http.MaxBytesReader(c.w, c.r.Body, limit)
+	// A body that states no length doubles its room each time it is full.
+	for more := max(c.r.ContentLength, 0) + minBody; ; more = held {
+		if !s.bodies.TryAcquire(more) {
+			return problem.New(problem.Unavailable, "the server is working on too many requests; retry shortly")
+		}
+		held, body = held+more, slices.Grow(body, int(more))
+		var err error
+		for int64(len(body)) < held && err == nil {
+			var n int
+			n, err = reader.Read(body[len(body):held])
+			body = body[:len(body)+n]
+		}
+		if _, over := errors.AsType[*http.MaxBytesError](err); over {
+			return tooLarge(limit)
+		}
+		if errors.Is(err, io.EOF) {
+			return use(bytes.TrimPrefix(body, []byte("\ufeff")))
+		}
+		if err != nil {
+			return problem.New(problem.BadRequest, "the body did not arrive whole; send it again")
+		}
+	}
+}
+
+func tooLarge(limit int64) error {
+	return problem.New(problem.TooLarge, "the request is over %d MiB; send it in parts", limit>>20)
+}

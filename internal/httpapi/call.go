@@ -1,0 +1,99 @@
+package httpapi
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+const (
+	jsonType   = "application/json"
+	textType   = "text/plain; charset=utf-8"
+	binaryType = "application/octet-stream"
+)
+
+// A call is one request that is being answered.
+type call struct {
+	w        http.ResponseWriter
+	r        *http.Request
+	wildcard string
+	params   *api.Params
+	// Either the route is public, or the caller showed this token.
+	public bool
+	token  *api.Token
+	status int
+}
+
+func (c *call) send(status int, contentType string, body []byte) error {
+	c.status = status
+	c.w.Header().Set("Content-Type", contentType)
+	c.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	c.w.WriteHeader(status)
+	_, _ = c.w.Write(body) // a peer that has gone cannot be told so
+	return nil
+}
+
+func encode(answer any) ([]byte, error) {
+	body, err := json.Marshal(answer, jsontext.AllowInvalidUTF8(true)) // a refusal may quote bad input
+	return append(body, '\n'), err
+}
+
+func (c *call) sendJSON(status int, contentType string, answer any) error {
+	body, err := encode(answer)
+	if err != nil {
+		return err
+	}
+	return c.send(status, contentType, body)
+}
+
+// answerBytes sends what read returns, once the parameters are known to be good.
+func answerBytes(c *call, contentType string, read func() ([]byte, error)) error {
+	if err := c.params.Err(); err != nil {
+		return err
+	}
+	body, err := read()
+	if err != nil {
+		return err
+	}
+	return c.send(http.StatusOK, contentType, body)
+}
+
+// answer is answerBytes for JSON.
+func answer[T any](c *call, read func() (T, error)) error {
+	return answerBytes(c, jsonType, func() ([]byte, error) {
+		result, err := read()
+		if err != nil {
+			return nil, err
+		}
+		return encode(result)
+	})
+}
+
+// refuse sends an RFC 9457 problem document. The text of an error that is not
+// meant for callers goes to the operator alone.
+func (s *Server) refuse(c *call, err error) {
+	refusal, ok := errors.AsType[*problem.Error](err)
+	if !ok {
+		s.logger.Error("a request failed", "method", c.r.Method, "path", c.r.URL.EscapedPath(), "cause", err)
+		refusal = problem.New(problem.Internal, "the ledger could not read or write its own files; the operator's log says why")
+	}
+	status := refusal.Code.Status()
+	switch status {
+	case http.StatusUnauthorized:
+		c.w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusServiceUnavailable:
+		c.w.Header().Set("Retry-After", "1")
+	}
+	_ = c.sendJSON(status, "application/problem+json", struct { // text and numbers always encode
+		Type   string `json:"type"`
+		Title  string `json:"title"`
+		Status int    `json:"status"`
+		problem.Error
+	}{"about:blank", http.StatusText(status), status, *refusal})
+}

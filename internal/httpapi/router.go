@@ -1,0 +1,116 @@
+package httpapi
+
+import (
+	"cmp"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/internal/auth"
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+// public is the scope of a route that takes no token.
+const public api.Scope = "public"
+
+// A route's pattern may hold one wildcard: * for a percent-encoded segment, or a
+// last ** for the rest of the path. http.ServeMux would not do, since it cleans
+// paths, and an id may be "/" or hold "//" or "/../".
+type route struct {
+	method, pattern string
+	scope           api.Scope
+	handle          func(*call) error
+}
+
+func (s *Server) routeTable() []route {
+	return []route{
+		{"POST", "/v1/actions", api.ScopeAppend, s.appendOne},
+		{"POST", "/v1/actions/batch", api.ScopeAppend, s.appendBatch},
+		{"GET", "/v1/actions", api.ScopeRead, s.list},
+		{"GET", "/v1/actions/*", api.ScopeRead, s.get},
+		{"GET", "/v1/actions/*/proof", api.ScopeRead, s.proofFile},
+		{"GET", "/v1/proofs/inclusion", public, s.inclusion},
+		{"GET", "/v1/proofs/consistency", public, s.consistency},
+		{"GET", "/checkpoint", public, s.checkpoint},
+		{"GET", "/tile/entries/**", api.ScopeRead, s.entryBundle},
+		{"GET", "/tile/**", public, s.hashTile},
+		{"GET", "/v1/ledger", public, s.info},
+		{"GET", "/v1/schemas/", public, s.schemaIndex},
+		{"GET", "/v1/schemas/*", public, s.schemaFile},
+		{"GET", "/healthz", public, s.health},
+		{"POST", "/v1/tokens", api.ScopeAdmin, s.createToken},
+		{"GET", "/v1/tokens", api.ScopeAdmin, s.listTokens},
+		{"DELETE", "/v1/tokens/*", api.ScopeAdmin, s.revokeToken},
+	}
+}
+
+// match returns what the pattern's wildcard stands for in an escaped path.
+func (r route) match(path string) (wildcard string, ok bool) {
+	prefix, suffix, wild := strings.Cut(r.pattern, "*")
+	rest, ok := strings.CutPrefix(path, prefix)
+	if !ok || !wild || suffix == "*" {
+		return rest, ok && (wild || rest == "")
+	}
+	segment, ok := strings.CutSuffix(rest, suffix)
+	wildcard, err := url.PathUnescape(segment)
+	return wildcard, ok && err == nil && segment != "" && !strings.Contains(segment, "/")
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	start, c := time.Now(), &call{w: w, r: r, params: api.NewParams(r.URL.RawQuery)}
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	if err := s.dispatch(c); err != nil {
+		s.refuse(c, err)
+	}
+	if s.logger.Enabled(r.Context(), slog.LevelDebug) {
+		s.logger.Debug("request", "method", r.Method, "path", r.URL.EscapedPath(), "status", c.status, "took", time.Since(start))
+	}
+}
+
+func (s *Server) dispatch(c *call) error {
+	// RawPath is the path as sent, if its escapes matter. EscapedPath gives it
+	// up as soon as some other character was left unescaped.
+	path := cmp.Or(c.r.URL.RawPath, c.r.URL.EscapedPath())
+	var allowed []string
+	for _, r := range s.routes {
+		var ok bool
+		if c.wildcard, ok = r.match(path); !ok {
+			continue
+		}
+		if c.r.Method != r.method && (c.r.Method != http.MethodHead || r.method != http.MethodGet) {
+			allowed = append(allowed, r.method)
+			continue
+		}
+		if err := s.admit(c, r.scope); err != nil {
+			return err
+		}
+		return r.handle(c)
+	}
+	if allowed == nil {
+		return problem.New(problem.NotFound, "there is nothing at %.200q; GET /v1/ledger describes this ledger, and a / in an id is written %%2F", path)
+	}
+	allowed = slices.Compact(allowed)
+	c.w.Header().Set("Allow", api.List(allowed))
+	return problem.New(problem.MethodNotAllowed, "this path takes %s", strings.Join(allowed, " or "))
+}
+
+func (s *Server) admit(c *call, scope api.Scope) (err error) {
+	if scope == public || scope == api.ScopeRead && s.publicRead {
+		c.public = true
+		c.w.Header().Set("Access-Control-Allow-Origin", "*")
+		return nil
+	}
+	scheme, secret, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return problem.New(problem.Unauthorized, `this takes a token with the scope %s, sent as "Authorization: Bearer TOKEN"; a ledger's first is in %s in its data folder`, scope, auth.AdminFile)
+	}
+	if c.token, err = s.tokens.Authenticate(strings.TrimSpace(secret)); err != nil {
+		return err
+	}
+	return auth.CheckScope(c.token, scope)
+}

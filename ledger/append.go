@@ -1,0 +1,91 @@
+package ledger
+
+import (
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/internal/parallel"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// A submission is one request on its way through the sequencer, which owns it
+// from submit until done is closed.
+type submission struct {
+	batch []*dag.Candidate
+	order []int
+	done  chan struct{}
+
+	// The answer is err, or else failures, or else results under checkpoint.
+	err        error
+	failures   []problem.Member
+	results    []api.Result
+	checkpoint merkle.Checkpoint
+}
+
+// Append logs one action. When it returns nil the action is on disk, covered by
+// the answer's checkpoint and visible to every later read. A refusal is a
+// [*problem.Error].
+func (l *Ledger) Append(action *schema.Signed) (api.Appended, error) {
+	s, err := l.submit([]*schema.Signed{action})
+	if err != nil {
+		return api.Appended{}, err
+	}
+	if s.failures != nil {
+		return api.Appended{}, &s.failures[0].Error
+	}
+	err = l.addProofs(s)
+	return api.Appended{Result: s.results[0], Checkpoint: s.checkpoint.Note}, err
+}
+
+// AppendBatch is [Ledger.Append] for actions that are logged all or not at all,
+// and may refer to each other in any order.
+func (l *Ledger) AppendBatch(actions []*schema.Signed, proofs bool) (api.Batch, error) {
+	s, err := l.submit(actions)
+	if err != nil {
+		return api.Batch{}, err
+	}
+	if s.failures != nil {
+		return api.Batch{}, problem.Batch(s.failures)
+	}
+	if proofs {
+		err = l.addProofs(s)
+	}
+	return api.Batch{Checkpoint: s.checkpoint.Note, Results: s.results}, err
+}
+
+// submit does all that needs no turn in the sequencer, and then waits for one.
+func (l *Ledger) submit(actions []*schema.Signed) (*submission, error) {
+	s := &submission{batch: make([]*dag.Candidate, len(actions)), results: make([]api.Result, len(actions))}
+	err := l.read(l.Checkpoint().Size, func(h dag.History) (err error) {
+		for i, action := range actions {
+			key, _ := dag.KeyOf(h, action.Agent) // the sequencer refuses an agent that has none
+			s.batch[i] = &dag.Candidate{Signed: action, CheckedKey: key}
+		}
+		s.order, err = dag.Order(h, s.batch)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	parallel.For(len(s.batch), func(i int) {
+		c := s.batch[i]
+		c.Valid = c.SignedBy(c.CheckedKey, l.charter.Origin)
+	})
+	if err := l.queue.submit(s); err != nil {
+		return nil, err
+	}
+	return s, s.err
+}
+
+func (l *Ledger) addProofs(s *submission) error {
+	indexes := make([]uint64, len(s.results))
+	for i, result := range s.results {
+		indexes[i] = result.Index
+	}
+	proofs, err := merkle.ProveInclusion(l.store, s.checkpoint.Size, indexes...)
+	for i, proof := range proofs {
+		s.results[i].Inclusion = proof
+	}
+	return err
+}

@@ -1,0 +1,172 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/merkle"
+)
+
+// The files of a data folder.
+const (
+	// PolicyFile is the trust policy that verifiers of this ledger need.
+	PolicyFile = "trust.policy"
+	// AuthorityKeyFile is the key with which the operator acts.
+	AuthorityKeyFile = "authority.key"
+
+	logKeyFile = "log.key"
+	logFile    = "log.db"
+	indexFile  = "index.db"
+	// headFile repeats the last signed size and root outside the log file, where
+	// one flipped bit in a meta page silently drops the last commit.
+	headFile   = "head"
+	formatFile = "format"
+	lockFile   = "lock"
+	// unfinishedFile is there from the start of a ledger's creation to its end.
+	unfinishedFile = "creation-unfinished"
+
+	format = "poccd data folder, format 1"
+)
+
+// A folder is a data folder that this process has locked.
+type folder struct {
+	dir  string
+	lock *flock.Flock
+	head *os.File
+}
+
+func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+// lockFolder takes a folder that is absent, empty or a ledger's.
+func lockFolder(dir string) (*folder, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+	names, err := f.contents()
+	if err != nil {
+		return nil, err
+	}
+	ours := func(name string) bool {
+		return slices.Contains([]string{unfinishedFile, logFile, logKeyFile, formatFile}, name)
+	}
+	if len(names) > 0 && !slices.ContainsFunc(names, ours) {
+		return nil, fmt.Errorf("%s is not empty (it holds %q), and has no %s or %s; name a ledger's folder, or a new or empty one", dir, names[0], logFile, logKeyFile)
+	}
+	locked, err := f.lock.TryLock()
+	if err == nil && !locked {
+		err = fmt.Errorf("%s is in use by another poccd; stop that one first, since two writers would fork the log", dir)
+	}
+	return f, err
+}
+
+// contents lists the folder, but for what does not stop it counting as empty.
+func (f *folder) contents() ([]string, error) {
+	entries, err := os.ReadDir(f.dir)
+	var names []string
+	for _, entry := range entries {
+		if name := entry.Name(); name != lockFile && name != "lost+found" {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// createOnce runs create if the folder holds no ledger. Until that has ended
+// nothing was served, so whatever a crash left of it is cleared away first.
+func (f *folder) createOnce(create func() error) error {
+	names, err := f.contents()
+	switch {
+	case err != nil:
+		return err
+	case len(names) == 0:
+		err = errors.Join(durable.SyncName(f.dir), durable.Create(f.path(unfinishedFile), nil, 0o600))
+	case !slices.Contains(names, unfinishedFile):
+		return nil
+	}
+	for _, name := range names {
+		if name != unfinishedFile {
+			err = errors.Join(err, os.RemoveAll(f.path(name)))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := create(); err != nil {
+		return fmt.Errorf("creating a ledger in %s: %w", f.dir, err)
+	}
+	return durable.Remove(f.path(unfinishedFile))
+}
+
+// checkWhole refuses a folder of another format, or without a file that nothing
+// can replace.
+func (f *folder) checkWhole() error {
+	for _, name := range []string{formatFile, logKeyFile, AuthorityKeyFile, logFile, headFile} {
+		info, err := os.Stat(f.path(name))
+		if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+			return fmt.Errorf("%s is missing or empty; restore it from a backup, since making it anew could disown or fork the log", f.path(name))
+		}
+		if err != nil {
+			return err
+		}
+		if name == formatFile {
+			if _, err := textfile.Load(f.path(name), 1<<10, checkFormat); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func checkFormat(file []byte) (string, error) {
+	found := textfile.Trim(file)
+	if found != format {
+		return "", fmt.Errorf("says %q, but this release reads only %q; a newer release may have written it", found, format)
+	}
+	return found, nil
+}
+
+// headText has one length for all heads, so it is overwritten in place, within
+// one disk sector.
+func headText(head merkle.Head) []byte { return fmt.Appendf(nil, "%020d %s\n", head.Size, head.Root) }
+
+// openHead returns the last head that the ledger is known to have signed.
+func (f *folder) openHead() (merkle.Head, error) {
+	head, err := textfile.Load(f.path(headFile), 1<<10, func(file []byte) (head merkle.Head, _ error) {
+		size, root, _ := strings.Cut(textfile.Trim(file), " ")
+		var err error
+		if head.Size, err = strconv.ParseUint(size, 10, 64); err != nil || head.Root.UnmarshalText([]byte(root)) != nil {
+			return head, errors.New("damaged: it should hold a tree size and a root hash")
+		}
+		return head, nil
+	})
+	if err == nil {
+		f.head, err = os.OpenFile(f.path(headFile), os.O_WRONLY, 0)
+	}
+	return head, err
+}
+
+// writeHead needs no sync: it guards against damage, not against a power cut,
+// after which it is merely behind.
+func (f *folder) writeHead(head merkle.Head) error {
+	_, err := f.head.WriteAt(headText(head), 0)
+	return err
+}
+
+func (f *folder) close() error {
+	var err error
+	if f.head != nil {
+		err = f.head.Close()
+	}
+	return errors.Join(err, f.lock.Close())
+}

@@ -1,0 +1,96 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/ledger/internal/boltfile"
+	"github.com/pocc-ledger/pocc/merkle"
+)
+
+// foldStep is how many nodes or topics go into one transaction. It bounds the
+// dirty pages in memory, and the length of a sync that competes with the log's.
+const foldStep = 1 << 14
+
+// prepare lays out a new file, and returns the watermark of any.
+func prepare(file *boltfile.File) (watermark merkle.Head, err error) {
+	err = file.Update(func(tx *bbolt.Tx) error {
+		if first, _ := tx.Cursor().First(); first == nil {
+			for _, name := range [][]byte{nodesBucket, topicsBucket, metaBucket} {
+				if _, err := tx.CreateBucket(name); err != nil {
+					return err
+				}
+			}
+			watermark = merkle.NewTree().Head()
+			return putWatermark(tx, watermark)
+		}
+		if tx.Bucket(nodesBucket) == nil || tx.Bucket(topicsBucket) == nil {
+			panic("a bucket is missing")
+		}
+		value := boltfile.Unseal(layoutKey, tx.Bucket(metaBucket).Get(layoutKey))
+		watermark = merkle.Head{Size: binary.BigEndian.Uint64(value), Root: merkle.Hash(value[8:])}
+		return nil
+	})
+	return watermark, err
+}
+
+func putWatermark(tx *bbolt.Tx, head merkle.Head) error {
+	return tx.Bucket(metaBucket).Put(layoutKey, boltfile.Seal(layoutKey, append(boltfile.Key(head.Size), head.Root[:]...)))
+}
+
+// fold writes a layer to the file, and then moves the watermark to its head.
+//
+// A crash in between leaves runs above the watermark. They are harmless: readers
+// stop at the watermark, and when a later fold has passed them they are true
+// stretches of their topic that begin where its other runs leave off.
+func fold(file *boltfile.File, layer *dag.Memory, head merkle.Head) error {
+	err := inSteps(file, nodesBucket, 1, int(layer.Size()-layer.Start()), func(nodes *bbolt.Bucket, i int) error {
+		index := layer.Start() + uint64(i)
+		key, packed := boltfile.Key(index), layer.Packed(index)
+		return nodes.Put(key, boltfile.Seal(key, append(make([]byte, 0, len(packed)+boltfile.SealSize), packed...)))
+	})
+	if err != nil {
+		return err
+	}
+	topics := layer.Topics()
+	slices.SortFunc(topics, func(a, b dag.Topic) int { return bytes.Compare(a[:], b[:]) })
+	var key []byte
+	err = inSteps(file, topicsBucket, 0.9, len(topics), func(runs *bbolt.Bucket, i int) error {
+		for indexes := range slices.Chunk(layer.Filed(topics[i], 0), maxRun) {
+			key = runKey(key[:0], topics[i], indexes[len(indexes)-1])
+			gaps := appendGaps(make([]byte, 0, len(indexes)+boltfile.SealSize), indexes)
+			if err := runs.Put(key, boltfile.Seal(key, gaps)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return file.Update(func(tx *bbolt.Tx) error { return putWatermark(tx, head) })
+}
+
+// inSteps calls put for 0 to n-1, in transactions of foldStep.
+func inSteps(file *boltfile.File, name []byte, fill float64, n int, put func(*bbolt.Bucket, int) error) error {
+	for start := 0; start < n; start += foldStep {
+		err := file.Update(func(tx *bbolt.Tx) error {
+			bucket := tx.Bucket(name)
+			bucket.FillPercent = fill
+			for i := start; i < min(start+foldStep, n); i++ {
+				if err := put(bucket, i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+// Package boltfile makes bbolt safe to use on a file that may be damaged. On its
+// own, bbolt has no checksum on data pages, and meets a broken page with a panic
+// or a memory fault.
+package boltfile
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"go.etcd.io/bbolt"
+	berrors "go.etcd.io/bbolt/errors"
+)
+
+// ErrDamaged marks an error that comes from what a file holds, and not from
+// failing to reach it.
+var ErrDamaged = errors.New("damaged")
+
+// A File is an open bbolt file.
+type File struct {
+	db   *bbolt.DB
+	path string
+}
+
+// Open opens the file at path, and creates it if there is none.
+func Open(path string) (*File, error) {
+	// The freelist is synced, as by default: rebuilding it reads the whole file.
+	options := &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType, NoStatistics: true}
+	if runtime.GOOS != "windows" { // there the file would grow to the size of the map
+		options.InitialMmapSize = 1 << 30 // a remap has to wait for every reader
+	}
+	f := &File{path: path}
+	err := f.guard(func() (err error) {
+		f.db, err = bbolt.Open(path, 0o600, options)
+		if _, system := errors.AsType[syscall.Errno](err); err != nil && !system && !errors.Is(err, berrors.ErrTimeout) {
+			panic(err)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	// A process that was killed may have left its last commit in the page cache.
+	if err := f.db.Sync(); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// Close closes the file.
+func (f *File) Close() error { return f.db.Close() }
+
+// View runs a read transaction, which must not wait on the network. A panic in
+// read becomes an [ErrDamaged].
+func (f *File) View(read func(*bbolt.Tx) error) error {
+	return f.guard(func() error { return f.db.View(read) })
+}
+
+// Update is [File.View] for a write transaction. When it fails, the transaction
+// may have reached the disk all the same.
+func (f *File) Update(write func(*bbolt.Tx) error) error {
+	return f.guard(func() error { return f.db.Update(write) })
+}
+
+func (f *File) guard(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s is %w: %v", f.path, ErrDamaged, cause)
+		}
+	}()
+	return use()
+}
+
+// Key returns the key of a record that is found by its index. Such keys sort as
+// the indexes do.
+func Key(index uint64) []byte { return binary.BigEndian.AppendUint64(make([]byte, 0, 8), index) }
+
+// SealSize is how many bytes [Seal] adds.
+const SealSize = crc32.Size
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func checksum(key, value []byte) uint32 {
+	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, value)
+}
+
+// Seal appends to value a checksum of it and of its key.
+func Seal(key, value []byte) []byte {
+	return binary.BigEndian.AppendUint32(value, checksum(key, value))
+}
+
+// Unseal returns the value that [Seal] was given. It must run inside a
+// transaction, which it fails with [ErrDamaged] if the record is absent or has
+// changed.
+func Unseal(key, sealed []byte) []byte {
+	end := len(sealed) - SealSize
+	if end < 0 || binary.BigEndian.Uint32(sealed[end:]) != checksum(key, sealed[:end]) {
+		panic(fmt.Sprintf("record %.32x is missing or fails its checksum", key))
+	}
+	return sealed[:end]
+}

@@ -1,0 +1,106 @@
+// Package ledger is the engine: it takes signed actions, judges them in one
+// order, makes them durable, and answers with proofs.
+//
+// Callers check signatures on all cores, then wait for one sequencer, which
+// commits whatever is waiting with no timer. The log is the truth, and the index
+// a cache of it. Nothing is signed before it is on disk, and nothing is served
+// before it is signed.
+package ledger
+
+import (
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/ledger/index"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// A store keeps the entries and the hashes of the tree. Whatever it returns has
+// been checked for damage.
+type store interface {
+	merkle.HashReader
+	Size() (uint64, error)
+	ReadEntries(indexes []uint64) ([][]byte, error)
+	// Append is all or nothing, and succeeds only if the log still has the given
+	// size. After an error, either may have happened.
+	Append(size uint64, entries [][]byte, hashes [][]merkle.Hash) error
+	Close() error
+}
+
+// A Ledger is an open data folder. It is safe for concurrent use.
+type Ledger struct {
+	charter dag.Charter
+	now     func() time.Time
+	logger  *slog.Logger
+	folder  *folder
+	store   store
+	index   *index.Index
+
+	// The sequencer owns these two.
+	signer *merkle.Signer
+	tree   *merkle.Tree
+
+	queue queue
+	// published is all that readers may see. The store and the index can be
+	// ahead of it, by entries that a crash could still undo.
+	published atomic.Pointer[snapshot]
+}
+
+// A snapshot is a signed state of the log.
+type snapshot struct {
+	merkle.Checkpoint
+	lastReceived time.Time
+}
+
+// timeAfter returns the ledger's time. It rides out a clock that steps back, so
+// that received_at never decreases.
+func (l *Ledger) timeAfter(s *snapshot) time.Time {
+	if now := l.now().UTC().Truncate(time.Millisecond); now.After(s.lastReceived) {
+		return now
+	}
+	return s.lastReceived
+}
+
+// Info describes the ledger.
+func (l *Ledger) Info() api.Ledger {
+	return api.Ledger{
+		Origin: l.charter.Origin, LogKey: l.charter.LogKey, Authority: l.charter.Authority,
+		MaxSkewSeconds: int(l.charter.MaxSkew / time.Second),
+		Time:           api.Time{Time: l.timeAfter(l.published.Load())},
+		Limits: api.Limits{
+			ActionBytes: schema.MaxActionSize, Nesting: schema.MaxNesting, Dependencies: schema.MaxDependencies,
+			BatchActions: schema.MaxBatch, RequestBytes: schema.MaxRequestSize, PageItems: api.MaxPageSize,
+		},
+	}
+}
+
+// Checkpoint returns the newest checkpoint.
+func (l *Ledger) Checkpoint() merkle.Checkpoint { return l.published.Load().Checkpoint }
+
+// Health returns the error that appends would get now, or nil if the ledger
+// takes them.
+func (l *Ledger) Health() error { return l.queue.health() }
+
+// Close answers the appends that are waiting, refuses further ones, and releases
+// the folder.
+func (l *Ledger) Close() error {
+	l.queue.close()
+	return errors.Join(l.index.Flush(l.Checkpoint().Head), l.release())
+}
+
+// release closes whatever has been opened.
+func (l *Ledger) release() error {
+	var errs []error
+	if l.index != nil {
+		errs = append(errs, l.index.Close())
+	}
+	if l.store != nil {
+		errs = append(errs, l.store.Close())
+	}
+	return errors.Join(append(errs, l.folder.close())...)
+}

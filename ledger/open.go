@@ -1,0 +1,175 @@
+package ledger
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"time"
+
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/ledger/boltlog"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// Options adjust [Open]. The zero value is ready to use.
+type Options struct {
+	// Origin is the name that the ledger must have. If it is empty, any will do,
+	// and a new ledger gets a random one.
+	Origin string
+	// OnCreate adds the caller's own files to a new ledger's folder. The ledger
+	// exists only once it has succeeded.
+	OnCreate func() error
+	// Now is the clock; time.Now by default.
+	Now func() time.Time
+	// Logger hears of repairs and failures; slog.Default by default.
+	Logger *slog.Logger
+	// FoldAfter is how many filings (about seven an action) the index keeps in
+	// memory before it writes them out; 2^20 by default. Fewer use less memory
+	// and shorten the start after a crash, and cost more disk writes.
+	FoldAfter int
+}
+
+// Open opens the ledger in dir, and creates one if dir is absent or empty.
+func Open(dir string, options Options) (*Ledger, error) {
+	if options.Origin != "" {
+		if err := merkle.CheckOrigin(options.Origin); err != nil {
+			return nil, err
+		}
+	}
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	f, err := lockFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	l := &Ledger{folder: f, now: options.Now, logger: cmp.Or(options.Logger, slog.Default())}
+	for _, step := range []func() error{
+		func() error { return f.createOnce(func() error { return create(f, options) }) },
+		f.checkWhole,
+		l.openLog,
+		func() error { return l.openCharter(options.Origin) },
+		func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<20)) },
+		l.resume,
+	} {
+		if err := step(); err != nil {
+			return nil, errors.Join(err, l.release())
+		}
+	}
+	l.queue.start(l.sequence)
+	return l, nil
+}
+
+// openLog refuses a log that does not reach the last head signed, or whose tail
+// does not add up to its root: to sign on top of either would be a fork.
+func (l *Ledger) openLog() error {
+	signed, err := l.folder.openHead()
+	if err != nil {
+		return err
+	}
+	log, err := boltlog.Open(l.folder.path(logFile))
+	if err != nil {
+		return err
+	}
+	l.store = log
+	size, err := l.store.Size()
+	if err != nil {
+		return err
+	}
+	if err := l.checkReaches(size, signed, headFile, "one of the two is damaged or from an older copy; restore them together"); err != nil {
+		return err
+	}
+	tail := size - min(size, merkle.TileWidth)
+	if l.tree, err = merkle.LoadTree(l.store, tail); err != nil {
+		return err
+	}
+	entries, err := l.store.ReadEntries(indexRange(tail, size))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		l.tree.Append(merkle.LeafHash(entry))
+	}
+	return l.checkReaches(size, l.tree.Head(), "its own last entries", "it is damaged; restore it from a backup")
+}
+
+// checkReaches checks that the stored tree, of the given size, once had a head
+// that is known from another source.
+func (l *Ledger) checkReaches(size uint64, head merkle.Head, source, advice string) error {
+	if head.Size > size || size == 0 {
+		return fmt.Errorf("%s has %d entries, but by %s it had %d: %s", l.folder.path(logFile), size, source, head.Size, advice)
+	}
+	tree, err := merkle.LoadTree(l.store, head.Size)
+	if err == nil && tree.Head() != head {
+		err = fmt.Errorf("%s and %s give different roots at size %d: %s", l.folder.path(logFile), source, head.Size, advice)
+	}
+	return err
+}
+
+// openCharter reads entry 0, and checks that the keys are the ones that it names.
+func (l *Ledger) openCharter(origin string) error {
+	entries, err := l.store.ReadEntries([]uint64{0})
+	if err != nil {
+		return err
+	}
+	genesis, err := schema.ParseEntry(entries[0])
+	if err == nil {
+		l.charter, err = dag.ReadCharter(genesis.Action)
+	}
+	if err != nil {
+		return fmt.Errorf("entry 0 of %s: %w", l.folder.path(logFile), err)
+	}
+	if origin != "" && origin != l.charter.Origin {
+		return fmt.Errorf("%s holds the ledger with origin %q, not %q; an origin never changes, so leave it out or use another folder", l.folder.dir, l.charter.Origin, origin)
+	}
+	logKey, logErr := identity.ReadKey(l.folder.path(logKeyFile))
+	authority, authorityErr := identity.ReadKey(l.folder.path(AuthorityKeyFile))
+	if cmp.Or(logErr, authorityErr) != nil {
+		return fmt.Errorf("a key of the ledger is damaged, and only its backup can replace it: %w", cmp.Or(logErr, authorityErr))
+	}
+	if l.signer, err = merkle.NewSigner(l.charter.Origin, logKey); err != nil {
+		return err
+	}
+	for name, fits := range map[string]bool{logKeyFile: l.signer.LogKey == l.charter.LogKey, AuthorityKeyFile: authority.DID() == l.charter.Authority} {
+		if !fits {
+			return fmt.Errorf("%s is not the key that the log's first entry names; restore the right one", l.folder.path(name))
+		}
+	}
+	return nil
+}
+
+// resume publishes the log as it was found, and writes the policy if there is
+// none.
+func (l *Ledger) resume() error {
+	head := l.tree.Head()
+	var last dag.Node
+	if err := l.read(head.Size, func(h dag.History) error { last = h.Node(head.Size - 1); return nil }); err != nil {
+		return err
+	}
+	if last.Rules > dag.RulesVersion {
+		return errNewerRules(last.Rules)
+	}
+	err := durable.Create(l.folder.path(PolicyFile), merkle.PolicyFile(l.charter.LogKey), 0o644)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return l.publish(head, last.ReceivedAt)
+}
+
+func errNewerRules(version uint64) error {
+	return fmt.Errorf("the ledger has moved to rules version %d, and this release knows only %d; upgrade poccd", version, dag.RulesVersion)
+}
+
+// indexRange returns start to end-1.
+func indexRange(start, end uint64) []uint64 {
+	indexes := make([]uint64, end-start)
+	for i := range indexes {
+		indexes[i] = start + uint64(i)
+	}
+	return indexes
+}

@@ -1,0 +1,101 @@
+package ledger
+
+import (
+	"sync"
+
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+// maxWaiting is how many actions may wait for the sequencer. It bounds memory,
+// and the size of one commit, while the disk stalls.
+const maxWaiting = 1 << 16
+
+// A queue gathers submissions while the sequencer is busy with those before.
+type queue struct {
+	mu      sync.Mutex
+	wake    sync.Cond
+	waiting []*submission
+	actions int
+	closed  bool
+	failure error // why the sequencer has stopped writing
+	running sync.WaitGroup
+}
+
+// start runs the sequencer: it hands sequence all that is waiting, again and
+// again, until the queue is closed and empty.
+func (q *queue) start(sequence func([]*submission)) {
+	q.wake.L = &q.mu
+	q.running.Go(func() {
+		for group := q.take(); len(group) > 0; group = q.take() {
+			sequence(group)
+			for _, s := range group {
+				close(s.done)
+			}
+		}
+	})
+}
+
+func (q *queue) take() []*submission {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.waiting) == 0 && !q.closed {
+		q.wake.Wait()
+	}
+	group := q.waiting
+	q.waiting, q.actions = nil, 0
+	return group
+}
+
+// submit returns nil once the sequencer has dealt with s.
+func (q *queue) submit(s *submission) error {
+	s.done = make(chan struct{})
+	q.mu.Lock()
+	err := q.refusal()
+	if err == nil && q.actions+len(s.batch) > maxWaiting {
+		err = problem.New(problem.Unavailable, "too many actions are waiting to be written; retry shortly")
+	}
+	if err == nil {
+		q.waiting, q.actions = append(q.waiting, s), q.actions+len(s.batch)
+		q.wake.Signal()
+	}
+	q.mu.Unlock()
+	if err == nil {
+		<-s.done
+	}
+	return err
+}
+
+func (q *queue) refusal() error {
+	if q.closed {
+		return problem.New(problem.Unavailable, "the ledger is shutting down; retry shortly")
+	}
+	return q.failure
+}
+
+func (q *queue) health() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.refusal()
+}
+
+// fail makes err the answer to all later submissions.
+func (q *queue) fail(err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.failure = err
+}
+
+func (q *queue) failed() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.failure
+}
+
+// close returns when all that was submitted has been answered.
+func (q *queue) close() {
+	q.mu.Lock()
+	q.closed = true
+	q.wake.Signal()
+	q.mu.Unlock()
+	q.running.Wait()
+}

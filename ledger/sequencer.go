@@ -1,0 +1,138 @@
+package ledger
+
+import (
+	"errors"
+	"time"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/ledger/index"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// A round is what one commit will hold. Its records are in the index already,
+// above the published size, so that each action is judged after those before it.
+type round struct {
+	receivedAt time.Time
+	records    []*dag.Record
+	entries    [][]byte
+}
+
+// sequence judges and commits a group, and fills in each answer. Even a refusal
+// waits for the commit, since it may name a winner from the same group.
+func (l *Ledger) sequence(group []*submission) {
+	before := l.published.Load()
+	r := &round{receivedAt: l.timeAfter(before)}
+	err := l.queue.failed()
+	if err == nil {
+		err = l.index.Read(before.Size, func(v *index.View) error {
+			for _, s := range group {
+				l.judge(v, r, s)
+			}
+			return nil
+		})
+	}
+	if err == nil && len(r.entries) > 0 {
+		err = l.commit(r)
+	}
+	for _, s := range group {
+		s.checkpoint, s.err = l.Checkpoint(), err
+	}
+	if err != nil {
+		l.index.Remove(r.records)
+	} else if err := l.index.Committed(l.Checkpoint().Head); err != nil {
+		_ = l.stopWriting(err) // this group is safe in the log
+	}
+}
+
+// judge adds a submission to the round: all of it, or none. It carries on past
+// a failure, so as to report each member at fault.
+func (l *Ledger) judge(v *index.View, r *round, s *submission) {
+	start := len(r.records)
+	var refused map[string]bool
+	for _, position := range s.order {
+		c := s.batch[position]
+		record, err := l.charter.Judge(v, c, r.receivedAt)
+		if err == nil && record.Rules > dag.RulesVersion {
+			err = problem.At("/statement/rules", problem.InvalidTransition,
+				"this server knows rules up to version %d, and could take no action after that statement; upgrade it first", dag.RulesVersion)
+		}
+		if err == nil {
+			file(v, record, c.Signed)
+			r.records = append(r.records, record)
+			r.entries = append(r.entries, schema.Entry{Action: c.Signed, ReceivedAt: r.receivedAt}.Bytes())
+			s.results[position] = resultOf(record.Node, false)
+		} else if earlier, ok := errors.AsType[*dag.Duplicate](err); ok {
+			s.results[position] = resultOf(earlier.Node, true)
+		} else if refusal, ok := errors.AsType[*problem.Error](err); ok {
+			if !followsFrom(refusal, c, refused) {
+				s.failures = append(s.failures, problem.Member{Position: position, Error: *refusal})
+			}
+			if refused == nil {
+				refused = map[string]bool{}
+			}
+			refused[c.ID] = true
+		}
+	}
+	if s.failures != nil {
+		v.Remove(r.records[start:])
+		r.records, r.entries = r.records[:start], r.entries[:start]
+	}
+}
+
+// followsFrom reports whether a member was refused only for naming one that had
+// been refused itself. Listing it would hide the cause among its effects.
+func followsFrom(refusal *problem.Error, c *dag.Candidate, refused map[string]bool) bool {
+	if refusal.Code != problem.UnknownReference {
+		return false
+	}
+	for _, ref := range c.References() {
+		if refused[ref.ID] && ref.Field() == refusal.Field {
+			return true
+		}
+	}
+	return false
+}
+
+func resultOf(n dag.Node, duplicate bool) api.Result {
+	return api.Result{ActionID: n.ID, Index: n.Index, ReceivedAt: api.Time{Time: n.ReceivedAt}, Duplicate: duplicate}
+}
+
+func (l *Ledger) commit(r *round) error {
+	size := l.tree.Size()
+	hashes := make([][]merkle.Hash, len(r.entries))
+	for i, entry := range r.entries {
+		hashes[i] = l.tree.Append(merkle.LeafHash(entry))
+	}
+	// The commit point. A crash before it leaves nothing; a crash after it leaves
+	// entries that nobody was told of, which a retry finds as duplicates.
+	err := l.store.Append(size, r.entries, hashes)
+	if err == nil {
+		err = l.publish(l.tree.Head(), r.receivedAt)
+	}
+	if err != nil {
+		return l.stopWriting(err)
+	}
+	return nil
+}
+
+// publish signs a head that is on disk, and shows it to readers.
+func (l *Ledger) publish(head merkle.Head, lastReceived time.Time) error {
+	if err := l.folder.writeHead(head); err != nil {
+		return err
+	}
+	l.published.Store(&snapshot{l.signer.Sign(head), lastReceived})
+	return nil
+}
+
+// stopWriting is the answer to a failed write, which may have landed: only
+// opening the folder again can tell. Reads go on.
+func (l *Ledger) stopWriting(cause error) error {
+	l.logger.Error("a write failed; the ledger takes no more actions until it is restarted", "cause", cause)
+	err := problem.New(problem.Unavailable,
+		"the ledger could not write to its disk, and takes no actions until its operator restarts it; then send the same bytes again, which is safe whether or not they were logged")
+	l.queue.fail(err)
+	return err
+}
