@@ -1,0 +1,65 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+// A Source is a log in tlog-tiles layout: a [Folder], or a server behind a
+// client.Conn. Nothing that it returns is trusted.
+type Source interface {
+	// Fetch returns the file at a path such as "checkpoint" or "tile/0/000". If
+	// there is none, its error matches fs.ErrNotExist or problem.NotFound.
+	Fetch(ctx context.Context, path string) ([]byte, error)
+}
+
+// A Folder is an export on disk.
+type Folder string
+
+// Fetch implements [Source].
+func (f Folder) Fetch(ctx context.Context, path string) ([]byte, error) {
+	return textfile.Load(f.path(path), merkle.MaxTileSize, func(file []byte) ([]byte, error) { return file, ctx.Err() })
+}
+
+func (f Folder) path(path string) string { return filepath.Join(string(f), filepath.FromSlash(path)) }
+
+// Write stores a file in the folder.
+func (f Folder) Write(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(f.path(path)), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(f.path(path), data, 0o600)
+}
+
+// fetchTile returns a tile's hashes or entries. If the tile is malformed, it
+// returns a *Fault with those that are whole.
+func fetchTile(ctx context.Context, source Source, tile merkle.Tile) ([][]byte, error) {
+	found := tile
+	data, err := source.Fetch(ctx, tile.Path())
+	// A log may drop a partial tile once the full one exists.
+	if tile.Width < merkle.TileWidth && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, problem.NotFound)) {
+		full := merkle.Tile{Level: tile.Level, Index: tile.Index, Width: merkle.TileWidth}
+		if fullData, fullErr := source.Fetch(ctx, full.Path()); fullErr == nil {
+			found, data, err = full, fullData, nil
+		}
+	}
+	// A server may have a bad day, but an export is all there is of it.
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, faultf("the export lacks %s, which its checkpoint calls for", tile.Path())
+	}
+	if err != nil {
+		return nil, err
+	}
+	items, err := found.Split(data)
+	if err != nil {
+		err = &Fault{Err: err}
+	}
+	return items[:min(len(items), tile.Width)], err
+}

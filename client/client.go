@@ -1,0 +1,109 @@
+// Package client records actions on a ledger and reads them back, and verifies
+// every answer.
+//
+//	policy, err := merkle.ReadPolicy("trust.policy")
+//	ledger, err := client.Dial(ctx, client.Config{URL: url, Token: token, Policy: policy})
+//	agent := ledger.Agent(key, client.InRun("nightly-7"))
+//	claim, err := agent.Record(ctx, client.Assert(client.Text("the build is green")))
+//
+// Each action that it returns is proved to be in a tree that the log key signed,
+// and each such tree to be consistent with the last that the client saw. State,
+// and whether a listing is complete, are the ledger's word until it is audited.
+//
+// A refusal is a [*problem.Error], and matches its code under [errors.Is]. An
+// answer that fails a check is an [*EvidenceError]. An append that got no final
+// answer is an [*UnconfirmedError].
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pocc-ledger/pocc/merkle"
+)
+
+// Config says where a ledger is, and what is trusted of it.
+type Config struct {
+	URL   string
+	Token string
+
+	// Policy names the log key. It comes from the ledger's operator, as the file
+	// trust.policy.
+	Policy *merkle.Policy
+	// TrustOnFirstUse stands in for a Policy: the key is whichever the server
+	// shows when it is dialled, so an impostor goes unnoticed.
+	TrustOnFirstUse bool
+	// Since is the Note of a [Client.Checkpoint] from an earlier connection. The
+	// log must extend it, so a rollback in between is caught.
+	Since string
+
+	// RetryFor is how long a request is repeated while the ledger is out of reach
+	// or overloaded: 30 seconds if it is 0, and not at all if it is negative.
+	RetryFor time.Duration
+	// Transport replaces the one from [NewTransport].
+	Transport http.RoundTripper
+}
+
+// A Client is a verifying connection to one ledger. It is safe for concurrent
+// use.
+type Client struct {
+	*Conn
+	origin string
+	heads  *tracker
+}
+
+// Dial connects to a ledger, and checks that it is one that config trusts.
+func Dial(ctx context.Context, config Config) (*Client, error) {
+	if config.Policy == nil && !config.TrustOnFirstUse {
+		return nil, errors.New("the client needs a Policy to check answers against: read the ledger's trust.policy with merkle.ReadPolicy, or set TrustOnFirstUse")
+	}
+	conn, err := NewConn(config)
+	if err != nil {
+		return nil, err
+	}
+	info, err := conn.Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	policy := config.Policy
+	if policy == nil {
+		if policy, err = merkle.ParsePolicy(merkle.PolicyFile(info.LogKey)); err != nil {
+			return nil, fmt.Errorf("%s gave no usable log key: %w", conn.base, err)
+		}
+	}
+	if !slices.Contains(policy.Origins(), info.Origin) {
+		return nil, evidence(fmt.Errorf("%s is the ledger %q, but the policy trusts only %s", conn.base, info.Origin, strings.Join(policy.Origins(), ", ")))
+	}
+	c := &Client{Conn: conn, origin: info.Origin, heads: newTracker(conn, policy, info.Origin)}
+	if config.Since != "" {
+		if err := c.heads.resume(config.Since); err != nil {
+			return nil, fmt.Errorf("the checkpoint in Since: %w", err)
+		}
+	}
+	// A wrong key or a rollback shows now, before anything is sent to be logged.
+	if _, err := c.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Origin returns the ledger's name, for which actions are signed.
+func (c *Client) Origin() string { return c.origin }
+
+// Checkpoint returns the newest checkpoint that the client has verified.
+func (c *Client) Checkpoint() merkle.Checkpoint { return *c.heads.newest.Load() }
+
+// Refresh fetches and verifies the ledger's newest checkpoint.
+func (c *Client) Refresh(ctx context.Context) (merkle.Checkpoint, error) {
+	before := c.Checkpoint()
+	note, err := c.Fetch(ctx, merkle.CheckpointPath)
+	if err != nil {
+		return merkle.Checkpoint{}, err
+	}
+	return c.heads.accept(ctx, before, string(note), nil)
+}

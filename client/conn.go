@@ -1,0 +1,204 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+const (
+	defaultRetryFor = 30 * time.Second
+	attemptTimeout  = 2 * time.Minute
+	// maxAnswer is above a full page of the largest actions, with proofs.
+	maxAnswer = 64 << 20
+)
+
+// A Conn makes requests of a ledger, and takes the answers on its word. It is for
+// what has no proof, and for callers that verify for themselves; the rest use a
+// [Client].
+type Conn struct {
+	base, token string
+	http        http.Client
+	retryFor    time.Duration
+}
+
+// A StatusError is an HTTP failure that did not come with a problem document,
+// as from a proxy or from a server that is not a ledger.
+type StatusError struct {
+	URL    string
+	Status int
+}
+
+func (e *StatusError) Error() string {
+	text := fmt.Sprintf("%s answered %d %s", e.URL, e.Status, http.StatusText(e.Status))
+	if e.Status/100 == 3 {
+		return text + "; no redirect is followed, so give the ledger's final URL"
+	}
+	return text + "; check that the URL, and its http or https, is a ledger's"
+}
+
+// Is makes a bare 404 match [problem.NotFound].
+func (e *StatusError) Is(target error) bool {
+	return target == problem.NotFound && e.Status == http.StatusNotFound
+}
+
+// NewConn returns a connection as config describes it, and sends nothing yet.
+func NewConn(config Config) (*Conn, error) {
+	base, err := url.Parse(strings.TrimSpace(config.URL))
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil || base.RawQuery != "" || base.Fragment != "" {
+		return nil, errors.New("the ledger's URL must be like http://127.0.0.1:8420 or https://ledger.example.com/prod")
+	}
+	c := &Conn{
+		base:     strings.TrimRight(base.String(), "/"),
+		token:    textfile.Trim([]byte(config.Token)),
+		retryFor: cmp.Or(config.RetryFor, defaultRetryFor),
+		http: http.Client{
+			Transport: config.Transport,
+			Timeout:   attemptTimeout,
+			// The token and the actions go to the address that was named, or nowhere.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}
+	if strings.ContainsFunc(c.token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, errors.New("the token holds a space, a line break or a character beyond ASCII; it should be one word that begins with pocc_")
+	}
+	if config.Transport == nil {
+		c.http.Transport = NewTransport(nil)
+	}
+	return c, nil
+}
+
+// NewTransport returns the transport that a [Config] gets by default, with the
+// given TLS settings.
+func NewTransport(config *tls.Config) *http.Transport {
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true,
+		MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute,
+	}
+}
+
+// Close closes the connections that are idle.
+func (c *Conn) Close() { c.http.CloseIdleConnections() }
+
+// Info returns what the ledger says of itself.
+func (c *Conn) Info(ctx context.Context) (api.Ledger, error) {
+	return decode[api.Ledger](c.Fetch(ctx, "v1/ledger"))
+}
+
+// Fetch returns the body at a path below the ledger's URL, such as "checkpoint".
+func (c *Conn) Fetch(ctx context.Context, path string) ([]byte, error) {
+	return c.retry(ctx, http.MethodGet, path, nil)
+}
+
+// CreateToken makes a token. It is tried once, since a retry would make two.
+func (c *Conn) CreateToken(ctx context.Context, grant api.Grant) (api.Token, error) {
+	body, err := json.Marshal(grant)
+	if err == nil {
+		body, _, err = c.attempt(ctx, http.MethodPost, "v1/tokens", body)
+	}
+	return decode[api.Token](body, err)
+}
+
+// Tokens lists the ledger's tokens.
+func (c *Conn) Tokens(ctx context.Context) ([]api.Token, error) {
+	tokens, err := decode[api.Tokens](c.Fetch(ctx, "v1/tokens"))
+	return tokens.Items, err
+}
+
+// RevokeToken revokes the token with the given id.
+func (c *Conn) RevokeToken(ctx context.Context, id string) error {
+	_, _, err := c.attempt(ctx, http.MethodDelete, "v1/tokens/"+url.PathEscape(id), nil)
+	return err
+}
+
+func decode[T any](body []byte, err error) (answer T, _ error) {
+	if err != nil {
+		return answer, err
+	}
+	if err := json.Unmarshal(body, &answer); err != nil {
+		return answer, fmt.Errorf("the answer is not a ledger's: %w", err)
+	}
+	return answer, nil
+}
+
+// retry sends the same bytes until the answer is final, or time is up.
+func (c *Conn) retry(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	deadline := time.Now().Add(c.retryFor)
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		answer, retryAfter, err := c.attempt(ctx, method, path, body)
+		wait := retryAfter + pause/2 + rand.N(pause/2) // the jitter keeps a fleet from returning as one
+		if !transient(err) || time.Now().Add(wait).After(deadline) {
+			return answer, err
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%w, after: %v", ctx.Err(), err) //nolint:errorlint // the last attempt is not the outcome
+		}
+	}
+}
+
+func (c *Conn) attempt(ctx context.Context, method, path string, body []byte) (_ []byte, retryAfter time.Duration, _ error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+"/"+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, 0, err
+	}
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswer))
+	if err != nil || response.StatusCode/100 == 2 {
+		return answer, 0, err
+	}
+	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
+	retryAfter = time.Duration(seconds) * time.Second
+	if refusal, err := decode[problem.Error](answer, nil); err == nil && refusal.Code.Status() == response.StatusCode && refusal.Detail != "" {
+		return nil, retryAfter, &refusal
+	}
+	return nil, retryAfter, &StatusError{URL: request.URL.String(), Status: response.StatusCode}
+}
+
+// statusOf returns the HTTP status behind err, or 0 if no answer came.
+func statusOf(err error) int {
+	if refusal, ok := errors.AsType[*problem.Error](err); ok {
+		return refusal.Code.Status()
+	}
+	if bare, ok := errors.AsType[*StatusError](err); ok {
+		return bare.Status
+	}
+	return 0
+}
+
+// transient reports whether the same request might fare better later.
+func transient(err error) bool {
+	if status := statusOf(err); status != 0 {
+		return status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, tooLong := errors.AsType[*http.MaxBytesError](err)
+	return err != nil && !untrusted && !tooLong && !errors.Is(err, http.ErrSchemeMismatch)
+}

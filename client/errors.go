@@ -1,0 +1,49 @@
+package client
+
+import (
+	"errors"
+
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// Targets for [errors.Is].
+var (
+	// ErrEvidence matches every [*EvidenceError].
+	ErrEvidence = errors.New("the evidence does not hold")
+	// ErrInconsistent matches an [*EvidenceError] for a log that was cut short,
+	// rewritten or forked.
+	ErrInconsistent = errors.New("the log is not the one seen before")
+	// ErrUnconfirmed matches every [*UnconfirmedError].
+	ErrUnconfirmed = errors.New("the ledger has not confirmed the append")
+)
+
+// An EvidenceError is an answer or a proof that fails verification.
+type EvidenceError struct {
+	Err error
+	// For [ErrInconsistent], Seen is the checkpoint that the client held and
+	// Offered the one that it refused. Keep them: the log signed both.
+	Seen, Offered string
+}
+
+func evidence(err error) error { return &EvidenceError{Err: err} }
+
+func (e *EvidenceError) Error() string { return e.Err.Error() }
+
+// Is matches [ErrEvidence], and [ErrInconsistent] where that is the cause. Err is
+// not unwrapped: a fault in an action that the ledger sent is not a refusal.
+func (e *EvidenceError) Is(target error) bool {
+	return target == ErrEvidence || target == ErrInconsistent && e.Seen != ""
+}
+
+// An UnconfirmedError is an append that may or may not have been logged. Sending
+// the same Actions again settles it, and never logs them twice; signing them
+// anew could.
+type UnconfirmedError struct {
+	Actions []*schema.Signed
+	Err     error
+}
+
+func (e *UnconfirmedError) Error() string { return ErrUnconfirmed.Error() + ": " + e.Err.Error() }
+
+// Unwrap returns [ErrUnconfirmed] and the cause.
+func (e *UnconfirmedError) Unwrap() []error { return []error{ErrUnconfirmed, e.Err} }

@@ -1,0 +1,137 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+// A tracker holds a client to one history: every checkpoint that it accepts is a
+// prefix of the newest.
+type tracker struct {
+	conn   *Conn
+	policy *merkle.Policy
+	origin string
+
+	newest atomic.Pointer[merkle.Checkpoint]
+	// linking is held while a checkpoint is compared with the newest, since two
+	// that both extend it need not agree with each other.
+	linking *semaphore.Weighted
+	// accepted spares the answers of one commit a check each. It is keyed by note.
+	accepted *lru.Cache[string, merkle.Checkpoint]
+}
+
+func newTracker(conn *Conn, policy *merkle.Policy, origin string) *tracker {
+	t := &tracker{conn: conn, policy: policy, origin: origin, linking: semaphore.NewWeighted(1)}
+	t.accepted, _ = lru.New[string, merkle.Checkpoint](64) // fails only for a size below 1
+	t.newest.Store(&merkle.Checkpoint{Head: merkle.NewTree().Head()})
+	return t
+}
+
+func (t *tracker) open(policy *merkle.Policy, note string) (merkle.Checkpoint, error) {
+	c, err := policy.Open(note)
+	switch {
+	case err != nil:
+		return c, evidence(err)
+	case c.Origin != t.origin:
+		return c, evidence(fmt.Errorf("the checkpoint is of the log %q, not of %q", c.Origin, t.origin))
+	case c.Size == 0:
+		return c, evidence(errors.New("the checkpoint is of an empty log, but a ledger always holds its genesis"))
+	}
+	return c, nil
+}
+
+func (t *tracker) resume(note string) error {
+	c, err := t.open(t.policy.WithoutQuorum(), note)
+	t.newest.Store(&c)
+	return err
+}
+
+// accept verifies the checkpoint of an answer, and that the answer's records are
+// in its tree. Before is the newest checkpoint from when the request was sent.
+func (t *tracker) accept(ctx context.Context, before merkle.Checkpoint, note string, records []*Record) (merkle.Checkpoint, error) {
+	c, known := t.accepted.Get(note)
+	if !known {
+		var err error
+		if c, err = t.open(t.policy, note); err != nil {
+			return c, err
+		}
+	}
+	// Answers overtake each other, but none is older than its request.
+	if c.Size < before.Size {
+		return c, inconsistent(before, c, fmt.Errorf("it had %d entries, and now has %d", before.Size, c.Size))
+	}
+	for _, r := range records {
+		if err := r.provenIn(c); err != nil {
+			return c, evidence(fmt.Errorf("action %q: %w", r.Action.ID, err))
+		}
+	}
+	if known {
+		return c, nil
+	}
+	return c, t.link(ctx, c, records)
+}
+
+// link proves that c and the newest checkpoint are of one history.
+func (t *tracker) link(ctx context.Context, c merkle.Checkpoint, records []*Record) error {
+	if err := t.linking.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer t.linking.Release(1)
+	newest := *t.newest.Load()
+	if newest.Size > 0 && !t.accepted.Contains(c.Note) && !follows(newest.Head, c.Size, records) {
+		if err := t.checkConsistent(ctx, newest, c); err != nil {
+			return err
+		}
+	}
+	if c.Size > newest.Size {
+		t.newest.Store(&c)
+	}
+	t.accepted.Add(c.Note, c)
+	return nil
+}
+
+// follows reports whether a record's own proof shows that it came right after
+// head. For a lone writer it always does, which saves a second request.
+func follows(head merkle.Head, size uint64, records []*Record) bool {
+	for _, r := range records {
+		if r.Index == head.Size {
+			return merkle.HeadBefore(size, r.Index, r.inclusion) == head
+		}
+	}
+	return false
+}
+
+func (t *tracker) checkConsistent(ctx context.Context, seen, offered merkle.Checkpoint) error {
+	older, newer := seen.Head, offered.Head
+	if older.Size > newer.Size {
+		older, newer = newer, older
+	}
+	var proof api.Proof
+	if older.Size < newer.Size {
+		var err error
+		proof, err = decode[api.Proof](t.conn.Fetch(ctx, fmt.Sprintf("v1/proofs/consistency?from=%d&to=%d", older.Size, newer.Size)))
+		if errors.Is(err, problem.BadRequest) {
+			return inconsistent(seen, offered, fmt.Errorf("it signed for %d entries, and no longer has them", newer.Size))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := merkle.CheckConsistency(older, newer, proof.Hashes); err != nil {
+		return inconsistent(seen, offered, err)
+	}
+	return nil
+}
+
+func inconsistent(seen, offered merkle.Checkpoint, why error) error {
+	return &EvidenceError{Err: fmt.Errorf("%w: %w", ErrInconsistent, why), Seen: seen.Note, Offered: offered.Note}
+}
