@@ -1,0 +1,16 @@
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+
+.PHONY: test lint bench
+
+test:
+	go test -race ./...
+	cd bench && go test -race ./...
+
+lint:
+	go vet ./...
+	cd bench && go vet ./...
+	$(GOLANGCI_LINT) run
+	cd bench && $(GOLANGCI_LINT) run
+
+bench:
+	cd bench && go test -run '^$$' -bench . -timeout 30m

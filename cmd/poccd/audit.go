@@ -1,0 +1,108 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pocc-ledger/pocc/audit"
+	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/ledger"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+type auditCmd struct {
+	Log string `arg:"" optional:"" help:"The ledger's URL, or a folder that holds its checkpoint and tiles. By default, --url."`
+	trust
+	Since string `placeholder:"FILE" help:"A checkpoint or proof saved earlier. The audit fails unless the log extends it."`
+	Save  string `placeholder:"FILE" help:"If all holds, save the checkpoint here, for the next audit's --since."`
+	address
+}
+
+func (*auditCmd) Help() string {
+	return `It reads the checkpoint and the tiles, recomputes every hash, checks every signature and replays every rule. It exits with 0 if all holds, 1 if the log is at fault, and 2 if it could not check. Over HTTP it takes a token with the read scope.
+
+Examples:
+
+    poccd audit --policy trust.policy http://127.0.0.1:8420 --save last.checkpoint
+    poccd audit --policy trust.policy ./export --since last.checkpoint`
+}
+
+func (c *auditCmd) Run(ctx context.Context, out *console) error {
+	policy, err := merkle.ReadPolicy(c.Policy)
+	if err != nil {
+		return err
+	}
+	source, err := c.source()
+	if err != nil {
+		return err
+	}
+	bar := out.progress("auditing")
+	options := audit.Options{Progress: bar.set}
+	if c.Since != "" {
+		if options.Since, err = textfile.Load(c.Since, maxProofFile, merkle.SavedCheckpoint); err != nil {
+			return err
+		}
+	}
+	report, err := audit.Run(ctx, source, policy, options)
+	bar.end()
+	if _, fault := errors.AsType[*audit.Fault](err); fault {
+		return fmt.Errorf("the audit failed: %w", err)
+	}
+	if err != nil {
+		return fmt.Errorf("could not audit: %w", err)
+	}
+	if c.Save != "" {
+		if err := os.WriteFile(c.Save, []byte(report.Checkpoint.Note), 0o666); err != nil {
+			return err
+		}
+	}
+	return showReport(out, report)
+}
+
+func (c *auditCmd) source() (audit.Source, error) {
+	if c.Log == "" || strings.Contains(c.Log, "://") {
+		return c.connect(cmp.Or(c.Log, c.URL))
+	}
+	if _, err := os.Stat(filepath.Join(c.Log, ledger.AuthorityKeyFile)); err == nil {
+		return nil, fmt.Errorf("%s is a ledger's data folder; serve it, and audit its URL", c.Log)
+	}
+	if info, err := os.Stat(c.Log); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("%s is neither a folder nor a URL that begins with http:// or https://", c.Log)
+	}
+	return audit.Folder(c.Log), nil
+}
+
+func showReport(out *console, report audit.Report) error {
+	checkpoint := report.Checkpoint
+	result := struct {
+		Tree      treeSummary            `json:"tree"`
+		Authority string                 `json:"authority"`
+		Actions   map[schema.Type]uint64 `json:"actions"`
+		Since     uint64                 `json:"extends,omitzero"`
+		Retired   bool                   `json:"retired"`
+	}{summarize(checkpoint), report.Charter.Authority, report.Actions, report.Since, report.Retired}
+	return out.result(result, func() {
+		out.linef("The audit passed: every hash, signature and rule holds in the %s of %s.", count(checkpoint.Size, "entry", "entries"), checkpoint.Origin)
+		var counts []string
+		for _, t := range schema.Types {
+			counts = append(counts, fmt.Sprintf("%d %s", report.Actions[t], t))
+		}
+		out.field("actions", strings.Join(counts, ", "))
+		out.field("authority", report.Charter.Authority)
+		out.field("root", checkpoint.Root.String()+", "+vouching(checkpoint))
+		if report.Retired {
+			out.field("retired", "by its last entry")
+		}
+		if report.Since > 0 {
+			out.field("extends", "the saved checkpoint of "+count(report.Since, "entry", "entries"))
+		} else if len(checkpoint.Witnesses) == 0 {
+			out.linef("This audit cannot see a rollback: the operator could have cut or rewritten the log. To catch that, --save a checkpoint and give it to --since next time.")
+		}
+	})
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pocc-ledger/pocc/audit"
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+// A console is all of a command's output. Agents and servers choose much of what
+// it prints, so it works a line at a time, and escapes whatever in a line could
+// move the cursor, start another line or reorder the text.
+type console struct {
+	results *bufio.Writer
+	notes   io.Writer
+	json    bool
+}
+
+func newConsole(results, notes io.Writer, json bool) *console {
+	return &console{results: bufio.NewWriter(results), notes: notes, json: json}
+}
+
+// escape uses JSON's \u form, so a line of JSON keeps its meaning.
+func escape(line string) string {
+	var safe strings.Builder
+	safe.Grow(len(line))
+	for _, r := range line {
+		if r >= ' ' && r <= '~' || !unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			safe.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&safe, `\u%04x`, unit)
+		}
+	}
+	return safe.String()
+}
+
+// linef writes a line of the result.
+func (c *console) linef(format string, args ...any) {
+	_, _ = c.results.WriteString(escape(fmt.Sprintf(format, args...)) + "\n") // flush reports the error
+}
+
+// text writes a result that has several lines of its own.
+func (c *console) text(text string) {
+	for line := range strings.Lines(text) {
+		c.linef("%s", strings.TrimSuffix(line, "\n"))
+	}
+}
+
+// field writes a labelled line of the result, unless the value is empty.
+func (c *console) field(label, value string) {
+	if value != "" {
+		c.linef("%-14s %s", label, value)
+	}
+}
+
+// notef tells a person something that is not part of the result.
+func (c *console) notef(format string, args ...any) {
+	if !c.json {
+		c.aside(fmt.Sprintf(format, args...))
+	}
+}
+
+func (c *console) aside(line string) {
+	_ = c.flush() // keeps the two streams in order; the last flush reports the error
+	fmt.Fprintln(c.notes, escape(line))
+}
+
+// result writes value as one line of JSON, or else lets forPeople describe it.
+func (c *console) result(value any, forPeople func()) error {
+	if !c.json {
+		forPeople()
+		return nil
+	}
+	line, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		c.linef("%s", line)
+	}
+	return err
+}
+
+func (c *console) flush() error { return c.results.Flush() }
+
+// fail reports why a command failed.
+func (c *console) fail(err error) {
+	if !c.json {
+		c.aside("poccd: " + err.Error())
+		return
+	}
+	report := struct {
+		Error    string         `json:"error"`
+		Problem  *problem.Error `json:"problem,omitzero"`
+		Line     int            `json:"line,omitzero"`
+		Entry    *uint64        `json:"entry,omitzero"`
+		ActionID string         `json:"action_id,omitzero"`
+	}{Error: err.Error()}
+	report.Problem, _ = errors.AsType[*problem.Error](err)
+	if at, ok := errors.AsType[*lineError](err); ok {
+		report.Line = at.line
+	}
+	if fault, ok := errors.AsType[*audit.Fault](err); ok {
+		report.Entry, report.ActionID = fault.Entry, fault.ActionID
+	}
+	line, _ := json.Marshal(report, jsontext.AllowInvalidUTF8(true)) // text and numbers always encode
+	c.aside(string(line))
+}
+
+// count spells a number of things.
+func count[N int | uint64](n N, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/pocc-ledger/pocc/audit"
+	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/internal/auth"
+	"github.com/pocc-ledger/pocc/internal/httpapi"
+	"github.com/pocc-ledger/pocc/ledger"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+type demoCmd struct{}
+
+func (*demoCmd) Help() string {
+	return "It runs a real ledger in a temporary folder, on a free loopback port, and removes it afterwards.\n\n" + example("poccd demo")
+}
+
+// A demo tells its story as it happens. Every step is real, and one that does not
+// end as told is an error.
+type demo struct {
+	ctx    context.Context
+	out    *console
+	policy *merkle.Policy
+	ledger *client.Client
+	// What the later parts need of the earlier.
+	story  story
+	export audit.Folder
+}
+
+func (*demoCmd) Run(ctx context.Context, out *console) error {
+	if out.json {
+		return errors.New("the demo is a story for people, and has no --json form")
+	}
+	dir, err := os.MkdirTemp("", "poccd-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	d := &demo{ctx: ctx, out: out, export: audit.Folder(filepath.Join(dir, "export"))}
+	if err := d.withLedger(filepath.Join(dir, "data"), d.collaborate, d.breakRule, d.copyLog); err != nil {
+		return err
+	}
+	if err := errors.Join(d.verifyOffline(), d.auditCopy()); err != nil {
+		return err
+	}
+	out.text(`
+The demo's ledger is gone now. To start one to keep, from this project's folder:
+
+    go install ./cmd/poccd
+    poccd serve --data ` + defaultData + `
+
+It prints what to export. Then, in another terminal:
+
+    poccd key new agent.pem
+    poccd act assert --key agent.pem --text "My first claim"
+    poccd audit
+`)
+	return nil
+}
+
+// withLedger runs steps while a new ledger in dir is being served.
+func (d *demo) withLedger(dir string, steps ...func() error) (err error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	server, err := httpapi.Open(dir, httpapi.Options{Ledger: ledger.Options{Origin: "demo.pocc.local"}})
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(d.ctx)
+	stopped := make(chan error, 1)
+	go func() { stopped <- server.Serve(ctx, listener, nil) }()
+	defer func() {
+		stop()
+		err = errors.Join(err, <-stopped)
+	}()
+
+	flags := remote{Policy: filepath.Join(dir, ledger.PolicyFile)}
+	flags.URL, flags.TokenFile = "http://"+listener.Addr().String(), filepath.Join(dir, auth.AdminFile)
+	if d.policy, err = merkle.ReadPolicy(flags.Policy); err != nil {
+		return err
+	}
+	if d.ledger, err = flags.dial(ctx); err != nil {
+		return err
+	}
+	defer d.ledger.Close()
+	d.out.linef("A new ledger, %s, is listening at %s.", d.ledger.Origin(), flags.URL)
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *demo) heading(text string) { d.out.text("\n" + text + "\n\n") }
+
+func (d *demo) copyLog() error { return audit.Copy(d.ctx, d.export, d.ledger, d.ledger.Checkpoint()) }
+
+func (d *demo) verifyOffline() error {
+	d.heading("3. The server has stopped. A proof needs only itself and the ledger's public key.")
+	file, start := d.story.delivery.Proof().Marshal(), time.Now()
+	record, err := client.VerifyProof(d.policy, file)
+	if err != nil {
+		return err
+	}
+	d.out.linef("   Verified offline in %s: entry %d is the researcher's %s, and the researcher signed it.", millis(time.Since(start)), record.Index, record.Action.Type)
+	d.out.linef("   The proof is %d bytes.", len(file))
+	return nil
+}
+
+func (d *demo) auditCopy() error {
+	d.heading("4. An auditor replays a copy of the log: every hash, signature and rule.")
+	report, err := audit.Run(d.ctx, d.export, d.policy, audit.Options{})
+	if err != nil {
+		return err
+	}
+	d.out.linef("   The audit passes on all %d entries.", report.Checkpoint.Size)
+
+	path := merkle.TileAt(report.Checkpoint.Size, merkle.EntryLevel, 0).Path()
+	bundle, err := d.export.Fetch(d.ctx, path)
+	if err != nil {
+		return err
+	}
+	digit := &bundle[bytes.Index(bundle, []byte(d.story.mistake.Action.ContentHash))]
+	if *digit == '0' {
+		*digit = '1'
+	} else {
+		*digit = '0'
+	}
+	if err := d.export.Write(path, bundle); err != nil {
+		return err
+	}
+	d.out.linef("   Someone changes one byte of the copy, in the analyst's first claim.")
+	_, err = audit.Run(d.ctx, d.export, d.policy, audit.Options{})
+	fault, caught := errors.AsType[*audit.Fault](err)
+	if !caught || fault.Entry == nil {
+		return errors.Join(errors.New("the audit did not name the entry that was changed"), err)
+	}
+	code, _ := errors.AsType[problem.Code](fault)
+	d.out.linef("   The audit fails, and names entry %d: it no longer matches the tree, and gets %s.", *fault.Entry, code)
+	return nil
+}
+
+func millis(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }

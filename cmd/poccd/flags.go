@@ -1,0 +1,103 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// A moment is a time, a date in UTC, or a distance from now.
+type moment struct {
+	at       time.Time
+	distance time.Duration
+	set      bool
+}
+
+func (m *moment) UnmarshalText(text []byte) (err error) {
+	m.set = true
+	if schema.CheckMember("timestamp", string(text)) == nil {
+		m.at = schema.Instant(string(text))
+	} else if m.at, err = time.Parse(time.DateOnly, string(text)); err != nil {
+		m.distance, err = parseDuration(string(text))
+	}
+	if err != nil {
+		return fmt.Errorf("%q is not a time (2027-01-02T15:04:05Z), a date (2027-01-02, in UTC) or a duration (90m, 12h, 7d)", text)
+	}
+	return nil
+}
+
+// ahead reads a distance as lying in the future. It is zero if the flag is absent.
+func (m moment) ahead() time.Time { return m.fromNow(m.distance) }
+
+// ago reads a distance as lying in the past.
+func (m moment) ago() time.Time { return m.fromNow(-m.distance.Abs()) }
+
+func (m moment) fromNow(distance time.Duration) time.Time {
+	if !m.set || !m.at.IsZero() {
+		return m.at
+	}
+	return time.Now().Add(distance).Truncate(time.Millisecond)
+}
+
+// A period is a duration that may also be given in days.
+type period time.Duration
+
+func (p *period) UnmarshalText(text []byte) error {
+	d, err := parseDuration(string(text))
+	if err != nil || d <= 0 {
+		return fmt.Errorf("%q is not a duration such as 90m, 12h or 7d", text)
+	}
+	*p = period(d)
+	return nil
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		n, err := strconv.ParseUint(days, 10, 16)
+		return time.Duration(n) * 24 * time.Hour, err
+	}
+	return time.ParseDuration(text)
+}
+
+// A jsonValue is any JSON. It stays text, so that no number is rounded before the
+// action is checked.
+type jsonValue struct{ raw jsontext.Value }
+
+func (v *jsonValue) UnmarshalText(text []byte) error {
+	if err := json.Unmarshal(text, &v.raw); err != nil {
+		return fmt.Errorf(`not JSON; put it in single quotes, as in '{"tests":"pass"}' or '"plain text"': %w`, err)
+	}
+	return nil
+}
+
+// A jsonObject is a jsonValue that has to be an object.
+type jsonObject struct{ members map[string]any }
+
+func (o *jsonObject) UnmarshalText(text []byte) error {
+	var members map[string]jsontext.Value
+	if err := json.Unmarshal(text, &members); err != nil || members == nil {
+		return errors.New(`not a JSON object with each member once; put it in single quotes, as in '{"model":"m-1"}'`)
+	}
+	o.members = make(map[string]any, len(members))
+	for name, value := range members {
+		o.members[name] = value
+	}
+	return nil
+}
+
+// openInput opens a file, or for "-" standard input.
+func openInput(path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(os.Stdin), nil
+	}
+	return os.Open(path)
+}

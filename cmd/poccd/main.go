@@ -1,0 +1,95 @@
+// Poccd runs an append-only ledger of signed AI-agent actions, records actions
+// on it, and verifies it. Run "poccd --help" for the commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/pocc-ledger/pocc/audit"
+	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+type commands struct {
+	JSON bool `help:"Write JSON for programs: results on standard output, an error on standard error."`
+
+	Demo  demoCmd  `cmd:"" group:"Operate" help:"Show a ledger at work, with no set-up."`
+	Serve serveCmd `cmd:"" group:"Operate" help:"Run a ledger, and create it if need be."`
+	Token tokenCmd `cmd:"" group:"Operate" help:"Create, list and revoke access tokens."`
+
+	Key    keyCmd    `cmd:"" group:"Record" help:"Make or show an agent's key."`
+	Act    actCmd    `cmd:"" group:"Record" help:"Sign and record one action."`
+	Sign   signCmd   `cmd:"" group:"Record" help:"Sign actions that are written as JSON."`
+	Append appendCmd `cmd:"" group:"Record" help:"Record actions that are signed already."`
+
+	Get  getCmd  `cmd:"" group:"Read" help:"Show an action and its state."`
+	List listCmd `cmd:"" group:"Read" help:"List actions, in log order."`
+
+	Prove  proveCmd  `cmd:"" group:"Check" help:"Fetch the proof that an action is in the log."`
+	Verify verifyCmd `cmd:"" group:"Check" help:"Check a proof, offline."`
+	Audit  auditCmd  `cmd:"" group:"Check" help:"Check a whole log: every hash, signature and rule."`
+
+	Version versionCmd `cmd:"" help:"Show the version."`
+}
+
+const description = `An append-only ledger of signed AI-agent actions.
+
+Start with "poccd demo". Each command's --help has examples.
+
+The exit status is 0 on success, 1 when the ledger refuses an action or evidence fails, and 2 when the command could not do its work.`
+
+const (
+	defaultData   = "pocc-data"
+	defaultListen = "127.0.0.1:8420"
+	defaultURL    = "http://" + defaultListen
+
+	exitRefused = 1
+	exitTrouble = 2
+)
+
+func main() {
+	var cli commands
+	parser := kong.Must(&cli,
+		kong.Name("poccd"), kong.Description(description), kong.WithHyphenPrefixedParameters(true),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.BindTo(context.Background(), (*context.Context)(nil)),
+		kong.Vars{"data": defaultData, "listen": defaultListen, "url": defaultURL},
+	)
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	} else if args[0] == "help" {
+		args = append(args[1:], "--help")
+	}
+	parsed, err := parser.Parse(args)
+	out := newConsole(os.Stdout, os.Stderr, cli.JSON)
+	if err != nil {
+		out.fail(err)
+		if usage, ok := errors.AsType[*kong.ParseError](err); ok && usage.Context.Selected() != nil {
+			out.notef("Run \"%s --help\" for its flags and examples.", usage.Context.Selected().FullPath())
+		}
+		os.Exit(exitTrouble)
+	}
+	if err := errors.Join(parsed.Run(out), out.flush()); err != nil {
+		out.fail(err)
+		os.Exit(exitStatus(err))
+	}
+}
+
+func exitStatus(err error) int {
+	if _, fault := errors.AsType[*audit.Fault](err); fault || errors.Is(err, client.ErrEvidence) {
+		return exitRefused
+	}
+	switch code, _ := errors.AsType[problem.Code](err); code {
+	case "", problem.BadRequest, problem.Unauthorized, problem.Forbidden, problem.NotFound, problem.MethodNotAllowed, problem.Internal, problem.Unavailable:
+		return exitTrouble
+	}
+	return exitRefused
+}
+
+// example is the end of a command's help.
+func example(command string) string { return "Example:\n\n    " + command }

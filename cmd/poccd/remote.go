@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/merkle"
+)
+
+// access is the flags that get a command in to a ledger.
+type access struct {
+	Token     string        `group:"Ledger" env:"POCC_TOKEN" placeholder:"TOKEN" help:"Access token."`
+	TokenFile string        `group:"Ledger" placeholder:"FILE" help:"Read the token from a file, which keeps it out of the process list. Wins over --token."`
+	CACert    string        `group:"Ledger" env:"POCC_CA_CERT" name:"ca-cert" placeholder:"FILE" help:"Trust this PEM certificate for https, instead of the system's."`
+	Retry     time.Duration `group:"Ledger" env:"POCC_RETRY" default:"3s" help:"How long to keep trying a ledger that is out of reach or busy."`
+}
+
+func (a *access) config(url string) (config client.Config, err error) {
+	config = client.Config{URL: url, Token: a.Token, RetryFor: max(a.Retry, 1)}
+	if a.TokenFile != "" {
+		config.Token, err = textfile.Load(a.TokenFile, 4<<10, func(file []byte) (string, error) { return textfile.Trim(file), nil })
+	}
+	if a.CACert != "" && err == nil {
+		config.Transport, err = textfile.Load(a.CACert, 4<<20, func(file []byte) (*http.Transport, error) {
+			roots := x509.NewCertPool()
+			if !roots.AppendCertsFromPEM([]byte(textfile.Trim(file))) {
+				return nil, errors.New("holds no PEM certificate")
+			}
+			return client.NewTransport(&tls.Config{RootCAs: roots}), nil
+		})
+	}
+	return config, err
+}
+
+// connect returns a connection that verifies nothing.
+func (a *access) connect(url string) (*client.Conn, error) {
+	config, err := a.config(url)
+	if err != nil {
+		return nil, err
+	}
+	return client.NewConn(config)
+}
+
+// address is the flags that reach a ledger.
+type address struct {
+	URL string `group:"Ledger" env:"POCC_URL" default:"${url}" help:"The ledger's address."`
+	access
+}
+
+// remote is the flags of a command whose answers are verified.
+type remote struct {
+	address
+	Policy string `group:"Ledger" env:"POCC_POLICY" placeholder:"FILE" help:"The ledger's trust.policy. Without it, proofs are checked against whichever key the server shows."`
+}
+
+func (r *remote) dial(ctx context.Context) (*client.Client, error) {
+	config, err := r.config(r.URL)
+	if config.TrustOnFirstUse = r.Policy == ""; err == nil && !config.TrustOnFirstUse {
+		config.Policy, err = merkle.ReadPolicy(r.Policy)
+	}
+	if err != nil {
+		return nil, err
+	}
+	ledger, err := client.Dial(ctx, config)
+	if _, unreachable := errors.AsType[*net.OpError](err); unreachable {
+		return nil, fmt.Errorf("%w; start a ledger with `poccd serve`, or name one with --url", err)
+	}
+	return ledger, err
+}
+
+// trusting says what a verified answer rests on.
+func (r *remote) trusting() string {
+	if r.Policy == "" {
+		return "the key that the server shows (give --policy to pin it)"
+	}
+	return "the key in " + r.Policy
+}
