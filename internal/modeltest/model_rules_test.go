@@ -1,0 +1,155 @@
+package modeltest
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// misshapen returns the code of a fault that shows without the log.
+func misshapen(a *action) problem.Code {
+	if a.garbled != "" {
+		return a.garbled
+	}
+	invalid := a.DelegateID == a.Agent || a.BeneficiaryID == a.Agent ||
+		a.ChallengerID != "" && a.ChallengerID != a.Agent ||
+		a.LogBy != "" && instant(a.LogBy).Sub(instant(a.Timestamp)) > 30*24*time.Hour ||
+		a.statement().Type == schema.RunClose && a.RunID == ""
+	for id := range a.Pins {
+		invalid = invalid || !slices.Contains(a.references(), id)
+	}
+	if invalid {
+		return problem.InvalidAction
+	}
+	return ""
+}
+
+// judge runs the checks that follow the one for a duplicate, in their order.
+func (m *model) judge(a *action, now time.Time, onLoop bool) verdict {
+	stamp := instant(a.Timestamp)
+	mayBeLate := a.LogBy != "" && !now.After(instant(a.LogBy))
+	var unknown, mispinned bool
+	var latest time.Time
+	for _, id := range a.references() {
+		e := m.find(id)
+		if e == nil {
+			unknown = true
+			continue
+		}
+		if pin, ok := a.Pins[id]; ok && pin != e.pin() {
+			mispinned = true
+		}
+		if instant(e.Timestamp).After(latest) {
+			latest = instant(e.Timestamp)
+		}
+	}
+	switch {
+	case !strings.HasPrefix(a.Agent, "did:key:"):
+		return refuse(problem.UnknownAgent)
+	case a.signer != a.Agent:
+		return refuse(problem.BadSignature)
+	case m.find(a.ID) != nil:
+		return refuse(problem.IDConflict)
+	case stamp.Sub(now) > maxSkew, now.Sub(stamp) > maxSkew && !mayBeLate:
+		return refuse(problem.TimestampSkew)
+	case onLoop, slices.Contains(a.references(), a.ID):
+		return refuse(problem.DependencyCycle)
+	case unknown:
+		return refuse(problem.UnknownReference)
+	case mispinned:
+		return refuse(problem.ReferenceMismatch)
+	case stamp.Before(latest):
+		return verdict{code: problem.TimestampOrder, notBefore: latest.UTC()}
+	}
+	r := m.row(a, m.find(a.subject()))
+	switch {
+	case !r.exists, m.retired():
+		return refuse(problem.InvalidTransition)
+	case !r.permitted, strings.HasPrefix(a.ID, "pocc:") && a.Agent != m.authority:
+		return refuse(problem.NotPermitted)
+	case r.winner != "":
+		return verdict{code: r.race, winner: r.winner}
+	}
+	return verdict{}
+}
+
+// A row is what the protocol's two tables say about an action.
+type row struct {
+	exists, permitted bool
+	// race is the code to give if there is a winner.
+	race   problem.Code
+	winner string
+}
+
+// row looks a up in the tables. It acts on e, if on anything.
+func (m *model) row(a *action, e *entry) row {
+	switch {
+	case a.Statement != nil:
+		return m.statementRow(a, e)
+	case a.Type == schema.Challenge:
+		return row{exists: e.isAssertion() || e.Type == schema.Commit, permitted: true}
+	case a.Type == schema.Revise:
+		return row{e.isAssertion() && e.Statement == nil, e.Agent == a.Agent, problem.AlreadySuperseded, m.lastRevision(e)}
+	case a.Type == schema.Fulfill:
+		return row{e.isTask(), e.performer == a.Agent, problem.AlreadyClosed, e.closedBy}
+	case a.Type == schema.Delegate && e != nil:
+		inTime := e.Deadline == "" || a.Deadline != "" && !instant(a.Deadline).After(instant(e.Deadline))
+		return row{e.Type == schema.Delegate && inTime && len(m.chain(e)) < 32, e.performer == a.Agent, problem.AlreadyClosed, e.closedBy}
+	}
+	return row{exists: true, permitted: true}
+}
+
+func (m *model) statementRow(a *action, e *entry) row {
+	s, isAuthority := a.Statement, a.Agent == m.authority
+	switch s.Type {
+	case schema.LedgerGenesis:
+		return row{exists: len(m.log) == 0, permitted: isAuthority}
+	case schema.LedgerRules:
+		// Only the authority gets as far as to find that a version is too new.
+		return row{exists: s.Rules > 1 && (s.Rules <= m.newestRules || !isAuthority), permitted: isAuthority}
+	case schema.LedgerRetire:
+		return row{exists: true, permitted: isAuthority}
+	case schema.ChallengeResolve:
+		if !e.isChallenge() {
+			return row{}
+		}
+		accused := m.find(e.subject()).Agent
+		return row{true, a.Agent == e.Agent || isAuthority && a.Agent != accused, problem.AlreadyClosed, e.closedBy}
+	case schema.TaskClaim:
+		if e.claimedBy != "" {
+			return row{true, a.Agent != e.Agent, problem.AlreadyClaimed, e.claimedBy}
+		}
+		return row{e.DelegateID == "*", a.Agent != e.Agent, problem.AlreadyClosed, e.closedBy}
+	case schema.TaskClose:
+		if s.Outcome == schema.Cancelled {
+			return row{e.isTask(), a.Agent == e.orderer() || isAuthority, problem.AlreadyClosed, e.closedBy}
+		}
+		return row{e.Type == schema.Delegate || e.isTask() && s.Outcome == schema.Failed, a.Agent == e.performer, problem.AlreadyClosed, e.closedBy}
+	case schema.TaskReview:
+		return row{e.status == "fulfilled", a.Agent == e.orderer(), problem.AlreadyClosed, e.reviewedBy}
+	default:
+		return row{exists: true, permitted: true}
+	}
+}
+
+func (e *entry) orderer() string {
+	if e.Type == schema.Commit {
+		return e.BeneficiaryID
+	}
+	return e.Agent
+}
+
+// chain returns a delegation and all those above it.
+func (m *model) chain(e *entry) []*entry {
+	if e.ParentID == "" {
+		return []*entry{e}
+	}
+	return append(m.chain(m.find(e.ParentID)), e)
+}
+
+func (m *model) retired() bool {
+	return slices.ContainsFunc(m.log, func(e entry) bool { return e.statement().Type == schema.LedgerRetire })
+}

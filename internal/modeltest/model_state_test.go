@@ -1,0 +1,124 @@
+package modeltest
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// apply logs an action that has passed, and changes all that it affects.
+func (m *model) apply(a *action, now time.Time) {
+	added := entry{action: a, index: len(m.log), receivedAt: now}
+	switch {
+	case a.isChallenge():
+		added.status = "open"
+	case a.isAssertion():
+		added.status = "current"
+	case a.Type == schema.Commit:
+		added.status, added.performer = "open", a.Agent
+	case a.DelegateID == "*":
+		added.status = "open"
+	case a.Type == schema.Delegate:
+		added.status, added.performer = "open", a.DelegateID
+	}
+	m.answer(a)
+	switch e, s := m.find(a.subject()), a.statement(); {
+	case a.Type == schema.Revise:
+		e.status, e.revisedBy = "superseded", a.ID
+	case a.Type == schema.Fulfill:
+		m.end(e, "fulfilled", a.ID)
+	case s.Type == schema.TaskClose:
+		m.end(e, string(s.Outcome), a.ID)
+	case s.Type == schema.ChallengeResolve:
+		e.status, e.closedBy = string(s.Outcome), a.ID
+	case s.Type == schema.TaskClaim:
+		e.performer, e.claimedBy = a.Agent, a.ID
+	case s.Type == schema.TaskReview:
+		e.reviewedBy = a.ID
+	}
+	m.log = append(m.log, added)
+}
+
+// answer marks the challenges to which a is the first answer.
+func (m *model) answer(a *action) {
+	for i := range m.log {
+		c := &m.log[i]
+		if !c.isChallenge() || c.answeredBy != "" || !a.isAssertion() {
+			continue
+		}
+		if (a.OriginalID == c.subject() || slices.Contains(a.Dependencies, c.ID)) && m.find(c.subject()).Agent == a.Agent {
+			if c.answeredBy = a.ID; c.status == "open" {
+				c.status = "answered"
+			}
+		}
+	}
+}
+
+// end closes a task, and cancels the open delegations below it.
+func (m *model) end(task *entry, status, by string) {
+	task.status, task.closedBy = status, by
+	for i := range m.log {
+		if child := &m.log[i]; child.ParentID == task.ID && child.status == "open" {
+			m.end(child, "cancelled", by)
+		}
+	}
+}
+
+func (e *entry) pastDeadline(at time.Time) bool {
+	return e.Deadline != "" && at.After(instant(e.Deadline))
+}
+
+// state is what a read of e shows at the time now.
+func (m *model) state(e *entry, now time.Time) dag.State {
+	s := dag.State{
+		Status:  dag.Status(e.status),
+		Overdue: e.status == "open" && e.pastDeadline(now),
+		Late:    m.late(e),
+		Delayed: e.receivedAt.Sub(instant(e.Timestamp)) > maxSkew,
+
+		SupersededBy: e.revisedBy, Head: m.lastRevision(e), AnsweredBy: e.answeredBy, ClosedBy: e.closedBy, ReviewedBy: e.reviewedBy,
+	}
+	if e.isTask() {
+		s.Performer, s.Orderer = e.performer, e.orderer()
+	}
+	if e.reviewedBy != "" {
+		s.Verdict = m.find(e.reviewedBy).Statement.Verdict
+	}
+	return s
+}
+
+// lastRevision returns the head of e's chain, unless that is e itself.
+func (m *model) lastRevision(e *entry) (id string) {
+	for ; e.revisedBy != ""; e = m.find(id) {
+		id = e.revisedBy
+	}
+	return id
+}
+
+// late holds for a FULFILL that came after the deadline, and for its task.
+func (m *model) late(e *entry) bool {
+	if e.status == "fulfilled" {
+		e = m.find(e.closedBy)
+	}
+	return e.Type == schema.Fulfill && m.find(e.CommitmentID).pastDeadline(e.receivedAt)
+}
+
+func (a *action) hash() string {
+	return cmp.Or(a.ContentHash, a.ReasonHash, a.NewContentHash, a.CommitmentHash, a.TaskHash, a.EvidenceHash, a.ReasoningHash)
+}
+
+func (e *entry) matches(f api.Filter) bool {
+	return (f.Agent == "" || f.Agent == e.Agent) &&
+		(f.Type == "" || f.Type == e.Type || f.Type == schema.Challenge && e.isChallenge()) &&
+		(f.DependsOn == "" || slices.Contains(e.Dependencies, f.DependsOn)) &&
+		(f.Run == "" || f.Run == e.RunID) &&
+		(f.Trace == "" || f.Trace == e.TraceID) &&
+		(f.Hash == "" || f.Hash == e.hash() || f.Hash == e.statement().ReasonHash) &&
+		(f.Status == "" || string(f.Status) == e.status) &&
+		!e.receivedAt.Before(f.From) &&
+		(f.To.IsZero() || e.receivedAt.Before(f.To))
+}
