@@ -93,7 +93,7 @@ func Run(ctx context.Context, source Source, policy *merkle.Policy, options Opti
 		return Report{}, err
 	}
 	if head := tree.Head(); head != checkpoint.Head {
-		return Report{}, faultf("the entries have the root %s, but the checkpoint has %s: one from entry %d on is not the one that was signed",
+		return Report{}, faultf("the entries have the root %s, but the checkpoint has %s: one from entry %d on was altered, or an earlier one with every tile above it",
 			head.Root, checkpoint.Root, (head.Size-1)/merkle.TileWidth*merkle.TileWidth)
 	}
 	report, err := rules.finish()

@@ -12,9 +12,9 @@ import (
 func Copy(ctx context.Context, to Folder, source Source, checkpoint merkle.Checkpoint) error {
 	for level := merkle.EntryLevel; merkle.TileAt(checkpoint.Size, level, 0).Width > 0; level++ {
 		for tile := merkle.TileAt(checkpoint.Size, level, 0); tile.Width > 0; tile = merkle.TileAt(checkpoint.Size, level, tile.Index+1) {
-			data, err := source.Fetch(ctx, tile.Path())
+			found, data, err := fetchCovering(ctx, source, tile)
 			if err == nil {
-				err = to.Write(tile.Path(), data)
+				err = to.Write(found.Path(), data)
 			}
 			if err != nil {
 				return err

@@ -38,18 +38,27 @@ func (f Folder) Write(path string, data []byte) error {
 	return os.WriteFile(f.path(path), data, 0o600)
 }
 
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, problem.NotFound)
+}
+
+// fetchCovering returns a tile's file, or else the full tile's, since a log may
+// drop a partial tile once the full one exists.
+func fetchCovering(ctx context.Context, source Source, tile merkle.Tile) (found merkle.Tile, data []byte, err error) {
+	data, err = source.Fetch(ctx, tile.Path())
+	if tile.Width < merkle.TileWidth && isMissing(err) {
+		full := merkle.Tile{Level: tile.Level, Index: tile.Index, Width: merkle.TileWidth}
+		if data, err := source.Fetch(ctx, full.Path()); !isMissing(err) {
+			return full, data, err
+		}
+	}
+	return tile, data, err
+}
+
 // fetchTile returns a tile's hashes or entries. If the tile is malformed, it
 // returns a *Fault with those that are whole.
 func fetchTile(ctx context.Context, source Source, tile merkle.Tile) ([][]byte, error) {
-	found := tile
-	data, err := source.Fetch(ctx, tile.Path())
-	// A log may drop a partial tile once the full one exists.
-	if tile.Width < merkle.TileWidth && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, problem.NotFound)) {
-		full := merkle.Tile{Level: tile.Level, Index: tile.Index, Width: merkle.TileWidth}
-		if fullData, fullErr := source.Fetch(ctx, full.Path()); fullErr == nil {
-			found, data, err = full, fullData, nil
-		}
-	}
+	found, data, err := fetchCovering(ctx, source, tile)
 	// A server may have a bad day, but an export is all there is of it.
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, faultf("the export lacks %s, which its checkpoint calls for", tile.Path())
