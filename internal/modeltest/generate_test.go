@@ -166,6 +166,10 @@ func (g *generator) batch(m *model, now time.Time) []*action {
 	if g.chance(25) {
 		batch = append(batch, oneOf(g, batch...))
 	}
+	// Nobody need wait for a member that the log holds already.
+	if e := m.find(oneOf(g, batch...).subject()); e != nil && g.chance(50) {
+		batch = append(batch, e.action)
+	}
 	if g.chance(25) {
 		batch = append(batch, g.tangle(trial, now)...)
 	}
