@@ -21,10 +21,14 @@ const (
 
 // A Key is an Ed25519 private key.
 type Key struct {
-	private ed25519.PrivateKey
+	private *secret
 	public  PublicKey
 	did     string
 }
+
+// A secret lies two pointers from its Key. Package fmt calls no method on a Key
+// in an unexported field, and prints it by reflection, following one pointer.
+type secret struct{ *ed25519.PrivateKey }
 
 // GenerateKey returns a new random key.
 func GenerateKey() *Key {
@@ -37,7 +41,7 @@ func GenerateKey() *Key {
 func KeyFromSeed(seed [ed25519.SeedSize]byte) *Key {
 	private := ed25519.NewKeyFromSeed(seed[:])
 	public := PublicKey{[32]byte(private[ed25519.SeedSize:])}
-	return &Key{private: private, public: public, did: public.DID()}
+	return &Key{private: &secret{&private}, public: public, did: public.DID()}
 }
 
 // ParseKey reads a PKCS #8 PEM file.
@@ -70,7 +74,7 @@ func ReadKey(path string) (*Key, error) {
 
 // PEM returns the key as a PKCS #8 PEM file.
 func (k *Key) PEM() []byte {
-	der, _ := x509.MarshalPKCS8PrivateKey(k.private) // fails only for a type it does not know
+	der, _ := x509.MarshalPKCS8PrivateKey(*k.private.PrivateKey) // fails only for a type it does not know
 	return pem.EncodeToMemory(&pem.Block{Type: pemType, Bytes: der})
 }
 
@@ -82,7 +86,7 @@ func (k *Key) DID() string { return k.did }
 
 // Sign signs message. Callers begin it with a label that names its purpose, so
 // that a signature made for one use is never good for another.
-func (k *Key) Sign(message []byte) []byte { return ed25519.Sign(k.private, message) }
+func (k *Key) Sign(message []byte) []byte { return ed25519.Sign(*k.private.PrivateKey, message) }
 
 // Format prints the did:key whatever the verb, so that logging a Key leaks
 // nothing.
