@@ -1,9 +1,9 @@
 package merkle
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	cosignature "github.com/transparency-dev/formats/note"
@@ -102,9 +102,15 @@ func (p *policyParser) trust(role, vkey string, newVerifier func(string) (note.V
 	if err != nil {
 		return trustedKey{}, fmt.Errorf("the %s key is not a whole verifier key, NAME+ID+BASE64: %w", role, err)
 	}
-	typed, err := strictBase64.DecodeString(strings.SplitN(vkey, "+", 3)[2])
+	parts := strings.SplitN(vkey, "+", 3)
+	typed, err := strictBase64.DecodeString(parts[2])
 	if err != nil {
 		return trustedKey{}, fmt.Errorf("the %s key: %w", role, err)
+	}
+	// The cosignature library ignores the id, so a misspelt witness would never
+	// count, and nothing would say why.
+	if sum := sha256.Sum256(append([]byte(parts[0]+"\n"), typed...)); !strings.EqualFold(parts[1], fmt.Sprintf("%x", sum[:4])) {
+		return trustedKey{}, fmt.Errorf("the %s key's id does not fit its name and key; copy the whole verifier key again", role)
 	}
 	public := typed[1:] // one key is one signer, whatever its name or type byte
 	if len(public) == 32 {
@@ -139,10 +145,11 @@ func (p *policyParser) group(name, threshold string, members []string) error {
 	case "all":
 		group.threshold = len(members)
 	default:
-		group.threshold, _ = strconv.Atoi(threshold)
-	}
-	if group.threshold < 1 || group.threshold > len(members) {
-		return fmt.Errorf("the threshold %q must be any, all, or a number from 1 to %d", threshold, len(members))
+		k, ok := parseDecimal(threshold)
+		if !ok || k < 1 || k > uint64(len(members)) {
+			return fmt.Errorf("the threshold %q must be any, all, or a number from 1 to %d", threshold, len(members))
+		}
+		group.threshold = int(k)
 	}
 	return p.define(group)
 }

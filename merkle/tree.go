@@ -37,7 +37,8 @@ var strictBase64 = base64.StdEncoding.Strict()
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (h *Hash) UnmarshalText(text []byte) error {
 	raw, err := strictBase64.AppendDecode(make([]byte, 0, HashSize+1), text)
-	if err != nil || len(raw) != HashSize {
+	// Even the strict decoder skips line breaks.
+	if err != nil || len(raw) != HashSize || len(text) != strictBase64.EncodedLen(HashSize) {
 		return errors.New("not 32 bytes in standard base64")
 	}
 	*h = Hash(raw)
