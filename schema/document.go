@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"math"
@@ -35,6 +36,9 @@ func canonicalDocument(raw []byte) (document, *problem.Error) {
 	// Decoding comes first because it stops at the limits; sorting members
 	// costs depth times size.
 	doc, refusal := decode(raw)
+	if refusal != nil && refusal.Code == problem.MalformedJSON {
+		refusal = cmp.Or(overLimit(raw), refusal)
+	}
 	if refusal != nil {
 		return document{}, refusal
 	}
@@ -52,6 +56,18 @@ func canonicalDocument(raw []byte) (document, *problem.Error) {
 	return doc, nil
 }
 
+// lenient reads past the two faults that are against I-JSON but not JSON.
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+// overLimit returns the refusal of malformed text that also breaks a limit in
+// the part that can be read, since too_large comes first.
+func overLimit(text []byte) *problem.Error {
+	if _, refusal := decode(text, lenient...); refusal != nil && refusal.Code == problem.TooLarge {
+		return refusal
+	}
+	return nil
+}
+
 type decoder struct {
 	tokens jsontext.Decoder
 	input  bytes.Buffer
@@ -64,11 +80,11 @@ type decoder struct {
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
-func decode(text []byte) (document, *problem.Error) {
+func decode(text []byte, options ...jsontext.Options) (document, *problem.Error) {
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
 	d.input, d.source, d.size, d.doc = *bytes.NewBuffer(text), string(text), 0, document{text: text}
-	d.tokens.Reset(&d.input)
+	d.tokens.Reset(&d.input, options...)
 
 	var err error
 	if d.doc.value, err = d.value(); err != nil {
@@ -166,6 +182,11 @@ func (d *decoder) object() (map[string]any, error) {
 			d.doc.signature = span{start, int(d.tokens.InputOffset())}
 		case top && name == "statement":
 			d.doc.statement = span{start, int(d.tokens.InputOffset())}
+		case top && name == "dependencies":
+			if ids, _ := members[name].([]any); len(ids) > MaxDependencies {
+				return nil, problem.At(dependenciesField, problem.TooLarge,
+					"%d dependencies are over the limit of %d; gather some in an action of their own, and depend on that", len(ids), MaxDependencies)
+			}
 		}
 	}
 	_, err := d.tokens.ReadToken()
@@ -192,6 +213,10 @@ func malformed(text []byte, err error) *problem.Error {
 		why += "; half a character, often a cut emoji, must be removed or replaced by U+FFFD"
 	case !utf8.Valid(text) || strings.Contains(why, `'\x`):
 		why += "; save the text as UTF-8"
+	case strings.Contains(why, `'\ufeff'`):
+		why += "; remove the byte-order mark"
+	case strings.Contains(why, "at start of"):
+		why += "; JSON has no NaN, Infinity, single quotes, comments or trailing commas"
 	}
 	return problem.At(string(syntax.JSONPointer), problem.MalformedJSON, "not valid JSON: %s", why)
 }

@@ -55,5 +55,11 @@ func (c *catalogue) complaint(e *jsonschema.ValidationError, t Type) *problem.Er
 		}
 		advice += ", not " + k.Got
 	}
-	return invalid(field, "%s %s", strings.TrimPrefix(field, "/"), advice)
+	return invalid(field, "%s %s", printable(strings.TrimPrefix(field, "/")), advice)
+}
+
+// printable escapes a path for a message, since its names are the sender's.
+func printable(path string) string {
+	quoted := strconv.Quote(path)
+	return quoted[1 : len(quoted)-1]
 }

@@ -22,8 +22,8 @@ type Splitter struct {
 
 // NewSplitter returns a Splitter that reads r.
 func NewSplitter(r io.Reader) *Splitter {
-	// These two faults are left for Parse, so that they spoil only one action.
-	return &Splitter{tokens: jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
+	// What is JSON but not I-JSON is left for Parse, so that it spoils only one action.
+	return &Splitter{tokens: jsontext.NewDecoder(r, lenient...)}
 }
 
 // Next returns the JSON of the next action, which is valid until the next call,
@@ -36,8 +36,12 @@ func (s *Splitter) Next() ([]byte, error) {
 		return value, err
 	}
 	s.offset = syntax.ByteOffset
+	// A read that fails within a value comes wrapped as a fault of syntax.
+	if cause := errors.Unwrap(syntax.Err); cause != nil {
+		return nil, cause
+	}
 	// The decoder has a depth limit of its own, far beyond ours.
-	if _, refusal := decode(bytes.TrimLeft(s.tokens.UnreadBuffer(), ", \t\r\n")); refusal != nil && refusal.Code == problem.TooLarge {
+	if refusal := overLimit(bytes.TrimLeft(s.tokens.UnreadBuffer(), ", \t\r\n")); refusal != nil {
 		return nil, refusal
 	}
 	refusal := malformed(nil, err)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -32,7 +33,7 @@ func Pointer(names ...string) string {
 // error continues a sentence: "must be ...".
 func CheckMember(name, text string) error {
 	member := schemas().actionMembers[name]
-	if member.Validate(text) != nil || len(text) > MaxIDSize {
+	if member.Validate(text) != nil || len(text) > MaxIDSize || !utf8.ValidString(text) {
 		return errors.New("must be " + cmp.Or(member.Ref, member).Description)
 	}
 	return nil
@@ -40,16 +41,11 @@ func CheckMember(name, text string) error {
 
 // checkObject checks what must hold before members can be read at all.
 func checkObject(doc document) *problem.Error {
-	members, ok := doc.value.(map[string]any)
-	if !ok {
+	if _, ok := doc.value.(map[string]any); !ok {
 		return invalid("", "an action is a JSON object; several go in a batch")
 	}
-	if ids, _ := members["dependencies"].([]any); len(ids) > MaxDependencies {
-		return problem.At(dependenciesField, problem.TooLarge,
-			"%d dependencies are over the limit of %d; gather some in an action of their own, and depend on that", len(ids), MaxDependencies)
-	}
 	if doc.unsafeNumber != nil {
-		return invalid(*doc.unsafeNumber, "the number at %s is beyond ±(2^53−1), where languages disagree; write it as a string", *doc.unsafeNumber)
+		return invalid(*doc.unsafeNumber, "the number at %s is beyond ±(2^53−1), where languages disagree; write it as a string", printable(*doc.unsafeNumber))
 	}
 	return nil
 }
@@ -64,6 +60,9 @@ func checkShape(doc document) *problem.Error {
 		return refusal
 	}
 	if refusal := checkNames(members.object("statement"), c.statementMembers, "statement"); refusal != nil {
+		return refusal
+	}
+	if refusal := checkNames(members.object("source"), c.actionMembers["source"].Properties, "source"); refusal != nil {
 		return refusal
 	}
 	t := Type(members.text("action_type"))
