@@ -13,6 +13,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math"
 
 	"go.etcd.io/bbolt"
 
@@ -114,7 +115,8 @@ func (l *Log) read(n int, leaf func(i int) uint64, visit func(i int, hashes, ent
 func (l *Log) ReadEntries(indexes []uint64) ([][]byte, error) {
 	entries := make([][]byte, len(indexes))
 	return entries, l.read(len(indexes), func(i int) uint64 { return indexes[i] }, func(i int, hashes, entry []byte) {
-		if entries[i] = bytes.Clone(entry); merkle.LeafHash(entries[i]) != merkle.Hash(hashes) {
+		// A damaged length can be gigabytes, and a true one fits a bundle's 16 bits.
+		if entries[i] = bytes.Clone(entry[:min(len(entry), math.MaxUint16)]); merkle.LeafHash(entries[i]) != merkle.Hash(hashes) {
 			panic(fmt.Sprintf("entry %d does not match its hash", indexes[i]))
 		}
 	})

@@ -17,11 +17,12 @@ var (
 	nodesBucket = []byte("nodes")
 	// topic, last index of a run → the gaps from there back to its first
 	topicsBucket = []byte("topics")
-	// layoutKey → watermark
+	// layoutKey → watermark, and reachKey → reach
 	metaBucket = []byte("meta")
 	// layoutKey changes whenever the meaning of the file does. A file without
 	// it reads as damaged, and is rebuilt.
 	layoutKey = []byte("watermark of layout 1")
+	reachKey  = []byte("reach")
 )
 
 // disk reads the file below a watermark. What lies above belongs to a fold that
@@ -66,8 +67,8 @@ func (d *disk) last(t dag.Topic, size uint64) (uint64, bool) {
 }
 
 // around returns the records on either side of a place in the topics bucket.
-// Checking both shows that nothing is missing between them: a search that a
-// damaged key has misled ends beside that key, or out of order.
+// Both are checked, for damage that has come since the file was opened: a search
+// that a damaged key has misled ends beside that key, or out of order.
 func (d *disk) around(t dag.Topic, index uint64) (before, after run) {
 	if d.topics == nil {
 		d.topics = d.tx.Bucket(topicsBucket).Cursor()

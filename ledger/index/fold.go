@@ -3,6 +3,7 @@ package index
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"go.etcd.io/bbolt"
@@ -16,8 +17,8 @@ import (
 // dirty pages in memory, and the length of a sync that competes with the log's.
 const foldStep = 1 << 14
 
-// prepare lays out a new file, and returns the watermark of any.
-func prepare(file *boltfile.File) (watermark merkle.Head, err error) {
+// prepare lays out a new file, and returns the watermark and reach of any.
+func prepare(file *boltfile.File) (watermark, reach merkle.Head, err error) {
 	err = file.Update(func(tx *bbolt.Tx) error {
 		if first, _ := tx.Cursor().First(); first == nil {
 			for _, name := range [][]byte{nodesBucket, topicsBucket, metaBucket} {
@@ -25,30 +26,46 @@ func prepare(file *boltfile.File) (watermark merkle.Head, err error) {
 					return err
 				}
 			}
-			watermark = merkle.NewTree().Head()
-			return putWatermark(tx, watermark)
+			empty := merkle.NewTree().Head()
+			if err := errors.Join(putHead(tx, layoutKey, empty), putHead(tx, reachKey, empty)); err != nil {
+				return err
+			}
 		}
-		if tx.Bucket(nodesBucket) == nil || tx.Bucket(topicsBucket) == nil {
+		if tx.Bucket(nodesBucket) == nil || tx.Bucket(topicsBucket) == nil || tx.Bucket(metaBucket) == nil {
 			panic("a bucket is missing")
 		}
-		value := boltfile.Unseal(layoutKey, tx.Bucket(metaBucket).Get(layoutKey))
-		watermark = merkle.Head{Size: binary.BigEndian.Uint64(value), Root: merkle.Hash(value[8:])}
+		watermark, reach = getHead(tx, layoutKey), getHead(tx, reachKey)
 		return nil
 	})
-	return watermark, err
+	return watermark, reach, err
 }
 
-func putWatermark(tx *bbolt.Tx, head merkle.Head) error {
-	return tx.Bucket(metaBucket).Put(layoutKey, boltfile.Seal(layoutKey, append(boltfile.Key(head.Size), head.Root[:]...)))
+func getHead(tx *bbolt.Tx, key []byte) merkle.Head {
+	value := boltfile.Unseal(key, tx.Bucket(metaBucket).Get(key))
+	return merkle.Head{Size: binary.BigEndian.Uint64(value), Root: merkle.Hash(value[8:])}
+}
+
+func putHead(tx *bbolt.Tx, key []byte, head merkle.Head) error {
+	return tx.Bucket(metaBucket).Put(key, boltfile.Seal(key, append(boltfile.Key(head.Size), head.Root[:]...)))
 }
 
 // fold writes a layer to the file, and then moves the watermark to its head.
 //
 // A crash in between leaves runs above the watermark. They are harmless: readers
 // stop at the watermark, and when a later fold has passed them they are true
-// stretches of their topic that begin where its other runs leave off.
+// stretches of their topic that begin where its other runs leave off. That
+// holds only of the same log, so the reach moves before anything is written.
 func fold(file *boltfile.File, layer *dag.Memory, head merkle.Head) error {
-	err := inSteps(file, nodesBucket, 1, int(layer.Size()-layer.Start()), func(nodes *bbolt.Bucket, i int) error {
+	err := file.Update(func(tx *bbolt.Tx) error {
+		if getHead(tx, reachKey).Size > head.Size {
+			return nil
+		}
+		return putHead(tx, reachKey, head)
+	})
+	if err != nil {
+		return err
+	}
+	err = inSteps(file, nodesBucket, 1, int(layer.Size()-layer.Start()), func(nodes *bbolt.Bucket, i int) error {
 		index := layer.Start() + uint64(i)
 		key, packed := boltfile.Key(index), layer.Packed(index)
 		return nodes.Put(key, boltfile.Seal(key, append(make([]byte, 0, len(packed)+boltfile.SealSize), packed...)))
@@ -72,7 +89,7 @@ func fold(file *boltfile.File, layer *dag.Memory, head merkle.Head) error {
 	if err != nil {
 		return err
 	}
-	return file.Update(func(tx *bbolt.Tx) error { return putWatermark(tx, head) })
+	return file.Update(func(tx *bbolt.Tx) error { return putHead(tx, layoutKey, head) })
 }
 
 // inSteps calls put for 0 to n-1, in transactions of foldStep.

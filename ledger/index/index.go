@@ -23,6 +23,7 @@ import (
 type Index struct {
 	file      *boltfile.File
 	foldAfter int
+	reach     merkle.Head
 
 	// mu guards layers, and the contents of the last of them.
 	mu sync.RWMutex
@@ -37,16 +38,21 @@ type Index struct {
 // Open opens the index at path, or starts an empty one, and returns its
 // watermark. Memory is folded once it holds foldAfter filings.
 func Open(path string, foldAfter int) (*Index, merkle.Head, error) {
-	file, err := boltfile.Open(path)
+	file, err := boltfile.Open(path, topicsBucket)
 	if err != nil {
 		return nil, merkle.Head{}, err
 	}
-	watermark, err := prepare(file)
+	watermark, reach, err := prepare(file)
 	if err != nil {
 		return nil, merkle.Head{}, errors.Join(err, file.Close())
 	}
-	return &Index{file: file, foldAfter: foldAfter, layers: []*dag.Memory{dag.NewMemory(watermark.Size)}}, watermark, nil
+	return &Index{file: file, foldAfter: foldAfter, reach: reach, layers: []*dag.Memory{dag.NewMemory(watermark.Size)}}, watermark, nil
 }
+
+// Reach returns the largest head of which the file held anything when it was
+// opened: the watermark, or that of a fold that was cut short. The index is true
+// only of a log that once had this head.
+func (x *Index) Reach() merkle.Head { return x.reach }
 
 // Read calls read with the history of the first size entries. Damage that it
 // meets ends the call, and is returned as an error.

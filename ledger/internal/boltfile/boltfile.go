@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"syscall"
@@ -27,19 +28,26 @@ type File struct {
 	path string
 }
 
-// Open opens the file at path, and creates it if there is none.
-func Open(path string) (*File, error) {
+// Open opens the file at path, and creates it if there is none. It first checks
+// the branch pages, which are about a hundredth of the file.
+//
+// A bucket whose keys are dense needs no more, since its reader knows which
+// records must be there. In a sparse one a record that was lost looks like one
+// that never was, so those are checked in full; their values must be sealed.
+func Open(path string, sparse ...[]byte) (*File, error) {
+	f := &File{path: path}
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		if err := f.guard(func() error { return inspect(path, sparse) }); err != nil {
+			return nil, err
+		}
+	}
 	// The freelist is synced, as by default: rebuilding it reads the whole file.
 	options := &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType, NoStatistics: true}
 	if runtime.GOOS != "windows" { // there the file would grow to the size of the map
 		options.InitialMmapSize = 1 << 30 // a remap has to wait for every reader
 	}
-	f := &File{path: path}
 	err := f.guard(func() (err error) {
-		f.db, err = bbolt.Open(path, 0o600, options)
-		if _, system := errors.AsType[syscall.Errno](err); err != nil && !system && !errors.Is(err, berrors.ErrTimeout) {
-			panic(err)
-		}
+		f.db, err = open(path, options)
 		return err
 	})
 	if err != nil {
@@ -50,6 +58,41 @@ func Open(path string) (*File, error) {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
+}
+
+// open panics if the fault lies in what the file holds.
+func open(path string, options *bbolt.Options) (*bbolt.DB, error) {
+	db, err := bbolt.Open(path, 0o600, options)
+	if errors.Is(err, berrors.ErrTimeout) {
+		return nil, fmt.Errorf("%s is in use by another program; stop that one first", path)
+	}
+	if _, system := errors.AsType[syscall.Errno](err); err != nil && !system {
+		panic(err)
+	}
+	return db, err
+}
+
+// inspect opens the file for reading only, in which mode bbolt picks a meta page
+// and trusts no other.
+func inspect(path string, sparse [][]byte) error {
+	db, err := open(path, &bbolt.Options{Timeout: time.Second, ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return db.View(func(tx *bbolt.Tx) error {
+		check(file, uint64(info.Size()), uint64(db.Info().PageSize), uint64(tx.ID()), sparse)
+		return nil
+	})
 }
 
 // Close closes the file.
