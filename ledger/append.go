@@ -27,35 +27,35 @@ type submission struct {
 // the answer's checkpoint and visible to every later read. A refusal is a
 // [*problem.Error].
 func (l *Ledger) Append(action *schema.Signed) (api.Appended, error) {
-	s, err := l.submit([]*schema.Signed{action})
+	s, err := l.submit([]*schema.Signed{action}, true)
 	if err != nil {
 		return api.Appended{}, err
 	}
 	if s.failures != nil {
 		return api.Appended{}, &s.failures[0].Error
 	}
-	err = l.addProofs(s)
-	return api.Appended{Result: s.results[0], Checkpoint: s.checkpoint.Note}, err
+	return api.Appended{Result: s.results[0], Checkpoint: s.checkpoint.Note}, nil
 }
 
 // AppendBatch is [Ledger.Append] for actions that are logged all or not at all,
 // and may refer to each other in any order.
 func (l *Ledger) AppendBatch(actions []*schema.Signed, proofs bool) (api.Batch, error) {
-	s, err := l.submit(actions)
+	s, err := l.submit(actions, proofs)
 	if err != nil {
 		return api.Batch{}, err
 	}
 	if s.failures != nil {
 		return api.Batch{}, problem.Batch(s.failures)
 	}
-	if proofs {
-		err = l.addProofs(s)
-	}
-	return api.Batch{Checkpoint: s.checkpoint.Note, Results: s.results}, err
+	return api.Batch{Checkpoint: s.checkpoint.Note, Results: s.results}, nil
 }
 
 // submit does all that needs no turn in the sequencer, and then waits for one.
-func (l *Ledger) submit(actions []*schema.Signed) (*submission, error) {
+func (l *Ledger) submit(actions []*schema.Signed, proofs bool) (*submission, error) {
+	if err := l.queue.enter(); err != nil {
+		return nil, err
+	}
+	defer l.queue.leave()
 	s := &submission{batch: make([]*dag.Candidate, len(actions)), results: make([]api.Result, len(actions))}
 	err := l.read(l.Checkpoint().Size, func(h dag.History) (err error) {
 		for i, action := range actions {
@@ -75,7 +75,10 @@ func (l *Ledger) submit(actions []*schema.Signed) (*submission, error) {
 	if err := l.queue.submit(s); err != nil {
 		return nil, err
 	}
-	return s, s.err
+	if s.err != nil || s.failures != nil || !proofs {
+		return s, s.err
+	}
+	return s, l.addProofs(s)
 }
 
 func (l *Ledger) addProofs(s *submission) error {

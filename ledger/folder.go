@@ -93,6 +93,9 @@ func (f *folder) createOnce(create func() error) error {
 		err = errors.Join(durable.SyncName(f.dir), durable.Create(f.path(unfinishedFile), nil, 0o600))
 	case !slices.Contains(names, unfinishedFile):
 		return nil
+	case slices.Contains(names, indexFile) || slices.Contains(names, PolicyFile):
+		// Creation writes neither, so a backup has been restored over its remains.
+		return fmt.Errorf("%s holds both a ledger that has run and the mark of an unfinished one; if the ledger's files are whole, delete %s", f.dir, f.path(unfinishedFile))
 	}
 	for _, name := range names {
 		if name != unfinishedFile {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"os"
 	"time"
 
 	"github.com/pocc-ledger/pocc/dag"
@@ -56,6 +57,7 @@ func Open(dir string, options Options) (*Ledger, error) {
 		func() error { return l.openCharter(options.Origin) },
 		func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<20)) },
 		l.resume,
+		l.openPolicy,
 	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, l.release())
@@ -143,8 +145,7 @@ func (l *Ledger) openCharter(origin string) error {
 	return nil
 }
 
-// resume publishes the log as it was found, and writes the policy if there is
-// none.
+// resume publishes the log as it was found.
 func (l *Ledger) resume() error {
 	head := l.tree.Head()
 	var last dag.Node
@@ -154,11 +155,30 @@ func (l *Ledger) resume() error {
 	if last.Rules > dag.RulesVersion {
 		return errNewerRules(last.Rules)
 	}
-	err := durable.Create(l.folder.path(PolicyFile), merkle.PolicyFile(l.charter.LogKey), 0o644)
-	if err != nil && !errors.Is(err, fs.ErrExist) {
+	return l.publish(head, last.ReceivedAt)
+}
+
+// openPolicy writes the policy if there is none, and refuses one with which
+// every verifier would reject this ledger.
+func (l *Ledger) openPolicy() error {
+	path := l.folder.path(PolicyFile)
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 { // a crash cut its writing short
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	if err := durable.Create(path, merkle.PolicyFile(l.charter.LogKey), 0o644); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return l.publish(head, last.ReceivedAt)
+	const advice = "correct it, or delete it to have it written anew"
+	policy, err := merkle.ReadPolicy(path)
+	if err != nil {
+		return fmt.Errorf("%w; %s", err, advice)
+	}
+	if _, err := policy.WithoutQuorum().Open(l.Checkpoint().Note); err != nil {
+		return fmt.Errorf("%s does not name this ledger's log key; %s", path, advice)
+	}
+	return nil
 }
 
 func errNewerRules(version uint64) error {

@@ -18,6 +18,7 @@ type queue struct {
 	actions int
 	closed  bool
 	failure error // why the sequencer has stopped writing
+	// running counts the sequencer, and the appends between enter and leave.
 	running sync.WaitGroup
 }
 
@@ -45,6 +46,20 @@ func (q *queue) take() []*submission {
 	q.waiting, q.actions = nil, 0
 	return group
 }
+
+// enter admits an append, and keeps the files open until it leaves: it still
+// reads its proofs after the sequencer is done with it.
+func (q *queue) enter() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	err := q.refusal()
+	if err == nil {
+		q.running.Add(1)
+	}
+	return err
+}
+
+func (q *queue) leave() { q.running.Done() }
 
 // submit returns nil once the sequencer has dealt with s.
 func (q *queue) submit(s *submission) error {
