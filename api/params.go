@@ -25,10 +25,16 @@ type Params struct {
 // NewParams returns a reader of rawQuery.
 func NewParams(rawQuery string) *Params {
 	values, err := url.ParseQuery(rawQuery)
-	if err != nil {
-		return &Params{err: problem.New(problem.BadRequest, "the query string cannot be read: %v; percent-encode each value", err)}
+	if err == nil {
+		return &Params{values: values}
 	}
-	return &Params{values: values}
+	for pair := range strings.SplitSeq(rawQuery, "&") {
+		if _, err := url.ParseQuery(pair); err != nil {
+			name, _, _ := strings.Cut(pair, "=")
+			return &Params{err: problem.BadParameter(name, "cannot be read: %v; percent-encode its value", err)}
+		}
+	}
+	return &Params{err: problem.New(problem.BadRequest, "the query string cannot be read: %v", err)}
 }
 
 // Refuse notes that a parameter cannot be used, and why.

@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -49,6 +50,18 @@ func ReadFilter(p *Params) Filter {
 		From:      p.Time("from"),
 		To:        p.Time("to"),
 	}
+}
+
+// Admits reports whether an entry passes all of the filter but Status, which
+// depends on the entries after it.
+func (f Filter) Admits(entry schema.Entry) bool {
+	a := &entry.Action.Action
+	is := func(wanted string, among ...string) bool { return wanted == "" || slices.Contains(among, wanted) }
+	dispute := a.Statement != nil && a.Statement.Type == schema.Dispute
+	return is(f.Agent, a.Agent) && is(f.DependsOn, a.Dependencies...) && is(f.Run, a.RunID) && is(f.Trace, a.TraceID) &&
+		is(f.Hash, *a.Content(), a.ContentHash) &&
+		(is(string(f.Type), string(a.Type)) || f.Type == schema.Challenge && dispute) &&
+		!entry.ReceivedAt.Before(f.From) && (f.To.IsZero() || entry.ReceivedAt.Before(f.To))
 }
 
 // Values is the inverse of [ReadFilter].

@@ -1,0 +1,155 @@
+package httpapi_test
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/internal/auth"
+	"github.com/pocc-ledger/pocc/internal/httpapi"
+	"github.com/pocc-ledger/pocc/internal/must"
+)
+
+const anyone api.Scope = ""
+
+// contract says, apart from the server's own table, who may use each route. Path
+// is a request that reaches the route, and status what it gets with no body.
+var contract = map[string]struct {
+	scope  api.Scope
+	path   string
+	status int
+}{
+	"POST /v1/actions":           {api.ScopeAppend, "/v1/actions", 400},
+	"POST /v1/actions/batch":     {api.ScopeAppend, "/v1/actions/batch", 400},
+	"GET /v1/actions":            {api.ScopeRead, "/v1/actions", 200},
+	"GET /v1/actions/*":          {api.ScopeRead, "/v1/actions/pocc:genesis", 200},
+	"GET /v1/actions/*/proof":    {api.ScopeRead, "/v1/actions/pocc:genesis/proof", 200},
+	"GET /tile/entries/**":       {api.ScopeRead, "/tile/entries/000.p/1", 200},
+	"GET /tile/**":               {anyone, "/tile/0/000.p/1", 200},
+	"GET /checkpoint":            {anyone, "/checkpoint", 200},
+	"GET /v1/proofs/inclusion":   {anyone, "/v1/proofs/inclusion?index=0&size=1", 200},
+	"GET /v1/proofs/consistency": {anyone, "/v1/proofs/consistency?from=1&to=1", 200},
+	"GET /v1/ledger":             {anyone, "/v1/ledger", 200},
+	"GET /v1/schemas/":           {anyone, "/v1/schemas/", 200},
+	"GET /v1/schemas/*":          {anyone, "/v1/schemas/action.json", 200},
+	"GET /healthz":               {anyone, "/healthz", 200},
+	"POST /v1/tokens":            {api.ScopeAdmin, "/v1/tokens", 400},
+	"GET /v1/tokens":             {api.ScopeAdmin, "/v1/tokens", 200},
+	"DELETE /v1/tokens/*":        {api.ScopeAdmin, "/v1/tokens/000000000000", 404},
+}
+
+// methodsOf returns the methods that reach a route.
+func methodsOf(route string) []string {
+	if method, _, _ := strings.Cut(route, " "); method != "GET" {
+		return []string{method}
+	}
+	return []string{"GET", "HEAD"}
+}
+
+func TestEveryRouteWithEveryScope(t *testing.T) {
+	for _, publicRead := range []bool{false, true} {
+		s := newSite(t, httpapi.Options{PublicRead: publicRead})
+		callers := map[api.Scope]site{"no token": s.as(""), "a wrong token": s.as("pocc_wrong")}
+		for _, scope := range api.Scopes {
+			callers[scope] = s.grant(scope)
+		}
+		if len(s.Routes()) != len(contract) {
+			t.Errorf("the server has %d routes, and the contract %d", len(s.Routes()), len(contract))
+		}
+		for _, route := range s.Routes() {
+			rule, ok := contract[route]
+			if !ok {
+				t.Fatalf("add %s to the contract, with the scope that it needs", route)
+			}
+			open := rule.scope == anyone || rule.scope == api.ScopeRead && publicRead
+			for holds, caller := range callers {
+				want := 403
+				if open || holds == rule.scope || holds == api.ScopeAdmin {
+					want = rule.status
+				} else if !slices.Contains(api.Scopes, holds) {
+					want = 401
+				}
+				for _, method := range methodsOf(route) {
+					got := caller.do(method, rule.path, nil)
+					if cors := got.header.Get("Access-Control-Allow-Origin"); got.status != want || open != (cors == "*") {
+						t.Errorf("%s with %s, public read %t: got %d and CORS %q, want %d", got.request, holds, publicRead, got.status, cors, want)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestAuthorizationHeader(t *testing.T) {
+	s := newSite(t, httpapi.Options{})
+	s.with("Authorization", "bearer  "+s.token).get("/v1/actions").object(200)
+	for _, value := range []string{"", "Bearer", s.token, "Basic " + s.token, "Bearer " + s.token + "x", "Bearer ../admin.token"} {
+		got := s.with("Authorization", value).get("/v1/actions")
+		got.problem(401, "unauthorized")
+		if got.hasHeader("WWW-Authenticate", "Bearer"); bytes.Contains(got.body, []byte(s.token)) {
+			t.Errorf("the refusal repeats the token: %s", got.body)
+		}
+	}
+	s.grant(api.ScopeAppend).get("/v1/actions").problem(403, "forbidden")
+}
+
+func TestTokenLimitedToAgents(t *testing.T) {
+	s := newSite(t, httpapi.Options{})
+	limited, bobs := s.grant(api.ScopeAppend, alice.DID()), s.sign(bob, "b")
+	limited.post("/v1/actions", s.sign(alice, "a")).object(201)
+	limited.post("/v1/actions", bobs).problem(403, "forbidden").has("field", "/agent_id")
+	limited.post("/v1/actions/batch", s.sign(alice, "c")+bobs).problem(403, "forbidden").list("errors", 1)[0].has("position", 1)
+	s.get("/v1/actions").object(200).list("items", 2)
+
+	s.post("/v1/actions", bobs).object(201)
+	limited.post("/v1/actions", bobs).problem(403, "forbidden") // not even as a duplicate
+}
+
+func TestTokenLifeCycle(t *testing.T) {
+	s := newSite(t, httpapi.Options{})
+	created := s.post("/v1/tokens", `{"name":"reader","scopes":["read"]}`).object(201).named("id", "name", "scopes", "created_at", "token")
+	reader := s.as(created.text("token"))
+	s.Restart()
+	reader.get("/v1/actions").object(200)
+	for _, token := range s.get("/v1/tokens").object(200).list("items", 2) {
+		token.named("id", "name", "scopes", "created_at")
+	}
+	must.Do(t, fs.WalkDir(os.DirFS(s.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && strings.Contains(path+string(must.Get(fs.ReadFile(os.DirFS(s.Dir), path))(t)), reader.token) {
+			t.Errorf("the secret is stored in %s", path)
+		}
+		return err
+	}))
+	s.do("DELETE", "/v1/tokens/"+created.text("id"), nil).object(200)
+	reader.get("/v1/actions").problem(401, "unauthorized")
+	s.do("DELETE", "/v1/tokens/"+created.text("id"), nil).problem(404, "not_found")
+
+	s.post("/v1/tokens", `{"name":"n","scopes":["append"],"agent":["a"]}`).problem(400, "bad_request")
+	s.post("/v1/tokens", `{"name":"n","scopes":["write"]}`).problem(400, "bad_request").has("field", "/scopes")
+}
+
+func TestTokensOfAnotherProcessTakeEffectAtOnce(t *testing.T) {
+	s := newSite(t, httpapi.Options{})
+	store := auth.NewStore(s.Dir)
+	token := must.Get(store.Create(api.Grant{Name: "n", Scopes: []api.Scope{api.ScopeRead}}))(t)
+	s.as(token.Secret).get("/v1/actions").object(200)
+	must.Do(t, store.Revoke(token.ID))
+	s.as(token.Secret).get("/v1/actions").problem(401, "unauthorized")
+}
+
+func TestNoSpellingGivesEntriesWithoutAToken(t *testing.T) {
+	s := newSite(t, httpapi.Options{})
+	for _, path := range []string{
+		"/tile/entries/000.p/1", "/tile/%65ntries/000.p/1", "/tile/entries%2F000.p/1", "/tile%2Fentries/000.p/1", "/%74ile/entries/000.p/1",
+		"/tile/-1/000.p/1", "/tile/Entries/000.p/1", "/tile//entries/000.p/1", "//tile/entries/000.p/1", "/tile/./entries/000.p/1",
+		"/tile/0/../entries/000.p/1", "/tile/tile/entries/000.p/1", "/tile/data/000.p/1", "/tile/../v1/actions", "/v1/schemas/..%2F..%2Flog.db",
+	} {
+		if got := s.as("").get(path); got.status != 401 && got.status != 404 {
+			t.Errorf("%s: %d %q", path, got.status, got.body)
+		}
+	}
+}
