@@ -7,13 +7,14 @@ import (
 	"net/http"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
 // Append logs an action that is signed already. Sending it again is always safe.
 func (c *Client) Append(ctx context.Context, action *schema.Signed) (*Record, error) {
-	records, err := c.send(ctx, []*schema.Signed{action}, func() (api.Batch, error) {
-		answer, err := decode[api.Appended](c.retry(ctx, http.MethodPost, "v1/actions", action.Bytes()))
+	records, err := c.send(ctx, []*schema.Signed{action}, "v1/actions", action.Bytes(), func(body []byte, err error) (api.Batch, error) {
+		answer, err := decode[api.Appended](body, err)
 		return api.Batch{Checkpoint: answer.Checkpoint, Results: []api.Result{answer.Result}}, err
 	})
 	if err != nil {
@@ -32,19 +33,18 @@ func (c *Client) AppendBatch(ctx context.Context, actions []*schema.Signed) ([]*
 	for _, action := range actions {
 		body = append(append(body, action.Bytes()...), '\n')
 	}
-	return c.send(ctx, actions, func() (api.Batch, error) {
-		return decode[api.Batch](c.retry(ctx, http.MethodPost, "v1/actions/batch?proofs=true", body))
-	})
+	return c.send(ctx, actions, "v1/actions/batch?proofs=true", body, decode[api.Batch])
 }
 
 // send verifies the answer to an append against the bytes that were sent, not
 // against anything that the answer says of them.
-func (c *Client) send(ctx context.Context, actions []*schema.Signed, post func() (api.Batch, error)) ([]*Record, error) {
+func (c *Client) send(ctx context.Context, actions []*schema.Signed, path string, body []byte, read func([]byte, error) (api.Batch, error)) ([]*Record, error) {
 	before := c.Checkpoint()
-	answer, err := post()
-	if statusOf(err) != 0 && !transient(err) {
+	reply, repeated, err := c.retry(ctx, http.MethodPost, path, body)
+	if refused(err, repeated) {
 		return nil, err
 	}
+	answer, err := read(reply, err)
 	if err != nil {
 		return nil, &UnconfirmedError{Actions: actions, Err: err}
 	}
@@ -62,4 +62,16 @@ func (c *Client) send(ctx context.Context, actions []*schema.Signed, post func()
 		return nil, &UnconfirmedError{Actions: actions, Err: err}
 	}
 	return records, nil
+}
+
+// refused reports whether err shows that an append was not logged. After an
+// attempt whose fate is unknown, only the rules can show that, since they look
+// for a duplicate first; a token that was revoked in between shows nothing.
+func refused(err error, repeated bool) bool {
+	status := statusOf(err)
+	if repeated {
+		_, ledgers := errors.AsType[*problem.Error](err)
+		return ledgers && (status == http.StatusConflict || status == http.StatusUnprocessableEntity)
+	}
+	return status != 0 && !transient(err)
 }

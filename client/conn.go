@@ -103,7 +103,8 @@ func (c *Conn) Info(ctx context.Context) (api.Ledger, error) {
 
 // Fetch returns the body at a path below the ledger's URL, such as "checkpoint".
 func (c *Conn) Fetch(ctx context.Context, path string) ([]byte, error) {
-	return c.retry(ctx, http.MethodGet, path, nil)
+	answer, _, err := c.retry(ctx, http.MethodGet, path, nil)
+	return answer, err
 }
 
 // CreateToken makes a token. It is tried once, since a retry would make two.
@@ -138,18 +139,18 @@ func decode[T any](body []byte, err error) (answer T, _ error) {
 }
 
 // retry sends the same bytes until the answer is final, or time is up.
-func (c *Conn) retry(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+func (c *Conn) retry(ctx context.Context, method, path string, body []byte) (_ []byte, repeated bool, _ error) {
 	deadline := time.Now().Add(c.retryFor)
-	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+	for pause := 20 * time.Millisecond; ; pause, repeated = min(2*pause, 2*time.Second), true {
 		answer, retryAfter, err := c.attempt(ctx, method, path, body)
 		wait := retryAfter + pause/2 + rand.N(pause/2) // the jitter keeps a fleet from returning as one
 		if !transient(err) || time.Now().Add(wait).After(deadline) {
-			return answer, err
+			return answer, repeated, err
 		}
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return nil, fmt.Errorf("%w, after: %v", ctx.Err(), err) //nolint:errorlint // the last attempt is not the outcome
+			return nil, repeated, fmt.Errorf("%w, after: %v", ctx.Err(), err) //nolint:errorlint // the last attempt is not the outcome
 		}
 	}
 }

@@ -36,6 +36,11 @@ func (c *Client) Get(ctx context.Context, id string) (*Record, error) {
 // Page returns one page of a listing, and the cursor of the next if more may
 // remain. A page can be empty and still have a next.
 func (c *Client) Page(ctx context.Context, query api.Query) (_ []*Record, next string, _ error) {
+	return c.page(ctx, query, 0)
+}
+
+// page is [Client.Page] for a listing that has passed the entries below from.
+func (c *Client) page(ctx context.Context, query api.Query, from uint64) (_ []*Record, next string, _ error) {
 	query.Proofs = true
 	before := c.Checkpoint()
 	page, err := decode[api.Page](c.Fetch(ctx, "v1/actions?"+query.Values().Encode()))
@@ -43,22 +48,36 @@ func (c *Client) Page(ctx context.Context, query api.Query) (_ []*Record, next s
 		return nil, "", err
 	}
 	records, err := c.verify(ctx, before, page.Checkpoint, page.Items)
-	return records, page.NextCursor, err
+	if err != nil {
+		return nil, "", err
+	}
+	// A proof shows that an action is in the log, not that it was asked for.
+	for _, r := range records {
+		if r.Index < from {
+			return nil, "", evidence(fmt.Errorf("the listing repeats entry %d, or has it out of order", r.Index))
+		}
+		if !query.Admits(schema.Entry{Action: r.Action, ReceivedAt: r.ReceivedAt}) {
+			return nil, "", evidence(fmt.Errorf("the listing holds entry %d, which does not match the filter", r.Index))
+		}
+		from = r.Index + 1
+	}
+	return records, page.NextCursor, nil
 }
 
 // List yields every action that matched a filter when the listing began, in log
 // order. If it cannot reach the end, it yields an error last.
 func (c *Client) List(ctx context.Context, filter api.Filter) iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
+		var from uint64
 		// Pages grow, so that a caller who wants only the first few pays for few.
 		for query := (api.Query{Filter: filter, Limit: api.DefaultPageSize}); ; query.Limit = api.MaxPageSize {
-			records, next, err := c.Page(ctx, query)
+			records, next, err := c.page(ctx, query, from)
 			if err != nil {
 				yield(nil, err)
 				return
 			}
 			for _, r := range records {
-				if !yield(r, nil) {
+				if from = r.Index + 1; !yield(r, nil) {
 					return
 				}
 			}
