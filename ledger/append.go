@@ -3,6 +3,7 @@ package ledger
 import (
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/parallel"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
@@ -68,10 +69,7 @@ func (l *Ledger) submit(actions []*schema.Signed, proofs bool) (*submission, err
 	if err != nil {
 		return nil, err
 	}
-	parallel.For(len(s.batch), func(i int) {
-		c := s.batch[i]
-		c.Valid = c.SignedBy(c.CheckedKey, l.charter.Origin)
-	})
+	parallel.Ranges(len(s.batch), func(start, end int) { l.checkSignatures(s.batch[start:end]) })
 	if err := l.queue.submit(s); err != nil {
 		return nil, err
 	}
@@ -79,6 +77,17 @@ func (l *Ledger) submit(actions []*schema.Signed, proofs bool) (*submission, err
 		return s, s.err
 	}
 	return s, l.addProofs(s)
+}
+
+func (l *Ledger) checkSignatures(candidates []*dag.Candidate) {
+	checks := make([]identity.Check, len(candidates))
+	for i, c := range candidates {
+		checks[i] = identity.Check{Key: c.CheckedKey, Message: c.Message(l.charter.Origin), Signature: c.Signature()}
+	}
+	l.verifier.Verify(checks)
+	for i, c := range candidates {
+		c.Valid = checks[i].Valid
+	}
 }
 
 func (l *Ledger) addProofs(s *submission) error {

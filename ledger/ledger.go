@@ -15,6 +15,7 @@ import (
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/ledger/index"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
@@ -40,6 +41,8 @@ type Ledger struct {
 	folder  *folder
 	store   store
 	index   *index.Index
+	// verifier is faster than the check that auditors make, and gives its verdict.
+	verifier *identity.Verifier
 
 	// The sequencer owns these two.
 	signer *merkle.Signer

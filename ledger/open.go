@@ -49,7 +49,7 @@ func Open(dir string, options Options) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{folder: f, now: options.Now, logger: cmp.Or(options.Logger, slog.Default())}
+	l := &Ledger{folder: f, now: options.Now, verifier: identity.NewVerifier(), logger: cmp.Or(options.Logger, slog.Default())}
 	for _, step := range []func() error{
 		func() error { return f.createOnce(func() error { return create(f, options) }) },
 		f.checkWhole,

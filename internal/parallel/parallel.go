@@ -14,6 +14,15 @@ const stride = 8
 // For calls do(0) to do(n-1), in no fixed order, and returns when all are done.
 // A short loop runs on the calling goroutine alone.
 func For(n int, do func(i int)) {
+	Ranges(n, func(start, end int) {
+		for i := start; i < end; i++ {
+			do(i)
+		}
+	})
+}
+
+// Ranges is [For] with a few items a call, from start to end-1.
+func Ranges(n int, do func(start, end int)) {
 	var next atomic.Int64
 	work := func() {
 		for {
@@ -21,9 +30,7 @@ func For(n int, do func(i int)) {
 			if start >= n {
 				return
 			}
-			for i := start; i < min(start+stride, n); i++ {
-				do(i)
-			}
+			do(start, min(start+stride, n))
 		}
 	}
 	var helpers sync.WaitGroup
