@@ -22,6 +22,11 @@ type Memory struct {
 // NewMemory returns an empty Memory whose first record will have index start.
 func NewMemory(start uint64) *Memory { return &Memory{start: start, places: map[Topic]int{}} }
 
+// Next returns an empty Memory for the records after m's, with room for as many.
+func (m *Memory) Next() *Memory {
+	return &Memory{start: m.Size(), places: make(map[Topic]int, len(m.places)), nodes: make([]string, 0, len(m.nodes))}
+}
+
 // Add files the record that has the next index.
 func (m *Memory) Add(r *Record) {
 	own := len(m.nodes)

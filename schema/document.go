@@ -42,8 +42,8 @@ func canonicalDocument(raw []byte) (document, *problem.Error) {
 	if refusal != nil {
 		return document{}, refusal
 	}
-	canonical := jsontext.Value(raw).Clone()
-	if err := canonical.Canonicalize(); err != nil {
+	canonical := jsontext.Value(raw).Clone() // known by now to be I-JSON
+	if err := canonical.Canonicalize(lenient...); err != nil {
 		return document{}, malformed(raw, err)
 	}
 	if len(canonical) > MaxActionSize {

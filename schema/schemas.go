@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"io/fs"
 	"maps"
@@ -53,8 +54,27 @@ var schemas = sync.OnceValue(func() *catalogue {
 	// Every type's schema names every member: its own, and the others' as false.
 	c.actionMembers = membersOf(c.byType[Assert])
 	c.statementMembers = membersOf(compiler.MustCompile(base + "statement.json"))
+	for _, s := range c.byType {
+		flatten(s)
+	}
 	return c
 })
+
+// flatten resolves the references of one type's compiled schema ahead of time,
+// since following them costs as much as the checks at their ends. It relies on
+// how the files are written: the type's schema adds members to common.json, and
+// nothing stands beside the $ref of a member or an item.
+func flatten(s *jsonschema.Schema) {
+	members := membersOf(s.Ref)
+	maps.Copy(members, s.Properties)
+	for name, member := range members {
+		members[name] = cmp.Or(member.Ref, member)
+		if item := member.Items2020; item != nil {
+			member.Items2020 = cmp.Or(item.Ref, item)
+		}
+	}
+	s.Properties, s.Required, s.Ref = members, slices.Concat(s.Ref.Required, s.Required), nil
+}
 
 // parts returns the schemas that apply to the same value as s.
 func parts(s *jsonschema.Schema) []*jsonschema.Schema {

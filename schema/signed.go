@@ -22,9 +22,10 @@ const signatureLabel = "pocc-action/v1\n"
 // be right. It must not be changed.
 type Signed struct {
 	Action
-	canonical []byte
-	hash      [sha256.Size]byte
-	signature [ed25519.SignatureSize]byte
+	references []Reference
+	canonical  []byte
+	hash       [sha256.Size]byte
+	signature  [ed25519.SignatureSize]byte
 	// signatureMember is where `,"signature":"…"` lies in canonical. The comma
 	// is always there, since action_id sorts earlier.
 	signatureMember span
@@ -49,7 +50,7 @@ func parse(raw []byte) (*Signed, *problem.Error) {
 		return nil, refusal
 	}
 	s := newSigned(doc)
-	if refusal := checkMeaning(&s.Action, doc); refusal != nil {
+	if refusal := checkMeaning(&s.Action, s.references, doc); refusal != nil {
 		return nil, refusal
 	}
 	return s, nil
@@ -62,6 +63,7 @@ func newSigned(doc document) *Signed {
 		canonical:       doc.text,
 		signatureMember: span{doc.signature.start - len(`,"signature":`), doc.signature.end},
 	}
+	s.references = s.Action.References()
 	_, _ = hex.Decode(s.signature[:], s.signatureDigits()) // the schema has checked them
 	s.seal()
 	return s
@@ -78,6 +80,9 @@ func (s *Signed) seal() {
 	hex.Encode(s.signatureDigits(), s.signature[:])
 	s.hash = sha256.Sum256(s.canonical)
 }
+
+// References is [Action.References], worked out once.
+func (s *Signed) References() []Reference { return s.references }
 
 // Bytes returns the action as it is logged: RFC 8785, signature included.
 func (s *Signed) Bytes() []byte { return s.canonical }

@@ -94,8 +94,7 @@ func checkNames(members object, defined map[string]*jsonschema.Schema, path ...s
 }
 
 // checkMeaning checks what JSON Schema cannot say.
-func checkMeaning(a *Action, doc document) *problem.Error {
-	refs := a.References()
+func checkMeaning(a *Action, refs []Reference, doc document) *problem.Error {
 	if refusal := cmp.Or(checkLengths(a, refs), checkAgents(a), checkPins(a, refs), checkLogBy(a)); refusal != nil || a.Statement == nil {
 		return refusal
 	}

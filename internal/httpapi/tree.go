@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"compress/gzip"
 	"net/http"
 	"strings"
 
@@ -40,10 +41,13 @@ func (s *Server) consistency(c *call) error {
 
 func (s *Server) hashTile(c *call) error { return s.tile(c, false) }
 
+// Most of an entry is hashes and keys, which no further effort would shorten.
+var compressed, _ = gzhttp.NewWrapper(gzhttp.CompressionLevel(gzip.BestSpeed)) // fails only for a bad option
+
 // entryBundle compresses its answer for a client that accepts that. Hashes would
 // gain nothing.
 func (s *Server) entryBundle(c *call) error {
-	gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	compressed(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		c.w = w
 		if err := s.tile(c, true); err != nil {
 			s.refuse(c, err)

@@ -94,10 +94,11 @@ func (x *Index) recent() *dag.Memory {
 
 func (x *Index) startFold(head merkle.Head) error {
 	x.folding.Wait()
-	full, next := x.recent(), dag.NewMemory(head.Size)
+	full := x.recent()
 	if x.foldErr != nil || full.Size() == full.Start() {
 		return x.foldErr
 	}
+	next := full.Next()
 	x.setLayers(full, next)
 	x.folding.Go(func() {
 		if x.foldErr = fold(x.file, full, head); x.foldErr == nil {

@@ -22,6 +22,10 @@ import (
 // failing to reach it.
 var ErrDamaged = errors.New("damaged")
 
+// pageSize is that of a new file. bbolt writes each page with a system call of
+// its own, so larger ones help a batch, and cost a lone append.
+const pageSize = 8 << 10
+
 // A File is an open bbolt file.
 type File struct {
 	db   *bbolt.DB
@@ -42,7 +46,7 @@ func Open(path string, sparse ...[]byte) (*File, error) {
 		}
 	}
 	// The freelist is synced, as by default: rebuilding it reads the whole file.
-	options := &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType, NoStatistics: true}
+	options := &bbolt.Options{Timeout: time.Second, PageSize: pageSize, FreelistType: bbolt.FreelistMapType, NoStatistics: true}
 	if runtime.GOOS != "windows" { // there the file would grow to the size of the map
 		options.InitialMmapSize = 1 << 30 // a remap has to wait for every reader
 	}
