@@ -4,6 +4,7 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 
 test:
 	go test -race ./...
+	go test ./merkle # its million proofs are too slow under the race detector
 	cd bench && go test -race ./...
 
 lint:
