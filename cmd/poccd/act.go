@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/pocc-ledger/pocc/client"
@@ -126,7 +125,7 @@ func (a *actor) record(what client.Draft, options []client.Option) error {
 	if err != nil || a.flags.Proof == "" {
 		return err
 	}
-	if err := os.WriteFile(a.flags.Proof, record.Proof().Marshal(), 0o666); err != nil {
+	if err := saveEvidence(a.flags.Proof, record.Proof().Marshal()); err != nil {
 		return fmt.Errorf("the action is recorded, but its proof is not saved; fetch it with `poccd prove`: %w", err)
 	}
 	return nil

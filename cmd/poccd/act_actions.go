@@ -50,7 +50,7 @@ func (d due) options(more ...client.Option) []client.Option {
 
 type commitCmd struct {
 	Conditions  jsonValue `default:"{}" placeholder:"JSON" help:"The terms, kept in the action for ever."`
-	Beneficiary string    `placeholder:"AGENT" help:"The agent to whom it is owed, who may cancel and review it."`
+	Beneficiary agentID   `placeholder:"AGENT" help:"The agent to whom it is owed, who may cancel and review it."`
 	due
 }
 
@@ -59,12 +59,12 @@ func (*commitCmd) Help() string {
 }
 
 func (c *commitCmd) Run(a *actor) error {
-	return a.act(client.Commit(a.content, c.Conditions.raw), c.options(client.Beneficiary(c.Beneficiary))...)
+	return a.act(client.Commit(a.content, c.Conditions.raw), c.options(client.Beneficiary(string(c.Beneficiary)))...)
 }
 
 type delegateCmd struct {
-	Agent  string     `arg:"" help:"The agent that is to do it, or '*' (in quotes) for whichever claims it."`
-	Parent *string    `placeholder:"ID" help:"The delegation to you of which this is a part."`
+	Agent  agentID    `arg:"" help:"The agent that is to do it, or '*' (in quotes) for whichever claims it."`
+	Parent string     `placeholder:"ID" help:"The delegation to you of which this is a part."`
 	Scope  jsonObject `placeholder:"JSON" help:"What the delegate may do. The ledger keeps it, and does not judge it."`
 	due
 }
@@ -75,10 +75,10 @@ func (*delegateCmd) Help() string {
 
 func (c *delegateCmd) Run(a *actor) error {
 	options := c.options(client.Edit(func(action *schema.Action) { action.Scope = c.Scope.members }))
-	if c.Parent != nil {
-		options = append(options, client.Under(a.ref(*c.Parent)))
+	if c.Parent != "" {
+		options = append(options, client.Under(a.ref(c.Parent)))
 	}
-	return a.act(client.Delegate(c.Agent, a.content), options...)
+	return a.act(client.Delegate(string(c.Agent), a.content), options...)
 }
 
 type fulfillCmd struct {

@@ -50,8 +50,8 @@ func (c *chunk) at(position int, err error) error {
 	return &lineError{c.path, c.pieces[position].line, err}
 }
 
-// pause is how long a pipe may stay silent before what it has given is used.
-const pause = 500 * time.Millisecond
+// patience is the longest that an action from a pipe waits for its chunk to fill.
+const patience = time.Second
 
 // readActions streams a file of actions, of any length. It turns each into a
 // signed action with prepare, on all cores, and hands them to use in chunks. A
@@ -95,17 +95,17 @@ func readActions(path string, bar *progress, prepare func([]byte) (*schema.Signe
 // gather returns the next chunk's pieces, or none at the end. From a pipe it does
 // not wait long for a chunk to fill.
 func gather(pieces <-chan piece, piped bool) (gathered []piece) {
-	var silence <-chan time.Time
+	var impatient <-chan time.Time
 	for size := 0; len(gathered) < schema.MaxBatch && size < schema.MaxRequestSize; {
 		select {
 		case p, ok := <-pieces:
 			if !ok {
 				return gathered
 			}
-			if gathered, size = append(gathered, p), size+len(p.raw); piped {
-				silence = time.After(pause)
+			if gathered, size = append(gathered, p), size+len(p.raw); piped && impatient == nil {
+				impatient = time.After(patience)
 			}
-		case <-silence:
+		case <-impatient:
 			return gathered
 		}
 	}

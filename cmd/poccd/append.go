@@ -17,12 +17,12 @@ type appendCmd struct {
 }
 
 func (*appendCmd) Help() string {
-	return `The input may be of any length. It goes in batches of 1,000, each logged whole or not at all; within a batch, actions may refer to each other in any order. Every proof is verified. Running it again is safe: what the log holds is not logged twice.
+	return `The input may be of any length. It goes in batches of up to 1,000 actions or 16 MiB, each logged whole or not at all; within a batch, actions may refer to each other in any order. Every proof is verified. Appending the same signed actions again is safe, and logs none twice; signing their drafts again makes new actions.
 
 Examples:
 
-    poccd append spool.jsonl
-    poccd sign drafts.jsonl --key agent.pem | poccd append --json`
+    poccd sign drafts.jsonl --key agent.pem > spool.jsonl && poccd append spool.jsonl
+    my-agent | poccd append --json`
 }
 
 // An appender sends a file's chunks, and counts what became of their actions.
@@ -46,7 +46,7 @@ func (c *appendCmd) Run(ctx context.Context, out *console) error {
 	case err == nil && !out.json:
 		out.linef("Appended %s; %d already in the log. Checked each proof against %s.", count(a.fresh, "action", "actions"), a.logged, c.trusting())
 	case err != nil && a.fresh+a.logged > 0:
-		out.notef("The first %d actions are in the log. Running this again will not log them twice.", a.fresh+a.logged)
+		out.notef("The first %d actions are in the log. Appending the same signed bytes again is safe; signing their drafts again would log them twice.", a.fresh+a.logged)
 	}
 	return err
 }
@@ -64,7 +64,7 @@ func (a *appender) send(ctx context.Context, c *chunk) error {
 			return a.refused(c, start, end, refusal.Errors)
 		}
 		if errors.Is(err, client.ErrUnconfirmed) {
-			return fmt.Errorf("%w; run this again, which logs nothing twice", err)
+			return fmt.Errorf("%w; append the same signed bytes again, which logs nothing twice", err)
 		}
 		if err != nil {
 			return err

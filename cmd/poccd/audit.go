@@ -46,7 +46,7 @@ func (c *auditCmd) Run(ctx context.Context, out *console) error {
 	options := audit.Options{Progress: bar.set}
 	if c.Since != "" {
 		if options.Since, err = textfile.Load(c.Since, maxProofFile, merkle.SavedCheckpoint); err != nil {
-			return err
+			return fmt.Errorf("%w; --since takes what an earlier audit wrote with --save, or a proof", err)
 		}
 	}
 	report, err := audit.Run(ctx, source, policy, options)
@@ -55,10 +55,10 @@ func (c *auditCmd) Run(ctx context.Context, out *console) error {
 		return fmt.Errorf("the audit failed: %w", err)
 	}
 	if err != nil {
-		return fmt.Errorf("could not audit: %w", err)
+		return fmt.Errorf("could not audit: %w", advise(err))
 	}
 	if c.Save != "" {
-		if err := os.WriteFile(c.Save, []byte(report.Checkpoint.Note), 0o666); err != nil {
+		if err := saveEvidence(c.Save, []byte(report.Checkpoint.Note)); err != nil {
 			return err
 		}
 	}

@@ -3,17 +3,45 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/schema"
 )
+
+// decodeText reads every argument that is a string. It keeps the bytes as they are,
+// and refuses an empty value, which most often is a shell variable that was not set,
+// and would turn off a check or a limit.
+func decodeText(ctx *kong.DecodeContext, target reflect.Value) error {
+	token, err := ctx.Scan.PopValue("text")
+	if err != nil {
+		return err
+	}
+	if token.String() == "" && ctx.Value.Name != "text" && ctx.Value.Name != "token" {
+		return errors.New("the value is empty; give one, or leave the flag out")
+	}
+	target.SetString(token.String())
+	return nil
+}
+
+// An agentID is an agent that the user names.
+type agentID string
+
+func (a *agentID) UnmarshalText(text []byte) error {
+	if *a = agentID(text); strings.HasSuffix(string(text), ".pem") || strings.HasSuffix(string(text), ".key") {
+		return fmt.Errorf(`%q looks like a key's file, not an agent; write "$(poccd key show FILE)"`, text)
+	}
+	if *a == schema.Offer {
+		return nil
+	}
+	return schema.CheckMember("agent_id", string(text))
+}
 
 // A moment is a time, a date in UTC, or a distance from now.
 type moment struct {
@@ -92,12 +120,4 @@ func (o *jsonObject) UnmarshalText(text []byte) error {
 		o.members[name] = value
 	}
 	return nil
-}
-
-// openInput opens a file, or for "-" standard input.
-func openInput(path string) (io.ReadCloser, error) {
-	if path == "-" {
-		return io.NopCloser(os.Stdin), nil
-	}
-	return os.Open(path)
 }

@@ -12,20 +12,20 @@ import (
 )
 
 type filterFlags struct {
-	Agent     string `group:"Filter" placeholder:"AGENT" help:"By this agent."`
-	Type      string `group:"Filter" placeholder:"TYPE" help:"Of this type. A dispute is both an assert and a challenge."`
-	Status    string `group:"Filter" placeholder:"STATUS" help:"current, superseded, open, answered, upheld, withdrawn, fulfilled, failed, declined or cancelled."`
-	RunID     string `group:"Filter" name:"run" placeholder:"ID" help:"In this run."`
-	DependsOn string `group:"Filter" placeholder:"ID" help:"With this action among their dependencies."`
-	Trace     string `group:"Filter" placeholder:"HEX" help:"In this W3C trace."`
-	Hash      string `group:"Filter" placeholder:"HEX" help:"With this content hash."`
-	From      moment `group:"Filter" placeholder:"WHEN" help:"Received at or after a time, a date, or a duration ago."`
-	To        moment `group:"Filter" placeholder:"WHEN" help:"Received before it."`
+	Agent     agentID `group:"Filter" placeholder:"AGENT" help:"By this agent."`
+	Type      string  `group:"Filter" placeholder:"TYPE" help:"Of this type. A dispute is both an assert and a challenge."`
+	Status    string  `group:"Filter" placeholder:"STATUS" help:"current, superseded, open, answered, upheld, withdrawn, fulfilled, failed, declined or cancelled."`
+	RunID     string  `group:"Filter" name:"run" placeholder:"ID" help:"In this run."`
+	DependsOn string  `group:"Filter" placeholder:"ID" help:"With this action among their dependencies."`
+	Trace     string  `group:"Filter" placeholder:"HEX" help:"In this W3C trace."`
+	Hash      string  `group:"Filter" placeholder:"HEX" help:"With this content hash."`
+	From      moment  `group:"Filter" placeholder:"WHEN" help:"Received at or after a time, a date, or a duration ago."`
+	To        moment  `group:"Filter" placeholder:"WHEN" help:"Received before it."`
 }
 
 func (f *filterFlags) filter() api.Filter {
 	return api.Filter{
-		Agent: f.Agent, Type: schema.Type(strings.ToUpper(f.Type)), Status: dag.Status(strings.ToLower(f.Status)),
+		Agent: string(f.Agent), Type: schema.Type(strings.ToUpper(f.Type)), Status: dag.Status(strings.ToLower(f.Status)),
 		Run: f.RunID, DependsOn: f.DependsOn, Trace: strings.ToLower(f.Trace), Hash: strings.ToLower(f.Hash),
 		From: f.From.ago(), To: f.To.ago(),
 	}

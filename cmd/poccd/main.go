@@ -6,6 +6,9 @@ import (
 	"context"
 	"errors"
 	"os"
+	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -52,21 +55,30 @@ const (
 )
 
 func main() {
+	for _, variable := range os.Environ() {
+		if name, ok := strings.CutSuffix(variable, "="); ok && strings.HasPrefix(name, "POCC_") && os.Getenv(name) == "" {
+			_ = os.Unsetenv(name) // to a shell's user, an empty variable is none
+		}
+	}
 	var cli commands
 	parser := kong.Must(&cli,
 		kong.Name("poccd"), kong.Description(description), kong.WithHyphenPrefixedParameters(true),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.KindMapper(reflect.String, kong.MapperFunc(decodeText)),
 		kong.BindTo(context.Background(), (*context.Context)(nil)),
 		kong.Vars{"data": defaultData, "listen": defaultListen, "url": defaultURL},
 	)
 	args := os.Args[1:]
-	if len(args) == 0 {
+	switch {
+	case len(args) == 0:
 		args = []string{"--help"}
-	} else if args[0] == "help" {
+	case args[0] == "help":
 		args = append(args[1:], "--help")
+	case args[0] == "--version":
+		args[0] = "version"
 	}
 	parsed, err := parser.Parse(args)
-	out := newConsole(os.Stdout, os.Stderr, cli.JSON)
+	out := newConsole(os.Stdout, os.Stderr, cli.JSON || err != nil && slices.Contains(args, "--json"))
 	if err != nil {
 		out.fail(err)
 		if usage, ok := errors.AsType[*kong.ParseError](err); ok && usage.Context.Selected() != nil {

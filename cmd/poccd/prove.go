@@ -1,9 +1,6 @@
 package main
 
-import (
-	"context"
-	"os"
-)
+import "context"
 
 type proveCmd struct {
 	ID     string `arg:"" help:"The action's id."`
@@ -27,7 +24,7 @@ func (c *proveCmd) Run(ctx context.Context, out *console) error {
 	}
 	proof := record.Proof().Marshal()
 	if c.Output != "" {
-		if err := os.WriteFile(c.Output, proof, 0o666); err != nil {
+		if err := saveEvidence(c.Output, proof); err != nil {
 			return err
 		}
 	}

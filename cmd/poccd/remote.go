@@ -26,7 +26,12 @@ type access struct {
 func (a *access) config(url string) (config client.Config, err error) {
 	config = client.Config{URL: url, Token: a.Token, RetryFor: max(a.Retry, 1)}
 	if a.TokenFile != "" {
-		config.Token, err = textfile.Load(a.TokenFile, 4<<10, func(file []byte) (string, error) { return textfile.Trim(file), nil })
+		config.Token, err = textfile.Load(a.TokenFile, 4<<10, func(file []byte) (string, error) {
+			if token := textfile.Trim(file); token != "" {
+				return token, nil
+			}
+			return "", errors.New("is empty, and should hold a token")
+		})
 	}
 	if a.CACert != "" && err == nil {
 		config.Transport, err = textfile.Load(a.CACert, 4<<20, func(file []byte) (*http.Transport, error) {
@@ -70,10 +75,18 @@ func (r *remote) dial(ctx context.Context) (*client.Client, error) {
 		return nil, err
 	}
 	ledger, err := client.Dial(ctx, config)
-	if _, unreachable := errors.AsType[*net.OpError](err); unreachable {
-		return nil, fmt.Errorf("%w; start a ledger with `poccd serve`, or name one with --url", err)
+	return ledger, advise(err)
+}
+
+// advise adds the way out to a failure to connect.
+func advise(err error) error {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Errorf("%w; if the certificate is the ledger's own, give it with --ca-cert", err)
 	}
-	return ledger, err
+	if _, unreachable := errors.AsType[*net.OpError](err); unreachable {
+		return fmt.Errorf("%w; start a ledger with `poccd serve`, or name one with --url", err)
+	}
+	return err
 }
 
 // trusting says what a verified answer rests on.

@@ -25,7 +25,7 @@ func (*signCmd) Help() string {
 
 Examples:
 
-    poccd sign drafts.jsonl --key agent.pem | poccd append
+    poccd sign drafts.jsonl --key agent.pem > spool.jsonl && poccd append spool.jsonl
     poccd sign drafts.jsonl --key agent.pem --policy trust.policy --log-within 7d > spool.jsonl`
 }
 

@@ -18,7 +18,7 @@ type tokenCmd struct {
 	List   tokenListCmd   `cmd:"" help:"List the tokens, without their secrets."`
 	Revoke tokenRevokeCmd `cmd:"" help:"Revoke a token."`
 
-	Data string `env:"POCC_DATA" placeholder:"DIR" help:"Work on a ledger's folder, running or not, instead of over HTTP. With no token either, this is ${data}."`
+	Data string `placeholder:"DIR" help:"Work on a ledger's folder, running or not, instead of over HTTP. With no token or URL either, it is $$POCC_DATA or ${data}."`
 	address
 }
 
@@ -52,7 +52,7 @@ func (c *tokenCmd) ProvideKeeper() (tokenKeeper, error) {
 	if c.Data == "" && (c.Token != "" || c.TokenFile != "" || c.URL != defaultURL) {
 		return c.connect(c.URL)
 	}
-	dir := cmp.Or(c.Data, defaultData)
+	dir := cmp.Or(c.Data, os.Getenv("POCC_DATA"), defaultData)
 	if _, err := os.Stat(filepath.Join(dir, ledger.AuthorityKeyFile)); err != nil {
 		return nil, fmt.Errorf("%s is not a ledger's folder (%w); name one with --data, or give an admin's --token", dir, err)
 	}
@@ -62,7 +62,7 @@ func (c *tokenCmd) ProvideKeeper() (tokenKeeper, error) {
 type tokenCreateCmd struct {
 	Name  string      `arg:"" help:"Who will hold it."`
 	Scope []api.Scope `required:"" help:"What it allows: append, read, content or admin (everything). Give one or several."`
-	Agent []string    `help:"Let it append only for this agent. Can be repeated."`
+	Agent []agentID   `sep:"none" help:"Let it append only for this agent. Can be repeated."`
 }
 
 func (*tokenCreateCmd) Help() string {
@@ -70,7 +70,11 @@ func (*tokenCreateCmd) Help() string {
 }
 
 func (c *tokenCreateCmd) Run(ctx context.Context, out *console, keeper tokenKeeper) error {
-	token, err := keeper.CreateToken(ctx, api.Grant{Name: c.Name, Scopes: c.Scope, Agents: c.Agent})
+	grant := api.Grant{Name: c.Name, Scopes: c.Scope}
+	for _, agent := range c.Agent {
+		grant.Agents = append(grant.Agents, string(agent))
+	}
+	token, err := keeper.CreateToken(ctx, grant)
 	if err != nil {
 		return err
 	}

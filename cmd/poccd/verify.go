@@ -78,6 +78,9 @@ func (c *verifyCmd) Run(out *console) error {
 }
 
 func (c *verifyCmd) checkContent(record *client.Record) error {
+	if record.Action.Salted {
+		return errors.New("the proof holds, but the action is salted, so its content cannot be checked without the salt")
+	}
 	hash, err := hashFile(c.Content)
 	if want := *record.Action.Content(); err == nil && hash != want {
 		return &client.EvidenceError{Err: fmt.Errorf("the proof holds, but %s is not the action's content: it hashes to %s, not to %q", c.Content, hash, want)}

@@ -76,17 +76,11 @@ func (s *Store) Create(grant api.Grant) (api.Token, error) {
 	if err != nil {
 		return api.Token{}, err
 	}
-	// Written under another name first, so that no reader finds half of it.
-	path, draft := s.path(name), s.path(token.ID+".draft")
-	for _, step := range []func() error{
-		func() error { return os.MkdirAll(s.path(""), 0o700) },
-		func() error { return durable.Create(draft, file, 0o600) },
-		func() error { return os.Rename(draft, path) },
-		func() error { return durable.SyncName(path) },
-	} {
-		if err := step(); err != nil {
-			return api.Token{}, err
-		}
+	if err := os.MkdirAll(s.path(""), 0o700); err != nil {
+		return api.Token{}, err
+	}
+	if err := durable.Replace(s.path(name), 0o600, durable.Bytes(file)); err != nil { // no reader finds half of it
+		return api.Token{}, err
 	}
 	token.Secret = secret
 	return token, nil

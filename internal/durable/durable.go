@@ -2,7 +2,9 @@
 package durable
 
 import (
+	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,16 +13,41 @@ import (
 
 // Create writes a new file, and never replaces one.
 func Create(path string, data []byte, mode fs.FileMode) error {
+	if err := create(path, mode, Bytes(data)); err != nil {
+		return err
+	}
+	return SyncName(path)
+}
+
+// Replace gives path what write produces, or if that fails leaves it as it was.
+func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
+	draft := path + "." + rand.Text()[:8] + ".partial"
+	if err := create(draft, mode, write); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, path); err != nil {
+		return errors.Join(err, os.Remove(draft))
+	}
+	return SyncName(path)
+}
+
+func create(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+	if err = errors.Join(write(f), f.Sync(), f.Close()); err != nil {
 		_ = os.Remove(path) // half a file is worse than none
+	}
+	return err
+}
+
+// Bytes returns a function that writes data.
+func Bytes(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
 		return err
 	}
-	return SyncName(path)
 }
 
 // Remove deletes a file.
