@@ -93,11 +93,13 @@ linters:
             - github.com/pocc-ledger/pocc/ledger
         verifiers:
           list-mode: lax
-          files: ["${base-path}/client/**", "${base-path}/audit/**", "!$test"]
+          files: ["${base-path}/client/**", "${base-path}/audit/**", "${base-path}/export/**", "!$test"]
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
           allow:
+            - github.com/pocc-ledger/pocc/internal/durable
+            - github.com/pocc-ledger/pocc/client
             - github.com/pocc-ledger/pocc/internal/textfile
             - github.com/pocc-ledger/pocc/internal/parallel
             - github.com/pocc-ledger/pocc/problem

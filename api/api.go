@@ -44,6 +44,7 @@ type Limits struct {
 	BatchActions int `json:"batch_actions"`
 	RequestBytes int `json:"request_bytes"`
 	PageItems    int `json:"page_items"`
+	ContentBytes int `json:"content_bytes"`
 }
 
 // A Result says where the log holds an action.
@@ -53,6 +54,8 @@ type Result struct {
 	ReceivedAt Time   `json:"received_at"`
 	// Duplicate: the log held this very action already.
 	Duplicate bool `json:"duplicate,omitzero"`
+	// Content says what became of content that was sent with the action.
+	Content ContentStatus `json:"content,omitzero"`
 	// Inclusion leads from the entry to the root of the answer's checkpoint.
 	Inclusion []merkle.Hash `json:"inclusion,omitzero"`
 }
@@ -61,6 +64,13 @@ type Result struct {
 type Appended struct {
 	Result
 	Checkpoint string `json:"checkpoint"`
+}
+
+// Stated is the answer to POST /v1/statements.
+type Stated struct {
+	Appended
+	// Action is the statement as the authority signed it.
+	Action jsontext.Value `json:"action"`
 }
 
 // Batch is the answer to POST /v1/actions/batch.
@@ -76,22 +86,39 @@ type Item struct {
 	Index      uint64         `json:"index"`
 	ReceivedAt Time           `json:"received_at"`
 	State      dag.State      `json:"state"`
+	// Content is there for a token with the content scope.
+	Content *Content `json:"content,omitzero"`
 	// Inclusion leads from the entry to the root of the answer's checkpoint.
 	Inclusion []merkle.Hash `json:"inclusion,omitzero"`
+}
+
+// A ContentStatus says whether the ledger has an action's content.
+type ContentStatus string
+
+// The statuses of content.
+const (
+	Stored      ContentStatus = "stored"
+	Erased      ContentStatus = "erased"
+	NeverStored ContentStatus = "never_stored"
+)
+
+// SaltHeader carries the salt, in hex, beside content that is a body of its own.
+const SaltHeader = "Pocc-Salt"
+
+// Content is an item's content, or why there is none.
+type Content struct {
+	Status ContentStatus `json:"status"`
+	schema.ContentJSON
+	// Omitted: the page had no room left for it, so it takes a request of its own.
+	Omitted bool `json:"omitted,omitzero"`
+	// ErasedBy is the id of an erasure that covers it.
+	ErasedBy string `json:"erased_by,omitzero"`
 }
 
 // Found is the answer to GET /v1/actions/{id}. It has a checkpoint, and its item
 // an inclusion proof, if proofs were asked for.
 type Found struct {
 	Item
-	Checkpoint string `json:"checkpoint,omitzero"`
-}
-
-// A Page is the answer to GET /v1/actions. It may be short, or empty, and still
-// have a NextCursor.
-type Page struct {
-	Items      []Item `json:"items"`
-	NextCursor string `json:"next_cursor,omitzero"`
 	Checkpoint string `json:"checkpoint,omitzero"`
 }
 

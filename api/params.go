@@ -19,7 +19,9 @@ import (
 type Params struct {
 	values url.Values
 	known  []string
-	err    error
+	// fixed says that known is all that the request takes.
+	fixed bool
+	err   error
 }
 
 // NewParams returns a reader of rawQuery.
@@ -44,9 +46,16 @@ func (p *Params) Refuse(name, format string, args ...any) {
 	}
 }
 
+// Only says which parameters the request takes. Any other then reads as absent.
+func (p *Params) Only(names []string) { p.known, p.fixed = names, true }
+
 // Text returns a parameter, or "" if it is absent.
 func (p *Params) Text(name string) string {
-	p.known = append(p.known, name)
+	if !p.fixed {
+		p.known = append(p.known, name)
+	} else if !slices.Contains(p.known, name) {
+		return ""
+	}
 	switch values := p.values[name]; {
 	case len(values) > 1:
 		p.Refuse(name, "is given more than once; keep one")
@@ -71,7 +80,7 @@ func (p *Params) Shaped(name, member string) string {
 
 // Time returns a parameter that is a time, or the zero Time if it is absent.
 func (p *Params) Time(name string) time.Time {
-	if strings.Contains(p.values.Get(name), " ") {
+	if strings.Contains(p.Text(name), " ") {
 		p.Refuse(name, "has a space; write T before the hour, and %%2B for the + of an offset")
 	}
 	return schema.Instant(p.Shaped(name, "timestamp"))

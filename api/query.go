@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strconv"
@@ -10,23 +11,48 @@ import (
 	"github.com/pocc-ledger/pocc/schema"
 )
 
+// AsOf names an earlier state of the ledger, by tree size or by time. The zero
+// value is the present.
+type AsOf string
+
+// AtSize is the ledger when it had just received that many entries.
+func AtSize(size uint64) AsOf { return AsOf(strconv.FormatUint(size, 10)) }
+
+// AtTime is the ledger at that time on its own clock.
+func AtTime(t time.Time) AsOf { return AsOf(timeText(t)) }
+
+// Size returns the tree size, if that is what a names.
+func (a AsOf) Size() (uint64, bool) {
+	size, err := strconv.ParseUint(string(a), 10, 63)
+	return size, err == nil
+}
+
 // A Filter selects actions. Each field that is set must match.
 type Filter struct {
 	Agent string
 	// Type matches a dispute as both an ASSERT and a CHALLENGE.
-	Type schema.Type
-	// DependsOn is an id among the action's dependencies.
-	DependsOn string
-	Run       string
-	Trace     string
+	Type      schema.Type
+	Statement schema.StatementType
+	// DependsOn is an id among the action's dependencies, and About one among its
+	// other references: what it challenges, revises, fulfils, passes on or closes.
+	DependsOn, About string
+	// Chain is any member of a revision chain, and matches them all.
+	Chain string
+	Run   string
+	Trace string
 	// Hash is the action's one hash, or its statement's reason_hash.
 	Hash   string
 	Status dag.Status
+	// Performer and Orderer match tasks, and Accused the challenges to an agent.
+	Performer, Orderer, Accused string
+	// Unreviewed matches fulfilled tasks that have no review.
+	Unreviewed bool
 	// From (inclusive) and To (exclusive) bound received_at.
 	From, To time.Time
+	AsOf     AsOf
 }
 
-// A Query asks for one page of the actions that match a filter.
+// A Query is the parameters of a read. Each request takes some of them.
 type Query struct {
 	Filter
 	// Limit is the most items on the page; 0 means [DefaultPageSize].
@@ -35,46 +61,99 @@ type Query struct {
 	Cursor string
 	// Proofs asks for a checkpoint, and for each item's inclusion proof.
 	Proofs bool
+	// NoContent leaves out the content that the token could have.
+	NoContent bool
+	// Depth is how far a lineage or an impact goes; 0 sets no limit.
+	Depth uint64
+	// Kind is the one kind of exception that a report is to list.
+	Kind ExceptionKind
 }
 
-// ReadFilter reads a filter's parameters.
-func ReadFilter(p *Params) Filter {
-	return Filter{
-		Agent:     p.Shaped("agent", "agent_id"),
-		Type:      Choice(p, "type", schema.Types),
-		DependsOn: p.Shaped("depends_on", "action_id"),
-		Run:       p.Shaped("run", "run_id"),
-		Trace:     p.Shaped("trace", "trace_id"),
-		Hash:      p.Shaped("hash", "content_hash"),
-		Status:    Choice(p, "status", dag.Statuses),
-		From:      p.Time("from"),
-		To:        p.Time("to"),
+// The parameters that each request takes.
+var (
+	ItemParams   = []string{"as_of", "proofs", "content"}
+	PagesParams  = slices.Concat(ItemParams, []string{"limit"})
+	RunParams    = slices.Concat(PagesParams, []string{"cursor"})
+	WalkParams   = slices.Concat(RunParams, []string{"depth"})
+	ListParams   = slices.Concat(filterParams, RunParams)
+	FeedParams   = slices.Concat(filterParams, []string{"proofs", "content"})
+	NamesParams  = []string{"as_of", "limit", "cursor"}
+	RunsParams   = slices.Concat(NamesParams, []string{"from", "to"})
+	ReportParams = slices.Concat(RunsParams, []string{"run", "agent", "kind"})
+
+	filterParams = []string{
+		"agent", "type", "statement", "depends_on", "about", "chain", "run", "trace", "hash",
+		"status", "performer", "orderer", "accused", "unreviewed", "from", "to",
+	}
+)
+
+// A textParam is a parameter that is spelled like a member of an action.
+type textParam struct {
+	name, member string
+	value        *string
+}
+
+func (f *Filter) textParams() []textParam {
+	return []textParam{
+		{"agent", "agent_id", &f.Agent}, {"depends_on", "action_id", &f.DependsOn}, {"about", "action_id", &f.About},
+		{"chain", "action_id", &f.Chain}, {"run", "run_id", &f.Run}, {"trace", "trace_id", &f.Trace}, {"hash", "content_hash", &f.Hash},
+		{"performer", "agent_id", &f.Performer}, {"orderer", "agent_id", &f.Orderer}, {"accused", "agent_id", &f.Accused},
 	}
 }
 
-// Admits reports whether an entry passes all of the filter but Status, which
-// depends on the entries after it.
-func (f Filter) Admits(entry schema.Entry) bool {
-	a := &entry.Action.Action
-	is := func(wanted string, among ...string) bool { return wanted == "" || slices.Contains(among, wanted) }
-	dispute := a.Statement != nil && a.Statement.Type == schema.Dispute
-	return is(f.Agent, a.Agent) && is(f.DependsOn, a.Dependencies...) && is(f.Run, a.RunID) && is(f.Trace, a.TraceID) &&
-		is(f.Hash, *a.Content(), a.ContentHash) &&
-		(is(string(f.Type), string(a.Type)) || f.Type == schema.Challenge && dispute) &&
-		!entry.ReceivedAt.Before(f.From) && (f.To.IsZero() || entry.ReceivedAt.Before(f.To))
+// ReadQuery reads the parameters with the given names. Any other is a fault.
+func ReadQuery(p *Params, names []string) Query {
+	p.Only(names)
+	q := Query{
+		Filter: Filter{
+			Type: Choice(p, "type", schema.Types), Statement: Choice(p, "statement", schema.StatementTypes),
+			Status: Choice(p, "status", dag.Statuses), Unreviewed: Choice(p, "unreviewed", []string{"true"}) != "",
+			From: p.Time("from"), To: p.Time("to"), AsOf: AsOf(p.Text("as_of")),
+		},
+		Cursor: p.Text("cursor"), Proofs: p.Flag("proofs"), Kind: Choice(p, "kind", ExceptionKinds),
+		NoContent: p.Text("content") != "" && !p.Flag("content"),
+	}
+	for _, param := range q.textParams() {
+		*param.value = p.Shaped(param.name, param.member)
+	}
+	if _, bySize := q.AsOf.Size(); !bySize && q.AsOf != "" {
+		if schema.CheckMember("timestamp", string(q.AsOf)) != nil {
+			p.Refuse("as_of", "must be a tree size, or a time such as 2027-01-02T07:04:18Z, with %%2B for the + of an offset")
+		}
+	}
+	limit, limited := p.Number("limit")
+	if q.Limit = int(limit); limited && (limit < 1 || limit > MaxPageSize) {
+		p.Refuse("limit", "must be from 1 to %d; follow next_cursor for more", MaxPageSize)
+	}
+	var deep bool
+	if q.Depth, deep = p.Number("depth"); deep && q.Depth == 0 {
+		p.Refuse("depth", "must be from 1 up; leave it out for no limit")
+	}
+	return q
 }
 
-// Values is the inverse of [ReadFilter].
-func (f Filter) Values() url.Values {
+// Values is the inverse of [ReadQuery].
+func (q Query) Values() url.Values {
 	values := url.Values{}
-	for name, value := range map[string]string{
-		"agent": f.Agent, "type": string(f.Type), "depends_on": f.DependsOn, "run": f.Run, "trace": f.Trace,
-		"hash": f.Hash, "status": string(f.Status), "from": timeText(f.From), "to": timeText(f.To),
-	} {
-		if value != "" {
+	set := func(name, value string, given bool) {
+		if given && value != "" {
 			values.Set(name, value)
 		}
 	}
+	for _, param := range q.textParams() {
+		set(param.name, *param.value, true)
+	}
+	for name, value := range map[string]string{
+		"type": string(q.Type), "statement": string(q.Statement), "status": string(q.Status), "kind": string(q.Kind),
+		"from": timeText(q.From), "to": timeText(q.To), "as_of": string(q.AsOf), "cursor": q.Cursor,
+	} {
+		set(name, value, true)
+	}
+	set("unreviewed", "true", q.Unreviewed)
+	set("proofs", "true", q.Proofs)
+	set("content", "false", q.NoContent)
+	set("limit", strconv.Itoa(q.Limit), q.Limit != 0)
+	set("depth", strconv.FormatUint(q.Depth, 10), q.Depth != 0)
 	return values
 }
 
@@ -85,27 +164,16 @@ func timeText(t time.Time) string {
 	return schema.FormatTime(t)
 }
 
-// ReadQuery reads the parameters of GET /v1/actions.
-func ReadQuery(p *Params) Query {
-	filter := ReadFilter(p)
-	limit, limited := p.Number("limit")
-	if limited && (limit < 1 || limit > MaxPageSize) {
-		p.Refuse("limit", "must be from 1 to %d; follow next_cursor for more", MaxPageSize)
-	}
-	return Query{Filter: filter, Limit: int(limit), Cursor: p.Text("cursor"), Proofs: p.Flag("proofs")}
-}
-
-// Values is the inverse of [ReadQuery].
-func (q Query) Values() url.Values {
-	values := q.Filter.Values()
-	if q.Limit != 0 {
-		values.Set("limit", strconv.Itoa(q.Limit))
-	}
-	if q.Cursor != "" {
-		values.Set("cursor", q.Cursor)
-	}
-	if q.Proofs {
-		values.Set("proofs", "true")
-	}
-	return values
+// Admits reports whether an entry passes those parts of the filter that need no
+// other entry.
+func (f Filter) Admits(entry schema.Entry) bool {
+	a := &entry.Action.Action
+	is := func(wanted string, among ...string) bool { return wanted == "" || slices.Contains(among, wanted) }
+	statement := cmp.Or(a.Statement, &schema.Statement{}).Type
+	about := func(r schema.Reference) bool { return r.ID == f.About && !r.IsDependency() }
+	return is(f.Agent, a.Agent) && is(f.DependsOn, a.Dependencies...) && is(f.Run, a.RunID) && is(f.Trace, a.TraceID) &&
+		is(f.Hash, *a.Content(), a.ContentHash) && is(string(f.Statement), string(statement)) &&
+		(f.About == "" || slices.ContainsFunc(entry.Action.References(), about)) &&
+		(is(string(f.Type), string(a.Type)) || f.Type == schema.Challenge && statement == schema.Dispute) &&
+		!entry.ReceivedAt.Before(f.From) && (f.To.IsZero() || entry.ReceivedAt.Before(f.To))
 }

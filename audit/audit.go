@@ -73,7 +73,7 @@ func Run(ctx context.Context, source Source, policy *merkle.Policy, options Opti
 		return Report{}, err
 	}
 	tree, rules := newTreeCheck(source, checkpoint.Size), newReplay(checkpoint)
-	for b := range bundles(ctx, source, checkpoint) {
+	for b := range bundles(ctx, source, checkpoint, &rules.names) {
 		for i, entry := range b.entries {
 			if err := checkEntry(ctx, tree, rules, entry, b.hashes[i]); err != nil {
 				return Report{}, err

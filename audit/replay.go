@@ -13,6 +13,7 @@ import (
 type replay struct {
 	report       Report
 	history      *dag.Memory
+	names        keyHints
 	rules        uint64
 	lastReceived time.Time
 }
@@ -42,6 +43,9 @@ func (r *replay) judge(e *entry) error {
 		return err
 	}
 	r.history.Add(record)
+	if record.Statement == schema.KeyBind || record.Statement == schema.KeyRotate {
+		r.names.Store(record.Party, record.Key)
+	}
 	r.rules, r.lastReceived = record.Rules, e.receivedAt
 	r.report.Actions[record.Type]++
 	r.report.Retired = record.Statement == schema.LedgerRetire

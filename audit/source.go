@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
@@ -30,12 +31,13 @@ func (f Folder) Fetch(ctx context.Context, path string) ([]byte, error) {
 
 func (f Folder) path(path string) string { return filepath.Join(string(f), filepath.FromSlash(path)) }
 
-// Write stores a file in the folder.
+// Write stores a file in the folder. A reader finds the old file or the new, and
+// never a part.
 func (f Folder) Write(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(f.path(path)), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(f.path(path)), 0o777); err != nil {
 		return err
 	}
-	return os.WriteFile(f.path(path), data, 0o600)
+	return durable.Replace(f.path(path), 0o666, durable.Bytes(data))
 }
 
 func isMissing(err error) bool {

@@ -17,18 +17,28 @@ import (
 // use, and its actions depend on each other only where they say so.
 type Agent struct {
 	client   *Client
-	key      *identity.Key
+	id       string
+	key      *identity.Key // nil for the authority, whose key the server holds
 	defaults []Option
 }
 
 // Agent returns the agent that holds key. Each of its actions gets the given
 // options, before those of its own.
 func (c *Client) Agent(key *identity.Key, defaults ...Option) *Agent {
-	return &Agent{client: c, key: key, defaults: defaults}
+	return c.Named(key.DID(), key, defaults...)
 }
 
+// Named is [Client.Agent] for an agent whose name has been bound to key.
+func (c *Client) Named(name string, key *identity.Key, defaults ...Option) *Agent {
+	return &Agent{client: c, id: name, key: key, defaults: defaults}
+}
+
+// Authority returns the agent that speaks for the operator. It makes only
+// statements, which the server signs for a client that has an admin token.
+func (c *Client) Authority() *Agent { return &Agent{client: c, id: c.authority} }
+
 // ID returns the agent's agent_id.
-func (a *Agent) ID() string { return a.key.DID() }
+func (a *Agent) ID() string { return a.id }
 
 // NewID returns a fresh action id, a UUIDv7.
 func NewID() string { return uuid.Must(uuid.NewV7()).String() }
@@ -63,7 +73,7 @@ func (a *Agent) Record(ctx context.Context, what Draft, options ...Option) (*Rec
 }
 
 func (a *Agent) prepare(what Draft, options []Option) *draft {
-	d := &draft{Action: schema.Action{ID: NewID(), Agent: a.ID()}}
+	d := &draft{Action: schema.Action{ID: NewID(), Agent: a.id}, origin: a.client.origin}
 	what(d)
 	for _, option := range slices.Concat(a.defaults, options) {
 		option(d)
@@ -75,8 +85,10 @@ func (a *Agent) sign(d *draft) (*schema.Signed, error) {
 	if d.err != nil {
 		return nil, d.err
 	}
-	action := d.Action
-	*action.Content() = d.content.hash
+	action, content := d.Action, d.content.attachment()
+	if *action.Content() = d.content.hash; content != nil {
+		*action.Content(), action.Salted = content.Hash(), content.Salt != nil
+	}
 	// Agents' clocks differ by more than a tool call takes, and the rules refuse
 	// an action that is dated before its references.
 	now := time.Now().Truncate(time.Millisecond)
@@ -86,6 +98,17 @@ func (a *Agent) sign(d *draft) (*schema.Signed, error) {
 	action.Timestamp = schema.FormatTime(now)
 	if d.logWithin != 0 {
 		action.LogBy = schema.FormatTime(now.Add(d.logWithin))
+	}
+	signed, err := a.signOrLeave(action)
+	if err != nil || content == nil {
+		return signed, err
+	}
+	return signed.With(content)
+}
+
+func (a *Agent) signOrLeave(action schema.Action) (*schema.Signed, error) {
+	if a.key == nil {
+		return schema.Unsigned(action)
 	}
 	return schema.Sign(action, a.key, a.client.origin)
 }

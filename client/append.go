@@ -1,20 +1,31 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
-// Append logs an action that is signed already. Sending it again is always safe.
+// Append logs an action that is signed already, and stores the content attached to
+// it. Sending it again is always safe, and is one way to send its content later.
 func (c *Client) Append(ctx context.Context, action *schema.Signed) (*Record, error) {
-	records, err := c.send(ctx, []*schema.Signed{action}, "v1/actions", action.Bytes(), func(body []byte, err error) (api.Batch, error) {
-		answer, err := decode[api.Appended](body, err)
+	path, actions := "v1/actions", []*schema.Signed{action}
+	unsigned := action.Agent == c.authority && !slices.ContainsFunc(action.Signature(), func(b byte) bool { return b != 0 })
+	if unsigned {
+		path = "v1/statements"
+	}
+	records, err := c.send(ctx, actions, path, action.Submission(), func(body []byte, err error) (api.Batch, error) {
+		answer, err := decode[api.Stated](body, err)
+		if unsigned && err == nil {
+			err = c.adopt(&actions[0], answer.Action)
+		}
 		return api.Batch{Checkpoint: answer.Checkpoint, Results: []api.Result{answer.Result}}, err
 	})
 	if err != nil {
@@ -23,15 +34,27 @@ func (c *Client) Append(ctx context.Context, action *schema.Signed) (*Record, er
 	return records[0], nil
 }
 
-// AppendBatch logs all of up to [schema.MaxBatch] actions, or none. They may refer
-// to each other in any order; the records are in the order given.
+// adopt replaces a draft by what the authority made of it, if that differs only in
+// being signed.
+func (c *Client) adopt(draft **schema.Signed, raw []byte) error {
+	signed, err := schema.Parse(raw)
+	if err != nil || !bytes.Equal(signed.Message(c.origin), (*draft).Message(c.origin)) || checkAuthor(signed, c.origin) != nil {
+		return evidence(errors.New("the authority did not sign the statement that it was sent"))
+	}
+	signed.Attached, *draft = (*draft).Attached, signed
+	return nil
+}
+
+// AppendBatch logs all of up to [schema.MaxBatch] actions, or none. With their
+// content they may take up to [schema.MaxRequestSize] bytes. They may refer to each
+// other in any order; the records are in the order given.
 func (c *Client) AppendBatch(ctx context.Context, actions []*schema.Signed) ([]*Record, error) {
 	if len(actions) == 0 {
 		return nil, nil
 	}
 	var body []byte
 	for _, action := range actions {
-		body = append(append(body, action.Bytes()...), '\n')
+		body = append(append(body, action.Submission()...), '\n')
 	}
 	return c.send(ctx, actions, "v1/actions/batch?proofs=true", body, decode[api.Batch])
 }
@@ -53,7 +76,7 @@ func (c *Client) send(ctx context.Context, actions []*schema.Signed, path string
 	}
 	records := make([]*Record, len(actions))
 	for i, result := range answer.Results {
-		records[i] = &Record{Action: actions[i], Index: result.Index, ReceivedAt: result.ReceivedAt.Time, Duplicate: result.Duplicate, inclusion: result.Inclusion}
+		records[i] = &Record{Action: actions[i], Index: result.Index, ReceivedAt: result.ReceivedAt.Time, Duplicate: result.Duplicate, Content: result.Content, inclusion: result.Inclusion}
 	}
 	switch _, err := c.heads.accept(ctx, before, answer.Checkpoint, records); {
 	case errors.Is(err, ErrEvidence):

@@ -24,6 +24,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/merkle"
 )
 
@@ -53,8 +54,10 @@ type Config struct {
 // use.
 type Client struct {
 	*Conn
-	origin string
-	heads  *tracker
+	origin, authority string
+	heads             *tracker
+	// view is what every read of this client asks for.
+	view api.Query
 }
 
 // Dial connects to a ledger, and checks that it is one that config trusts.
@@ -79,10 +82,10 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 	if !slices.Contains(policy.Origins(), info.Origin) {
 		return nil, evidence(fmt.Errorf("%s is the ledger %q, but the policy trusts only %s", conn.base, info.Origin, strings.Join(policy.Origins(), ", ")))
 	}
-	c := &Client{Conn: conn, origin: info.Origin, heads: newTracker(conn, policy, info.Origin)}
+	c := &Client{Conn: conn, origin: info.Origin, authority: info.Authority, heads: newTracker(conn, policy, info.Origin)}
 	if config.Since != "" {
 		if err := c.heads.resume(config.Since); err != nil {
-			return nil, fmt.Errorf("the checkpoint in Since: %w", err)
+			return nil, fmt.Errorf("the checkpoint saved earlier: %w", err)
 		}
 	}
 	// A wrong key or a rollback shows now, before anything is sent to be logged.
@@ -94,6 +97,21 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 
 // Origin returns the ledger's name, for which actions are signed.
 func (c *Client) Origin() string { return c.origin }
+
+// AsOf returns a client whose reads show what the ledger knew at an earlier size or
+// time. Content that has been erased since stays erased.
+func (c *Client) AsOf(then api.AsOf) *Client {
+	earlier := *c
+	earlier.view.AsOf = then
+	return &earlier
+}
+
+// WithoutContent returns a client whose reads leave content out, which is quicker.
+func (c *Client) WithoutContent() *Client {
+	lean := *c
+	lean.view.NoContent = true
+	return &lean
+}
 
 // Checkpoint returns the newest checkpoint that the client has verified.
 func (c *Client) Checkpoint() merkle.Checkpoint { return *c.heads.newest.Load() }

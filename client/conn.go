@@ -25,8 +25,8 @@ import (
 const (
 	defaultRetryFor = 30 * time.Second
 	attemptTimeout  = 2 * time.Minute
-	// maxAnswer is above a full page of the largest actions, with proofs.
-	maxAnswer = 64 << 20
+	// maxAnswer is above the four full pages of a story, with content and proofs.
+	maxAnswer = 400 << 20
 )
 
 // A Conn makes requests of a ledger, and takes the answers on its word. It is for
@@ -70,7 +70,6 @@ func NewConn(config Config) (*Conn, error) {
 		retryFor: cmp.Or(config.RetryFor, defaultRetryFor),
 		http: http.Client{
 			Transport: config.Transport,
-			Timeout:   attemptTimeout,
 			// The token and the actions go to the address that was named, or nowhere.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
@@ -139,23 +138,44 @@ func decode[T any](body []byte, err error) (answer T, _ error) {
 }
 
 // retry sends the same bytes until the answer is final, or time is up.
-func (c *Conn) retry(ctx context.Context, method, path string, body []byte) (_ []byte, repeated bool, _ error) {
+func (c *Conn) retry(ctx context.Context, method, path string, body []byte) (answer []byte, repeated bool, err error) {
+	repeated, err = c.persist(ctx, func() (retryAfter time.Duration, err error) {
+		answer, retryAfter, err = c.attempt(ctx, method, path, body)
+		return retryAfter, err
+	})
+	return answer, repeated, err
+}
+
+func (c *Conn) persist(ctx context.Context, try func() (retryAfter time.Duration, _ error)) (repeated bool, _ error) {
 	deadline := time.Now().Add(c.retryFor)
 	for pause := 20 * time.Millisecond; ; pause, repeated = min(2*pause, 2*time.Second), true {
-		answer, retryAfter, err := c.attempt(ctx, method, path, body)
+		retryAfter, err := try()
 		wait := retryAfter + pause/2 + rand.N(pause/2) // the jitter keeps a fleet from returning as one
 		if !transient(err) || time.Now().Add(wait).After(deadline) {
-			return answer, repeated, err
+			return repeated, err
 		}
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return nil, repeated, fmt.Errorf("%w, after: %v", ctx.Err(), err) //nolint:errorlint // the last attempt is not the outcome
+			return repeated, fmt.Errorf("%w, after: %v", ctx.Err(), err) //nolint:errorlint // the last attempt is not the outcome
 		}
 	}
 }
 
 func (c *Conn) attempt(ctx context.Context, method, path string, body []byte) (_ []byte, retryAfter time.Duration, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	stream, retryAfter, err := c.open(ctx, method, path, body)
+	if err != nil {
+		return nil, retryAfter, err
+	}
+	defer stream.Close()
+	answer, err := io.ReadAll(http.MaxBytesReader(nil, stream, maxAnswer))
+	return answer, 0, err
+}
+
+// open sends a request, and returns the body of a 2xx answer.
+func (c *Conn) open(ctx context.Context, method, path string, body []byte) (_ io.ReadCloser, retryAfter time.Duration, _ error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.base+"/"+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, 0, err
@@ -170,13 +190,16 @@ func (c *Conn) attempt(ctx context.Context, method, path string, body []byte) (_
 	if err != nil {
 		return nil, 0, err
 	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswer))
-	if err != nil || response.StatusCode/100 == 2 {
-		return answer, 0, err
+	if response.StatusCode/100 == 2 {
+		return response.Body, 0, nil
 	}
+	defer response.Body.Close()
 	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
 	retryAfter = time.Duration(seconds) * time.Second
+	answer, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswer))
+	if err != nil {
+		return nil, 0, err
+	}
 	if refusal, err := decode[problem.Error](answer, nil); err == nil && refusal.Code.Status() == response.StatusCode && refusal.Detail != "" {
 		return nil, retryAfter, &refusal
 	}

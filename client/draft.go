@@ -9,16 +9,37 @@ import (
 )
 
 // Content is what an action is about. The log holds only its hash.
-type Content struct{ hash string }
+type Content struct {
+	data []byte
+	// Either hash is set, or the data is sent to be stored, with a salt or without.
+	hash         string
+	send, salted bool
+}
 
-// Bytes is content given whole.
-func Bytes(content []byte) Content { return Content{schema.HashOf(content)} }
+// Bytes is content that the ledger stores, outside the log. It is salted, so its
+// hash gives nothing away once it has been erased.
+func Bytes(content []byte) Content { return Content{data: content, send: true, salted: true} }
 
 // Text is [Bytes] for a string.
 func Text(content string) Content { return Bytes([]byte(content)) }
 
-// Hash is content that is known by its SHA-256, in lower-case hex.
-func Hash(hex string) Content { return Content{hex} }
+// Unsalted is [Bytes] under a plain SHA-256, by which anyone who has the same bytes
+// can find the action, and anyone can try guesses.
+func Unsalted(content []byte) Content { return Content{data: content, send: true} }
+
+// Hash is content that is kept elsewhere, and known by its SHA-256 in lower-case hex.
+func Hash(hex string) Content { return Content{hash: hex} }
+
+// attachment returns what is sent with an action, under a salt of its own.
+func (c Content) attachment() *schema.Content {
+	switch {
+	case c.salted:
+		return schema.Salted(c.data)
+	case c.send:
+		return &schema.Content{Data: c.data}
+	}
+	return nil
+}
 
 // A Ref names another action: a [*Record], a [Held] action or a bare [ID]. The
 // first two are pinned, so that the new action says exactly what its agent saw.
@@ -52,6 +73,7 @@ func (r *Record) ref() (string, *schema.Signed) {
 // A draft is an action that is being put together.
 type draft struct {
 	schema.Action
+	origin    string
 	content   Content
 	notBefore time.Time
 	logWithin time.Duration
@@ -135,45 +157,4 @@ func Fulfill(task Ref, evidence Content) Draft {
 // Reason records a step of reasoning.
 func Reason(reasoning Content) Draft {
 	return func(d *draft) { d.Type, d.content = schema.Reason, reasoning }
-}
-
-func (d *draft) state(s schema.Statement) { d.Type, d.Statement = schema.Assert, &s }
-
-// Claim makes the agent the delegate of an open offer.
-func Claim(offer Ref) Draft {
-	return func(d *draft) { d.state(schema.Statement{Type: schema.TaskClaim, TaskID: d.refer(offer)}) }
-}
-
-// CloseTask ends a task that will not be fulfilled: as failed or declined by its
-// performer, or as cancelled by its orderer.
-func CloseTask(task Ref, outcome schema.Outcome) Draft {
-	return func(d *draft) {
-		d.state(schema.Statement{Type: schema.TaskClose, TaskID: d.refer(task), Outcome: outcome})
-	}
-}
-
-// Review accepts or rejects a fulfilled task that the agent ordered.
-func Review(task Ref, verdict schema.Outcome) Draft {
-	return func(d *draft) {
-		d.state(schema.Statement{Type: schema.TaskReview, TaskID: d.refer(task), Verdict: verdict})
-	}
-}
-
-// Resolve ends a challenge as upheld or withdrawn.
-func Resolve(challenge Ref, outcome schema.Outcome) Draft {
-	return func(d *draft) {
-		d.state(schema.Statement{Type: schema.ChallengeResolve, ChallengeID: d.refer(challenge), Outcome: outcome})
-	}
-}
-
-// CloseRun ends the run named by [InRun] as succeeded or failed. It should
-// [DependsOn] the run's last actions.
-func CloseRun(outcome schema.Outcome) Draft {
-	return func(d *draft) { d.state(schema.Statement{Type: schema.RunClose, Outcome: outcome}) }
-}
-
-// Retire ends the ledger for good. Only its authority may; successor is the
-// origin of the ledger that takes over, or "".
-func Retire(successor string) Draft {
-	return func(d *draft) { d.state(schema.Statement{Type: schema.LedgerRetire, Successor: successor}) }
 }

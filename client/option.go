@@ -52,7 +52,7 @@ func LogWithin(wait time.Duration) Option { return func(d *draft) { d.logWithin 
 // Because gives a statement its reason.
 func Because(reason Content) Option {
 	return func(d *draft) {
-		if d.content != (Content{}) {
+		if d.content.send || d.content.hash != "" {
 			d.err = errors.New("the option Because is for statements; this action has its content already")
 		}
 		d.content = reason

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"net/url"
 
 	"github.com/pocc-ledger/pocc/api"
@@ -13,17 +12,91 @@ import (
 	"github.com/pocc-ledger/pocc/schema"
 )
 
-// Get returns the action with the given id, and its state.
-func (c *Client) Get(ctx context.Context, id string) (*Record, error) {
-	if err := schema.CheckMember("action_id", id); err != nil {
-		return nil, fmt.Errorf("an action's id %w", err)
-	}
+// A reply is an answer, and what it takes to verify the items in it.
+type reply[T any] struct {
+	answer T
+	client *Client
+	// before is the newest checkpoint from when the request was sent.
+	before merkle.Checkpoint
+}
+
+// ask sends a question, as of the client's view unless it names a moment itself.
+func ask[T any](ctx context.Context, c *Client, path string, q api.Query) (reply[T], error) {
+	q.AsOf = cmp.Or(q.AsOf, c.view.AsOf)
+	q.NoContent = q.Proofs && (q.NoContent || c.view.NoContent) // only answers with actions have either
 	before := c.Checkpoint()
-	found, err := decode[api.Found](c.Fetch(ctx, "v1/actions/"+url.PathEscape(id)+"?proofs=true"))
+	answer, err := decode[T](c.Fetch(ctx, path+"?"+q.Values().Encode()))
+	return reply[T]{answer, c, before}, err
+}
+
+// pathOf puts an id in a path.
+func pathOf(format, id string) (string, error) {
+	if err := schema.CheckMember("action_id", id); err != nil {
+		return "", fmt.Errorf("an id %w", err)
+	}
+	return fmt.Sprintf(format, url.PathEscape(id)), nil
+}
+
+// askAbout is ask for a path that has an id in it.
+func askAbout[T any](ctx context.Context, c *Client, format, id string, q api.Query) (reply[T], error) {
+	path, err := pathOf(format, id)
+	if err != nil {
+		return reply[T]{}, err
+	}
+	return ask[T](ctx, c, path, q)
+}
+
+// verify returns the records of items that are proved under a checkpoint.
+func (r reply[T]) verify(ctx context.Context, note string, items ...api.Item) ([]*Record, error) {
+	records, errs := make([]*Record, len(items)), make([]error, len(items))
+	parallel.For(len(items), func(i int) { records[i], errs[i] = r.client.recordOf(items[i]) })
+	err := cmp.Or(errs...)
+	if err == nil {
+		_, err = r.client.heads.accept(ctx, r.before, note, records)
+	}
+	for i := 0; i < len(items) && err == nil; i++ {
+		if content := items[i].Content; content != nil && content.Omitted {
+			var whole *Record
+			if whole, err = r.client.Get(ctx, records[i].Action.ID); err == nil {
+				records[i].Action, records[i].Content, records[i].ErasedBy = whole.Action, whole.Content, whole.ErasedBy
+			}
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	records, err := c.verify(ctx, before, found.Checkpoint, []api.Item{found.Item})
+	return records, nil
+}
+
+func (c *Client) recordOf(item api.Item) (*Record, error) {
+	action, err := schema.Parse(item.Action)
+	if err == nil {
+		err = checkAuthor(action, c.origin)
+	}
+	content := cmp.Or(item.Content, &api.Content{})
+	if err == nil && content.Status == api.Stored && !content.Omitted {
+		action, err = attach(action, content.ContentJSON)
+	}
+	if err != nil {
+		return nil, evidence(fmt.Errorf("entry %d: %w", item.Index, err))
+	}
+	return &Record{
+		Action: action, Index: item.Index, ReceivedAt: item.ReceivedAt.Time, State: item.State,
+		Content: content.Status, ErasedBy: content.ErasedBy, inclusion: item.Inclusion,
+	}, nil
+}
+
+func attach(action *schema.Signed, spelled schema.ContentJSON) (*schema.Signed, error) {
+	content, refusal := spelled.Content()
+	if refusal != nil {
+		return nil, refusal
+	}
+	return action.With(content)
+}
+
+// verifyFound is verify for the one action that was asked for.
+func (r reply[T]) verifyFound(ctx context.Context, id string, found api.Found) (*Record, error) {
+	records, err := r.verify(ctx, found.Checkpoint, found.Item)
 	if err != nil {
 		return nil, err
 	}
@@ -33,80 +106,15 @@ func (c *Client) Get(ctx context.Context, id string) (*Record, error) {
 	return records[0], nil
 }
 
-// Page returns one page of a listing, and the cursor of the next if more may
-// remain. A page can be empty and still have a next.
-func (c *Client) Page(ctx context.Context, query api.Query) (_ []*Record, next string, _ error) {
-	return c.page(ctx, query, 0)
-}
-
-// page is [Client.Page] for a listing that has passed the entries below from.
-func (c *Client) page(ctx context.Context, query api.Query, from uint64) (_ []*Record, next string, _ error) {
-	query.Proofs = true
-	before := c.Checkpoint()
-	page, err := decode[api.Page](c.Fetch(ctx, "v1/actions?"+query.Values().Encode()))
-	if err != nil {
-		return nil, "", err
-	}
-	records, err := c.verify(ctx, before, page.Checkpoint, page.Items)
-	if err != nil {
-		return nil, "", err
-	}
-	// A proof shows that an action is in the log, not that it was asked for.
-	for _, r := range records {
-		if r.Index < from {
-			return nil, "", evidence(fmt.Errorf("the listing repeats entry %d, or has it out of order", r.Index))
-		}
-		if !query.Admits(schema.Entry{Action: r.Action, ReceivedAt: r.ReceivedAt}) {
-			return nil, "", evidence(fmt.Errorf("the listing holds entry %d, which does not match the filter", r.Index))
-		}
-		from = r.Index + 1
-	}
-	return records, page.NextCursor, nil
-}
-
-// List yields every action that matched a filter when the listing began, in log
-// order. If it cannot reach the end, it yields an error last.
-func (c *Client) List(ctx context.Context, filter api.Filter) iter.Seq2[*Record, error] {
-	return func(yield func(*Record, error) bool) {
-		var from uint64
-		// Pages grow, so that a caller who wants only the first few pays for few.
-		for query := (api.Query{Filter: filter, Limit: api.DefaultPageSize}); ; query.Limit = api.MaxPageSize {
-			records, next, err := c.page(ctx, query, from)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for _, r := range records {
-				if from = r.Index + 1; !yield(r, nil) {
-					return
-				}
-			}
-			if query.Cursor = next; next == "" {
-				return
-			}
-		}
-	}
-}
-
-func (c *Client) verify(ctx context.Context, before merkle.Checkpoint, note string, items []api.Item) ([]*Record, error) {
-	records, errs := make([]*Record, len(items)), make([]error, len(items))
-	parallel.For(len(items), func(i int) {
-		item := items[i]
-		action, err := schema.Parse(item.Action)
-		if err == nil {
-			err = checkAuthor(action, c.origin)
-		}
-		if err != nil {
-			errs[i] = evidence(fmt.Errorf("entry %d: %w", item.Index, err))
-		}
-		records[i] = &Record{Action: action, Index: item.Index, ReceivedAt: item.ReceivedAt.Time, State: item.State, inclusion: item.Inclusion}
-	})
-	err := cmp.Or(errs...)
-	if err == nil {
-		_, err = c.heads.accept(ctx, before, note, records)
-	}
+// Get returns the action with the given id, its state, and if the token may read it
+// its content.
+func (c *Client) Get(ctx context.Context, id string) (*Record, error) {
+	r, err := askAbout[api.Found](ctx, c, "v1/actions/%s", id, api.Query{Proofs: true})
 	if err != nil {
 		return nil, err
 	}
-	return records, nil
+	if r.answer.Content != nil {
+		r.answer.Content.Omitted = false // one action always has room, so asking again would never end
+	}
+	return r.verifyFound(ctx, id, r.answer)
 }

@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -22,6 +26,11 @@ type Record struct {
 	Duplicate bool
 	// State is set by reads. It is the ledger's word, not part of the proof.
 	State dag.State
+	// Content says whether the ledger has the action's content, and is empty if the
+	// token may not know. What it has is in Action.Attached, checked against the hash.
+	Content api.ContentStatus
+	// ErasedBy is the id of the erasure, for content that was erased.
+	ErasedBy string
 
 	inclusion []merkle.Hash
 }
@@ -29,6 +38,35 @@ type Record struct {
 func (r *Record) entry() []byte {
 	return schema.Entry{Action: r.Action, ReceivedAt: r.ReceivedAt}.Bytes()
 }
+
+// Data returns the record's content, or an error that says why there is none:
+// [problem.ContentErased], [problem.ContentNotStored] or [problem.Forbidden].
+func (r *Record) Data() ([]byte, error) {
+	switch {
+	case r.Content == api.Erased:
+		return nil, problem.New(problem.ContentErased, "the content of %q was erased by %q", r.Action.ID, r.ErasedBy)
+	case r.Action.Attached != nil:
+		return r.Action.Attached.Data, nil
+	case r.Content == "":
+		return nil, problem.New(problem.Forbidden, "reading content takes a token with the scope %s", api.ScopeContent)
+	}
+	return nil, problem.New(problem.ContentNotStored, "the ledger was never given the content of %q", r.Action.ID)
+}
+
+// Item returns the record as the HTTP interface spells it, without its proof.
+func (r *Record) Item() api.Item {
+	item := api.Item{Action: r.Action.Bytes(), Index: r.Index, ReceivedAt: api.Time{Time: r.ReceivedAt}, State: r.State}
+	if r.Content != "" {
+		item.Content = &api.Content{Status: r.Content, ErasedBy: r.ErasedBy}
+	}
+	if r.Content == api.Stored && r.Action.Attached != nil {
+		item.Content.ContentJSON = r.Action.Attached.JSON()
+	}
+	return item
+}
+
+// MarshalJSON encodes [Record.Item].
+func (r *Record) MarshalJSON() ([]byte, error) { return json.Marshal(r.Item()) }
 
 // Proof returns the evidence for the record, which [VerifyProof] checks offline.
 func (r *Record) Proof() merkle.ProofFile {

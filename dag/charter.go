@@ -67,10 +67,10 @@ func ReadCharter(genesis *schema.Signed) (Charter, error) {
 }
 
 // RulesAfter returns the version of the rules for the entry that follows h.
-func (c Charter) RulesAfter(h History) uint64 { return c.last(h).Rules }
+func (c Charter) RulesAfter(h History) uint64 { return c.newest(h).Rules }
 
-// last returns the last entry, or a stand-in for what lies before entry 0.
-func (c Charter) last(h History) Node {
+// newest returns the last entry, or a stand-in for what lies before entry 0.
+func (c Charter) newest(h History) Node {
 	if h.Size() == 0 {
 		return Node{Rules: c.Rules}
 	}

@@ -10,6 +10,12 @@
 // any tree size is what the entries below that size add up to.
 package dag
 
+import (
+	"iter"
+	"sort"
+	"time"
+)
+
 // A History is the entries of a log below some size.
 type History interface {
 	Size() uint64
@@ -18,8 +24,8 @@ type History interface {
 	// Filed returns the next few entries under a topic, ascending from the
 	// first at or after from. It is empty only if there is none.
 	Filed(t Topic, from uint64) []uint64
-	// Last returns the last entry under a topic.
-	Last(t Topic) (index uint64, ok bool)
+	// Last returns the last entry under a topic that lies below an index.
+	Last(t Topic, below uint64) (index uint64, ok bool)
 }
 
 // Find returns the action with the given id.
@@ -32,6 +38,33 @@ func first(h History, t Topic, from uint64) (Node, bool) {
 		return Node{}, false
 	}
 	return h.Node(filed[0]), true
+}
+
+// last returns the last entry under a topic that lies below an index.
+func last(h History, t Topic, below uint64) (Node, bool) {
+	index, ok := h.Last(t, below)
+	if !ok {
+		return Node{}, false
+	}
+	return h.Node(index), true
+}
+
+// Under yields the entries under a topic, from an index on.
+func Under(h History, t Topic, from uint64) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for filed := h.Filed(t, from); len(filed) > 0; filed = h.Filed(t, filed[len(filed)-1]+1) {
+			for _, index := range filed {
+				if !yield(index) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// SizeAt returns how many entries were received before t.
+func SizeAt(h History, t time.Time) uint64 {
+	return uint64(sort.Search(int(h.Size()), func(i int) bool { return !h.Node(uint64(i)).ReceivedAt.Before(t) }))
 }
 
 // A Cursor walks forward through the entries under one or more topics.

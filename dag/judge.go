@@ -52,7 +52,7 @@ func (c Charter) Judge(h History, a *Candidate, receivedAt time.Time) (*Record, 
 	if taken && holder.Hash == a.Hash() {
 		return nil, &Duplicate{holder}
 	}
-	t := trial{Charter: c, history: h, last: c.last(h), action: a, refs: a.References()}
+	t := trial{Charter: c, history: h, last: c.newest(h), action: a, refs: a.References()}
 	t.record = &Record{
 		Node: Node{
 			Index: h.Size(), ID: a.ID, Agent: a.Agent, Type: a.Type, Hash: a.Hash(),
@@ -74,17 +74,8 @@ func (c Charter) Judge(h History, a *Candidate, receivedAt time.Time) (*Record, 
 			return nil, refusal
 		}
 	}
-	t.noteDependencies()
+	t.noteReferences()
 	return t.record, nil
-}
-
-// KeyOf returns the key with which an agent must sign the entry that follows h.
-func KeyOf(_ History, agent string) (identity.PublicKey, *problem.Error) {
-	key, err := identity.ParseDID(agent)
-	if err != nil {
-		return key, problem.At("/agent_id", problem.UnknownAgent, "no key is bound to the name %q; use the did:key of the signing key as agent_id", agent)
-	}
-	return key, nil
 }
 
 func (t *trial) checkSignature() *problem.Error {
@@ -183,16 +174,14 @@ func (t *trial) checkTransition() *problem.Error {
 	return refusal
 }
 
-// noteDependencies records what the action depends on, and files it as an answer
-// to each challenge among those that accuses its author.
-func (t *trial) noteDependencies() {
+// noteReferences records what the action refers to, and files it as an answer to
+// each challenge among its dependencies that accuses its author.
+func (t *trial) noteReferences() {
+	t.record.referred = make([]uint64, len(t.refs))
 	for i, ref := range t.refs {
-		if !ref.IsDependency() {
-			continue
-		}
 		n := &t.named[i]
-		t.record.dependencies = append(t.record.dependencies, n.Index)
-		if t.record.IsAssertion() && n.IsChallenge() && n.Party == t.action.Agent {
+		t.record.referred[i] = n.Index
+		if ref.IsDependency() && t.record.IsAssertion() && n.IsChallenge() && n.Party == t.action.Agent {
 			t.file(answersTo(n.Index))
 		}
 	}

@@ -91,9 +91,9 @@ func (m *Memory) Filed(t Topic, from uint64) []uint64 {
 }
 
 // Last implements [History].
-func (m *Memory) Last(t Topic) (uint64, bool) {
+func (m *Memory) Last(t Topic, below uint64) (uint64, bool) {
 	filed := m.Filed(t, 0)
-	if len(filed) == 0 {
+	if filed = filed[:len(filed)-len(tail(filed, below))]; len(filed) == 0 {
 		return 0, false
 	}
 	return filed[len(filed)-1], true

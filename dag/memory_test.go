@@ -46,7 +46,7 @@ func TestMemoryAgreesWithAList(t *testing.T) {
 		}
 		for _, topic := range topics {
 			all, from := filed[topic], start+random.Uint64N(6)
-			if last, ok := m.Last(topic); ok != (len(all) > 0) || ok && last != slices.Max(all) {
+			if last, ok := m.Last(topic, m.Size()); ok != (len(all) > 0) || ok && last != slices.Max(all) {
 				t.Fatalf("step %d: the last of %v is %d, %t", step, all, last, ok)
 			}
 			if got, want := m.Filed(topic, from), slices.DeleteFunc(all, func(i uint64) bool { return i < from }); !slices.Equal(got, want) {

@@ -3,6 +3,7 @@ package dag
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"iter"
 	"time"
 
 	"github.com/pocc-ledger/pocc/schema"
@@ -26,20 +27,62 @@ type Node struct {
 	// sub-delegation's parent, the task or challenge of a FULFILL or statement,
 	// and for an assertion the first of its revision chain.
 	Subject uint64
-	// Party is a DELEGATE's delegate, a COMMIT's beneficiary, or the author of a
-	// challenge's target.
+	// Party is a DELEGATE's delegate, a COMMIT's beneficiary, the author of a
+	// challenge's target, the name that gets a key, or the agent of an erasure.
 	Party string
+	// Key is the did:key of a key statement, or the run of an erasure.
+	Key string
 	// Depth counts the delegations in the chain down to this one.
-	Depth    uint64
-	Deadline time.Time // zero if there is none
+	Depth uint64
+	// Standing counts the challenges to an action that are not withdrawn, just
+	// after this challenge to it or this withdrawal.
+	Standing uint64
+	// Deadline is a task's deadline, a revocation's stolen_since or an erasure's
+	// before. It is zero if there is none.
+	Deadline time.Time
 	Outcome  schema.Outcome
+
+	// The rest is there only after [Record.FileForQueries].
+	Run   string
+	links string // packed
+}
+
+// A Link is one action that another refers to.
+type Link struct {
+	Index uint64
+	// Relies is false for what the action challenges, revises or erases.
+	Relies bool
+}
+
+// Links yields the actions that n refers to, each once, in log order.
+func (n Node) Links() iter.Seq[Link] {
+	return func(yield func(Link) bool) {
+		for u := unpacker(n.links); u != ""; {
+			if packed := u.number(); !yield(Link{Index: n.Index - packed>>1, Relies: packed&1 == 1}) {
+				return
+			}
+		}
+	}
+}
+
+func packLinks(from uint64, links []Link) string {
+	packed := make([]byte, 0, 32)
+	for _, link := range links {
+		number := (from - link.Index) << 1
+		if link.Relies {
+			number++
+		}
+		packed = binary.AppendUvarint(packed, number)
+	}
+	return string(packed)
 }
 
 // A Record is an accepted action: its node, and where to file it.
 type Record struct {
 	Node
-	Topics       []Topic
-	dependencies []uint64
+	Topics []Topic
+	// referred holds the index of each of the action's references.
+	referred []uint64
 }
 
 // IsTask reports whether the node is a COMMIT or a DELEGATE.
@@ -63,10 +106,10 @@ func (n Node) kind() string {
 // pointer for the garbage collector to follow.
 func (n *Node) Pack() string {
 	b := append(make([]byte, 0, 320), n.Hash[:]...)
-	for _, text := range [...]string{n.ID, n.Agent, string(n.Type), string(n.Statement), n.Party, string(n.Outcome)} {
+	for _, text := range [...]string{n.ID, n.Agent, string(n.Type), string(n.Statement), n.Party, string(n.Outcome), n.Key, n.Run, n.links} {
 		b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
 	}
-	for _, number := range [...]uint64{n.Rules, n.Subject, n.Depth, packTime(n.Timestamp), packTime(n.ReceivedAt), packTime(n.Deadline)} {
+	for _, number := range [...]uint64{n.Rules, n.Subject, n.Depth, n.Standing, packTime(n.Timestamp), packTime(n.ReceivedAt), packTime(n.Deadline)} {
 		b = binary.AppendUvarint(b, number)
 	}
 	return string(b)
@@ -77,8 +120,8 @@ func Unpack(index uint64, packed string) Node {
 	n := Node{Index: index}
 	u := unpacker(packed[copy(n.Hash[:], packed):])
 	n.ID, n.Agent, n.Type, n.Statement = u.text(), u.text(), schema.Type(u.text()), schema.StatementType(u.text())
-	n.Party, n.Outcome = u.text(), schema.Outcome(u.text())
-	n.Rules, n.Subject, n.Depth = u.number(), u.number(), u.number()
+	n.Party, n.Outcome, n.Key, n.Run, n.links = u.text(), schema.Outcome(u.text()), u.text(), u.text(), u.text()
+	n.Rules, n.Subject, n.Depth, n.Standing = u.number(), u.number(), u.number(), u.number()
 	n.Timestamp, n.ReceivedAt, n.Deadline = u.time(), u.time(), u.time()
 	return n
 }

@@ -28,20 +28,6 @@ const (
 // Statuses lists every status.
 var Statuses = []Status{Current, Superseded, Open, Answered, Upheld, Withdrawn, Fulfilled, Failed, Declined, Cancelled}
 
-// Types returns the types under which actions of this status are listed.
-func (s Status) Types() []schema.Type {
-	switch s {
-	case Current, Superseded:
-		return []schema.Type{schema.Assert, schema.Revise}
-	case Answered, Upheld, Withdrawn:
-		return []schema.Type{schema.Challenge}
-	case Open:
-		return []schema.Type{schema.Challenge, schema.Commit, schema.Delegate}
-	default:
-		return []schema.Type{schema.Commit, schema.Delegate}
-	}
-}
-
 // State is what later entries, and the clock, have made of an action.
 type State struct {
 	Status Status `json:"status,omitzero"`
@@ -52,6 +38,8 @@ type State struct {
 	// Delayed: received more than the ledger's skew after its timestamp.
 	Delayed bool `json:"delayed"`
 
+	// Challenges counts the challenges to the action that are not withdrawn.
+	Challenges uint64 `json:"challenges,omitzero"`
 	// SupersededBy is the next revision of an assertion, and Head the last.
 	SupersededBy string `json:"superseded_by,omitzero"`
 	Head         string `json:"head,omitzero"`
@@ -71,6 +59,19 @@ type State struct {
 
 // State returns how n stands in h at the time now.
 func (c Charter) State(h History, n Node, now time.Time) State {
+	s := stateOf(h, n, now)
+	s.Delayed, s.Challenges = n.ReceivedAt.Sub(n.Timestamp) > c.MaxSkew, standing(h, n.Index)
+	return s
+}
+
+// standing counts the challenges to an entry that are not withdrawn.
+func standing(h History, index uint64) uint64 {
+	latest, _ := last(h, challengesTo(index), h.Size())
+	return latest.Standing
+}
+
+// stateOf returns the part of the state that depends on the kind of action.
+func stateOf(h History, n Node, now time.Time) State {
 	var s State
 	switch {
 	case n.IsChallenge():
@@ -82,7 +83,6 @@ func (c Charter) State(h History, n Node, now time.Time) State {
 	case n.Type == schema.Fulfill:
 		s.Late = pastDeadline(h.Node(n.Subject), n.ReceivedAt)
 	}
-	s.Delayed = n.ReceivedAt.Sub(n.Timestamp) > c.MaxSkew
 	return s
 }
 
@@ -99,13 +99,13 @@ func revisionOf(h History, n Node) (Node, bool) {
 	if !n.IsAssertion() || n.Statement != "" {
 		return Node{}, false
 	}
-	return first(h, revisionsOf(n.Subject), n.Index+1)
+	return first(h, RevisionsOf(n.Subject), n.Index+1)
 }
 
 // headOf returns the last entry in the revision chain of an assertion that has
 // no statement.
 func headOf(h History, n Node) uint64 {
-	head, _ := h.Last(revisionsOf(n.Subject))
+	head, _ := h.Last(RevisionsOf(n.Subject), h.Size())
 	return max(head, n.Index)
 }
 
@@ -125,7 +125,7 @@ func challengeState(h History, n Node) State {
 }
 
 func taskState(h History, n Node, now time.Time) State {
-	s := State{Status: Open, Performer: performerOf(h, n), Orderer: ordererOf(n)}
+	s := State{Status: Open, Performer: PerformerOf(h, n), Orderer: OrdererOf(n)}
 	ending, ended := endOf(h, n)
 	if !ended {
 		s.Overdue = pastDeadline(n, now)
@@ -150,6 +150,12 @@ func endOf(h History, task Node) (Node, bool) {
 	}
 }
 
+// CancellationOf returns the entry that cancelled a task, if one has.
+func CancellationOf(h History, task Node) (Node, bool) {
+	ending, ended := endOf(h, task)
+	return ending, ended && taskStatus(task, ending) == Cancelled
+}
+
 func taskStatus(task, ending Node) Status {
 	switch {
 	case ending.Subject != task.Index:
@@ -164,8 +170,8 @@ func pastDeadline(task Node, t time.Time) bool {
 	return !task.Deadline.IsZero() && t.After(task.Deadline)
 }
 
-// performerOf returns the agent that owes a task, or "" for an unclaimed offer.
-func performerOf(h History, task Node) string {
+// PerformerOf returns the agent that owes a task, or "" for an unclaimed offer.
+func PerformerOf(h History, task Node) string {
 	switch {
 	case task.Type == schema.Commit:
 		return task.Agent
@@ -176,8 +182,8 @@ func performerOf(h History, task Node) string {
 	return task.Party
 }
 
-// ordererOf returns the agent to whom a task is owed, or "" if there is none.
-func ordererOf(task Node) string {
+// OrdererOf returns the agent to whom a task is owed, or "" if there is none.
+func OrdererOf(task Node) string {
 	if task.Type == schema.Commit {
 		return task.Party
 	}

@@ -7,7 +7,10 @@ import (
 	"github.com/pocc-ledger/pocc/schema"
 )
 
-const taskField = "/statement/task_id"
+const (
+	taskField   = "/statement/task_id"
+	targetField = "/statement/target_action_id"
+)
 
 // statement is the table of statements, and of who may make each.
 func (t *trial) statement(s *schema.Statement) *problem.Error {
@@ -26,7 +29,16 @@ func (t *trial) statement(s *schema.Statement) *problem.Error {
 	case schema.LedgerRetire:
 		return t.byAuthority()
 	case schema.Dispute:
-		t.record.Party = t.actOn("/statement/target_action_id").Agent
+		t.accuse(t.actOn(targetField))
+	case schema.KeyBind:
+		return cmp.Or(t.bind(s, s.Name), t.byAuthority())
+	case schema.KeyRotate:
+		return t.rotate(s)
+	case schema.KeyRevoke:
+		return t.revoke(s)
+	case schema.ContentErase:
+		t.erase(s)
+		return t.byAuthority()
 	case schema.ChallengeResolve:
 		return t.resolve()
 	case schema.TaskClaim:
@@ -62,6 +74,10 @@ func (t *trial) resolve() *problem.Error {
 		return challenge.lost(problem.AlreadyClosed, earlier, "resolved", "raise a new challenge if the matter is not settled")
 	}
 	t.file(endingOf(challenge.Index))
+	if t.record.Outcome == schema.Withdrawn {
+		t.record.Standing = standing(t.history, challenge.Subject) - 1
+		t.file(challengesTo(challenge.Subject))
+	}
 	return nil
 }
 
@@ -90,7 +106,7 @@ func (t *trial) close(outcome schema.Outcome) *problem.Error {
 		return problem.At("/statement/outcome", problem.InvalidTransition, "a COMMIT cannot be declined; its author closes it as failed")
 	case outcome != schema.Cancelled:
 		return t.perform(task, "fail or decline")
-	case agent != ordererOf(task.Node) && agent != t.Authority:
+	case agent != OrdererOf(task.Node) && agent != t.Authority:
 		return notPermitted("only the agent that ordered %q, or the ledger's authority, may cancel it; its performer closes it as failed", task.ID)
 	}
 	return t.stillOpen(task)
@@ -104,7 +120,7 @@ func (t *trial) review() *problem.Error {
 	if ending, _ := first(t.history, endingOf(task.Index), 0); ending.Type != schema.Fulfill {
 		return task.noRow("%q is not fulfilled; a review comes after the FULFILL", task.ID)
 	}
-	switch orderer := ordererOf(task.Node); orderer {
+	switch orderer := OrdererOf(task.Node); orderer {
 	case t.action.Agent:
 	case "":
 		return notPermitted("%q has no beneficiary, so nobody may review it; dispute its FULFILL instead", task.ID)

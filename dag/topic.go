@@ -23,6 +23,16 @@ const (
 	kindRun
 	kindTrace
 	kindHash
+	kindStatement
+	kindPerformer
+	kindOrderer
+	kindAccused
+	kindRunStarts
+	kindKeys
+	kindKeyUses
+	kindRunErasures
+	kindAgentErasures
+	kindExpiries
 
 	// From here on, the subject is an entry.
 	kindRevisions
@@ -31,6 +41,9 @@ const (
 	kindReview
 	kindAnswers
 	kindDependants
+	kindAbout
+	kindChallenges
+	kindErasures
 )
 
 // Earliest returns an index below which nothing can be filed under t.
@@ -56,8 +69,8 @@ func textTopic(kind byte, text string) Topic {
 // withID holds the action with that id.
 func withID(id string) Topic { return textTopic(kindID, id) }
 
-// revisionsOf holds every REVISE in the chain that an ASSERT began.
-func revisionsOf(root uint64) Topic { return entryTopic(kindRevisions, root) }
+// RevisionsOf holds every REVISE in the chain that an ASSERT began.
+func RevisionsOf(root uint64) Topic { return entryTopic(kindRevisions, root) }
 
 // endingOf holds what fulfilled or closed a task, or resolved a challenge.
 func endingOf(index uint64) Topic { return entryTopic(kindEnding, index) }
@@ -70,6 +83,29 @@ func reviewOf(task uint64) Topic { return entryTopic(kindReview, task) }
 
 // answersTo holds the accused's assertions that depend on a challenge.
 func answersTo(challenge uint64) Topic { return entryTopic(kindAnswers, challenge) }
+
+// challengesTo holds the challenges to an action, and their withdrawals.
+func challengesTo(target uint64) Topic { return entryTopic(kindChallenges, target) }
+
+// KeysOf holds the statements that gave a name a key.
+func KeysOf(name string) Topic { return textTopic(kindKeys, name) }
+
+// usesOf holds the statement that bound a key, and then those that revoked it.
+func usesOf(key string) Topic { return textTopic(kindKeyUses, key) }
+
+// erasuresOf holds the erasures of one action's content.
+func erasuresOf(index uint64) Topic { return entryTopic(kindErasures, index) }
+
+// erasuresOfRun holds the erasures of a run's content.
+func erasuresOfRun(run string) Topic { return textTopic(kindRunErasures, run) }
+
+// erasuresOfAgent holds the erasures of an agent's content.
+func erasuresOfAgent(agent string) Topic { return textTopic(kindAgentErasures, agent) }
+
+// expiries holds the erasures by age, each reaching further than the one before.
+var expiries = Topic{kindExpiries}
+
+// Only queries read the topics from here on. An auditor does without them.
 
 // ByAgent holds an agent's actions.
 func ByAgent(agent string) Topic { return textTopic(kindAgent, agent) }
@@ -91,27 +127,21 @@ func InTrace(trace string) Topic { return textTopic(kindTrace, trace) }
 // is hash.
 func WithHash(hash string) Topic { return textTopic(kindHash, hash) }
 
-// QueryTopics returns the topics that only queries need, for an action that has
-// been accepted as r. An auditor does without them.
-func (r *Record) QueryTopics(a *schema.Action) []Topic {
-	topics := append(make([]Topic, 0, 6+len(r.dependencies)), ByAgent(a.Agent), OfType(a.Type))
-	if r.Statement == schema.Dispute {
-		topics = append(topics, OfType(schema.Challenge))
-	}
-	for _, index := range r.dependencies {
-		topics = append(topics, DependantsOf(index))
-	}
-	if a.RunID != "" {
-		topics = append(topics, InRun(a.RunID))
-	}
-	if a.TraceID != "" {
-		topics = append(topics, InTrace(a.TraceID))
-	}
-	if hash := *a.Content(); hash != "" {
-		topics = append(topics, WithHash(hash))
-	}
-	if a.Statement != nil {
-		topics = append(topics, WithHash(a.ContentHash))
-	}
-	return topics
-}
+// OfStatement holds the statements of a type.
+func OfStatement(t schema.StatementType) Topic { return textTopic(kindStatement, string(t)) }
+
+// About holds the actions that name an entry in another member than dependencies.
+func About(index uint64) Topic { return entryTopic(kindAbout, index) }
+
+// PerformedBy holds an agent's COMMITs, and the DELEGATEs to it. Offers are under
+// [schema.Offer], whoever claims them.
+func PerformedBy(agent string) Topic { return textTopic(kindPerformer, agent) }
+
+// OrderedBy holds the tasks that are owed to an agent.
+func OrderedBy(agent string) Topic { return textTopic(kindOrderer, agent) }
+
+// Accusing holds the challenges to an agent's actions.
+func Accusing(agent string) Topic { return textTopic(kindAccused, agent) }
+
+// RunStarts holds the first action of each run.
+var RunStarts = Topic{kindRunStarts}

@@ -54,8 +54,14 @@ func (t *trial) challenge() *problem.Error {
 	if !Challengeable(target.Type) {
 		return target.wrongKind("a CHALLENGE targets an ASSERT, REVISE or COMMIT, so use a dispute statement")
 	}
-	t.record.Party = target.Agent
+	t.accuse(target)
 	return nil
+}
+
+// accuse makes the record a challenge to target.
+func (t *trial) accuse(target subject) {
+	t.record.Party, t.record.Standing = target.Agent, standing(t.history, target.Index)+1
+	t.file(challengesTo(target.Index))
 }
 
 func (t *trial) revise() *problem.Error {
@@ -70,7 +76,7 @@ func (t *trial) revise() *problem.Error {
 		return original.lost(problem.AlreadySuperseded, t.history.Node(head), "superseded", "revise that one")
 	}
 	t.record.Subject = original.Subject
-	t.file(revisionsOf(original.Subject))
+	t.file(RevisionsOf(original.Subject))
 	return nil
 }
 
@@ -99,7 +105,7 @@ func (t *trial) subdelegate() *problem.Error {
 
 // perform checks that the agent is the performer of a task that is still open.
 func (t *trial) perform(task subject, verb string) *problem.Error {
-	switch performer := performerOf(t.history, task.Node); performer {
+	switch performer := PerformerOf(t.history, task.Node); performer {
 	case t.action.Agent:
 		return t.stillOpen(task)
 	case "":

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
@@ -24,7 +26,7 @@ type submission struct {
 	checkpoint merkle.Checkpoint
 }
 
-// Append logs one action. When it returns nil the action is on disk, covered by
+// Append logs one action, and stores the content attached to it. When it returns nil the action is on disk, covered by
 // the answer's checkpoint and visible to every later read. A refusal is a
 // [*problem.Error].
 func (l *Ledger) Append(action *schema.Signed) (api.Appended, error) {
@@ -59,8 +61,13 @@ func (l *Ledger) submit(actions []*schema.Signed, proofs bool) (*submission, err
 	defer l.queue.leave()
 	s := &submission{batch: make([]*dag.Candidate, len(actions)), results: make([]api.Result, len(actions))}
 	err := l.read(l.Checkpoint().Size, func(h dag.History) (err error) {
+		keys := map[string]identity.PublicKey{}
 		for i, action := range actions {
-			key, _ := dag.KeyOf(h, action.Agent) // the sequencer refuses an agent that has none
+			key, known := keys[action.Agent]
+			if !known {
+				key, _ = dag.KeyOf(h, action.Agent) // the sequencer refuses an agent that has none
+				keys[action.Agent] = key
+			}
 			s.batch[i] = &dag.Candidate{Signed: action, CheckedKey: key}
 		}
 		s.order, err = dag.Order(h, s.batch)
@@ -73,8 +80,15 @@ func (l *Ledger) submit(actions []*schema.Signed, proofs bool) (*submission, err
 	if err := l.queue.submit(s); err != nil {
 		return nil, err
 	}
-	if s.err != nil || s.failures != nil || !proofs {
+	if s.err != nil || s.failures != nil {
 		return s, s.err
+	}
+	// An erasure is answered only once the bytes are gone.
+	if slices.ContainsFunc(actions, func(a *schema.Signed) bool { return a.Statement != nil && a.Statement.Type == schema.ContentErase }) {
+		err = l.carryOutErasures()
+	}
+	if err != nil || !proofs {
+		return s, err
 	}
 	return s, l.addProofs(s)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/ledger/boltlog"
+	"github.com/pocc-ledger/pocc/ledger/content"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -44,6 +45,7 @@ func create(f *folder, options Options) error {
 	err = errors.Join(
 		log.Append(0, [][]byte{entry}, [][]merkle.Hash{tree.Append(merkle.LeafHash(entry))}),
 		log.Close(),
+		content.Create(f.path(contentFile)),
 		durable.Create(f.path(headFile), headText(tree.Head()), 0o600),
 		durable.Create(f.path(logKeyFile), logKey.PEM(), 0o600),
 		durable.Create(f.path(AuthorityKeyFile), authority.PEM(), 0o600),

@@ -24,9 +24,11 @@ const (
 	// AuthorityKeyFile is the key with which the operator acts.
 	AuthorityKeyFile = "authority.key"
 
-	logKeyFile = "log.key"
-	logFile    = "log.db"
-	indexFile  = "index.db"
+	logKeyFile     = "log.key"
+	logFile        = "log.db"
+	indexFile      = "index.db"
+	contentFile    = "content.dat"
+	contentMapFile = "content.map"
 	// headFile repeats the last signed size and root outside the log file, where
 	// one flipped bit in a meta page silently drops the last commit.
 	headFile   = "head"
@@ -114,7 +116,7 @@ func (f *folder) createOnce(create func() error) error {
 // checkWhole refuses a folder of another format, or without a file that nothing
 // can replace.
 func (f *folder) checkWhole() error {
-	for _, name := range []string{formatFile, logKeyFile, AuthorityKeyFile, logFile, headFile} {
+	for _, name := range []string{formatFile, logKeyFile, AuthorityKeyFile, logFile, headFile, contentFile} {
 		info, err := os.Stat(f.path(name))
 		if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 			return fmt.Errorf("%s is missing or empty; restore it from a backup, since making it anew could disown or fork the log", f.path(name))

@@ -10,12 +10,16 @@ package ledger
 import (
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/ledger/content"
 	"github.com/pocc-ledger/pocc/ledger/index"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
@@ -35,12 +39,14 @@ type store interface {
 
 // A Ledger is an open data folder. It is safe for concurrent use.
 type Ledger struct {
-	charter dag.Charter
-	now     func() time.Time
-	logger  *slog.Logger
-	folder  *folder
-	store   store
-	index   *index.Index
+	charter   dag.Charter
+	now       func() time.Time
+	logger    *slog.Logger
+	folder    *folder
+	store     store
+	index     *index.Index
+	content   *content.Store
+	authority *identity.Key
 	// verifier is faster than the check that auditors make, and gives its verdict.
 	verifier *identity.Verifier
 
@@ -49,6 +55,12 @@ type Ledger struct {
 	tree   *merkle.Tree
 
 	queue queue
+	// erasing is held while erasures are carried out.
+	erasing sync.Mutex
+	// stopRetaining ends the erasing of old content, and waits for that.
+	stopRetaining func()
+	// paused holds, by cursor, the work of a few long answers between two pages.
+	paused *lru.Cache[string, any]
 	// published is all that readers may see. The store and the index can be
 	// ahead of it, by entries that a crash could still undo.
 	published atomic.Pointer[snapshot]
@@ -58,6 +70,8 @@ type Ledger struct {
 type snapshot struct {
 	merkle.Checkpoint
 	lastReceived time.Time
+	// replaced is closed when there is a newer snapshot.
+	replaced chan struct{}
 }
 
 // timeAfter returns the ledger's time. It rides out a clock that steps back, so
@@ -78,6 +92,7 @@ func (l *Ledger) Info() api.Ledger {
 		Limits: api.Limits{
 			ActionBytes: schema.MaxActionSize, Nesting: schema.MaxNesting, Dependencies: schema.MaxDependencies,
 			BatchActions: schema.MaxBatch, RequestBytes: schema.MaxRequestSize, PageItems: api.MaxPageSize,
+			ContentBytes: schema.MaxContentSize,
 		},
 	}
 }
@@ -92,6 +107,7 @@ func (l *Ledger) Health() error { return l.queue.health() }
 // Close answers the appends that are waiting, refuses further ones, and releases
 // the folder.
 func (l *Ledger) Close() error {
+	l.stopRetaining()
 	l.queue.close()
 	return errors.Join(l.index.Flush(l.Checkpoint().Head), l.release())
 }
@@ -101,6 +117,9 @@ func (l *Ledger) release() error {
 	var errs []error
 	if l.index != nil {
 		errs = append(errs, l.index.Close())
+	}
+	if l.content != nil {
+		errs = append(errs, l.content.Close())
 	}
 	if l.store != nil {
 		errs = append(errs, l.store.Close())

@@ -2,17 +2,22 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/ledger/boltlog"
+	"github.com/pocc-ledger/pocc/ledger/content"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -25,11 +30,13 @@ type Options struct {
 	// OnCreate adds the caller's own files to a new ledger's folder. The ledger
 	// exists only once it has succeeded.
 	OnCreate func() error
+	// Retain, if set, is how long content is kept before it is erased.
+	Retain time.Duration
 	// Now is the clock; time.Now by default.
 	Now func() time.Time
 	// Logger hears of repairs and failures; slog.Default by default.
 	Logger *slog.Logger
-	// FoldAfter is how many filings (about seven an action) the index keeps in
+	// FoldAfter is how many filings (about eight an action) the index keeps in
 	// memory before it writes them out; 2^20 by default. Fewer use less memory
 	// and shorten the start after a crash, and cost more disk writes.
 	FoldAfter int
@@ -50,13 +57,16 @@ func Open(dir string, options Options) (*Ledger, error) {
 		return nil, err
 	}
 	l := &Ledger{folder: f, now: options.Now, verifier: identity.NewVerifier(), logger: cmp.Or(options.Logger, slog.Default())}
+	l.paused, _ = lru.New[string, any](16) // fails only for a size below 1
 	for _, step := range []func() error{
 		func() error { return f.createOnce(func() error { return create(f, options) }) },
 		f.checkWhole,
 		l.openLog,
 		func() error { return l.openCharter(options.Origin) },
 		func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<20)) },
+		l.openContent,
 		l.resume,
+		l.carryOutErasures,
 		l.openPolicy,
 	} {
 		if err := step(); err != nil {
@@ -64,6 +74,11 @@ func Open(dir string, options Options) (*Ledger, error) {
 		}
 	}
 	l.queue.start(l.sequence)
+	ctx, cancel := context.WithCancel(context.Background())
+	var retaining sync.WaitGroup
+	if l.stopRetaining = func() { cancel(); retaining.Wait() }; options.Retain > 0 {
+		retaining.Go(func() { l.retain(ctx, options.Retain) })
+	}
 	return l, nil
 }
 
@@ -134,6 +149,7 @@ func (l *Ledger) openCharter(origin string) error {
 	if cmp.Or(logErr, authorityErr) != nil {
 		return fmt.Errorf("a key of the ledger is damaged, and only its backup can replace it: %w", cmp.Or(logErr, authorityErr))
 	}
+	l.authority = authority
 	if l.signer, err = merkle.NewSigner(l.charter.Origin, logKey); err != nil {
 		return err
 	}
@@ -143,6 +159,11 @@ func (l *Ledger) openCharter(origin string) error {
 		}
 	}
 	return nil
+}
+
+func (l *Ledger) openContent() (err error) {
+	l.content, err = content.Open(l.folder.path(contentFile), l.folder.path(contentMapFile), l.tree.Size())
+	return err
 }
 
 // resume publishes the log as it was found.
@@ -155,7 +176,11 @@ func (l *Ledger) resume() error {
 	if last.Rules > dag.RulesVersion {
 		return errNewerRules(last.Rules)
 	}
-	return l.publish(head, last.ReceivedAt)
+	if err := l.folder.writeHead(head); err != nil {
+		return err
+	}
+	l.publish(last.ReceivedAt)
+	return nil
 }
 
 // openPolicy writes the policy if there is none, and refuses one with which

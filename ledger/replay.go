@@ -57,6 +57,7 @@ func (l *Ledger) replay(start, end uint64) error {
 	}
 	entries, errs := make([]schema.Entry, len(raw)), make([]error, len(raw))
 	parallel.For(len(raw), func(i int) { entries[i], errs[i] = schema.ParseEntry(raw[i]) })
+	var r round
 	err = l.index.Read(start, func(v *index.View) error {
 		for i, entry := range entries {
 			if version := l.charter.RulesAfter(v); version > dag.RulesVersion {
@@ -69,24 +70,20 @@ func (l *Ledger) replay(start, end uint64) error {
 			if errs[i] != nil {
 				return fmt.Errorf("entry %d of %s cannot be replayed: %w", v.Size(), l.folder.path(logFile), errs[i])
 			}
-			file(v, record, entry.Action)
+			r.add(v, record, entry.Action)
 		}
+		r.mark(v, 0)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
+	l.index.Mark(r.records, r.markings)
 	tree, err := merkle.LoadTree(l.store, end)
 	if err != nil {
 		return err
 	}
 	return l.index.Committed(tree.Head())
-}
-
-// file adds an accepted action to the index, for the rules and for queries.
-func file(v *index.View, record *dag.Record, action *schema.Signed) {
-	record.Topics = append(record.QueryTopics(&action.Action), record.Topics...)
-	v.Add(record)
 }
 
 // read calls use with the history below size.

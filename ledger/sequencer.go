@@ -4,6 +4,8 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/ledger/index"
@@ -18,23 +20,42 @@ type round struct {
 	receivedAt time.Time
 	records    []*dag.Record
 	entries    [][]byte
+	markings   []dag.Marking
+	contents   map[uint64]*schema.Content // by entry
+}
+
+// add puts an accepted action in the index, for the rules and for queries.
+func (r *round) add(v *index.View, record *dag.Record, action *schema.Signed) {
+	record.FileForQueries(v, action)
+	v.Add(record)
+	r.records = append(r.records, record)
+}
+
+// mark notes what the records from start on have changed, once they are sure to stay.
+func (r *round) mark(v *index.View, start int) {
+	for _, record := range r.records[start:] {
+		r.markings = record.Markings(v, r.markings)
+	}
 }
 
 // sequence judges and commits a group, and fills in each answer. Even a refusal
 // waits for the commit, since it may name a winner from the same group.
 func (l *Ledger) sequence(group []*submission) {
 	before := l.published.Load()
-	r := &round{receivedAt: l.timeAfter(before)}
+	r := &round{receivedAt: l.timeAfter(before), contents: map[uint64]*schema.Content{}}
 	err := l.queue.failed()
 	if err == nil {
 		err = l.index.Read(before.Size, func(v *index.View) error {
 			for _, s := range group {
 				l.judge(v, r, s)
+				if err := l.keepContent(v, r, s); err != nil {
+					return err
+				}
 			}
 			return nil
 		})
 	}
-	if err == nil && len(r.entries) > 0 {
+	if err == nil && len(r.entries)+len(r.contents) > 0 {
 		err = l.commit(r)
 	}
 	for _, s := range group {
@@ -60,8 +81,7 @@ func (l *Ledger) judge(v *index.View, r *round, s *submission) {
 				"this server knows rules up to version %d, and could take no action after that statement; upgrade it first", dag.RulesVersion)
 		}
 		if err == nil {
-			file(v, record, c.Signed)
-			r.records = append(r.records, record)
+			r.add(v, record, c.Signed)
 			r.entries = append(r.entries, schema.Entry{Action: c.Signed, ReceivedAt: r.receivedAt}.Bytes())
 			s.results[position] = resultOf(record.Node, false)
 		} else if earlier, ok := errors.AsType[*dag.Duplicate](err); ok {
@@ -80,6 +100,32 @@ func (l *Ledger) judge(v *index.View, r *round, s *submission) {
 		v.Remove(r.records[start:])
 		r.records, r.entries = r.records[:start], r.entries[:start]
 	}
+	r.mark(v, start)
+}
+
+// keepContent adds an accepted submission's content to the round. With an action
+// that the log holds already, that is how content is sent later.
+func (l *Ledger) keepContent(v *index.View, r *round, s *submission) error {
+	for position, c := range s.batch {
+		if c.Attached == nil || s.failures != nil {
+			continue
+		}
+		result := &s.results[position]
+		if result.Content = api.Stored; result.Duplicate {
+			if _, erased := dag.ErasureOf(v, v.Node(result.Index)); erased {
+				result.Content = api.Erased
+				continue
+			}
+			// A second copy would outlive the erasure of the first.
+			if has, err := l.content.Has(result.Index); err != nil {
+				return err
+			} else if has {
+				continue
+			}
+		}
+		r.contents[result.Index] = c.Attached
+	}
+	return nil
 }
 
 // followsFrom reports whether a member was refused only for naming one that had
@@ -101,30 +147,46 @@ func resultOf(n dag.Node, duplicate bool) api.Result {
 }
 
 func (l *Ledger) commit(r *round) error {
-	size := l.tree.Size()
-	hashes := make([][]merkle.Hash, len(r.entries))
-	for i, entry := range r.entries {
-		hashes[i] = l.tree.Append(merkle.LeafHash(entry))
+	// The two files sync side by side, so content costs an append little time.
+	var writes errgroup.Group
+	if len(r.contents) > 0 {
+		writes.Go(func() error { return l.content.Stage(r.contents) })
 	}
 	// The commit point. A crash before it leaves nothing; a crash after it leaves
 	// entries that nobody was told of, which a retry finds as duplicates.
-	err := l.store.Append(size, r.entries, hashes)
-	if err == nil {
-		err = l.publish(l.tree.Head(), r.receivedAt)
+	err := errors.Join(l.appendEntries(r.entries), writes.Wait())
+	if err == nil && len(r.contents) > 0 {
+		err = l.content.Commit()
+	}
+	if err == nil && len(r.entries) > 0 {
+		err = l.folder.writeHead(l.tree.Head())
 	}
 	if err != nil {
 		return l.stopWriting(err)
 	}
+	if len(r.entries) > 0 {
+		l.index.Mark(r.records, r.markings)
+		l.publish(r.receivedAt)
+	}
 	return nil
 }
 
-// publish signs a head that is on disk, and shows it to readers.
-func (l *Ledger) publish(head merkle.Head, lastReceived time.Time) error {
-	if err := l.folder.writeHead(head); err != nil {
-		return err
+func (l *Ledger) appendEntries(entries [][]byte) error {
+	if len(entries) == 0 {
+		return nil
 	}
-	l.published.Store(&snapshot{l.signer.Sign(head), lastReceived})
-	return nil
+	size, hashes := l.tree.Size(), make([][]merkle.Hash, len(entries))
+	for i, entry := range entries {
+		hashes[i] = l.tree.Append(merkle.LeafHash(entry))
+	}
+	return l.store.Append(size, entries, hashes)
+}
+
+// publish signs the tree, whose entries and head are on disk, and shows it to readers.
+func (l *Ledger) publish(lastReceived time.Time) {
+	if old := l.published.Swap(&snapshot{l.signer.Sign(l.tree.Head()), lastReceived, make(chan struct{})}); old != nil {
+		close(old.replaced)
+	}
 }
 
 // stopWriting is the answer to a failed write, which may have landed: only

@@ -51,6 +51,13 @@ const (
 	Unavailable      Code = "unavailable"
 )
 
+// Why content is not taken, or not given.
+const (
+	ContentMismatch  Code = "content_mismatch"
+	ContentErased    Code = "content_erased"
+	ContentNotStored Code = "content_not_stored"
+)
+
 func (c Code) Error() string { return string(c) }
 
 // Status is the HTTP status that goes with the code.
@@ -62,12 +69,14 @@ func (c Code) Status() int {
 		return 401
 	case Forbidden:
 		return 403
-	case NotFound:
+	case NotFound, ContentNotStored:
 		return 404
 	case MethodNotAllowed:
 		return 405
 	case IDConflict:
 		return 409
+	case ContentErased:
+		return 410
 	case TooLarge:
 		return 413
 	case Internal:

@@ -18,6 +18,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"path"
 	"slices"
 	"strconv"
 	"time"
@@ -31,6 +32,7 @@ const (
 	MaxIDSize       = 256 // bytes in an id or a label
 	MaxBatch        = 1000
 	MaxRequestSize  = 16 << 20
+	MaxContentSize  = 8 << 20
 	MaxLogBy        = 30 * 24 * time.Hour // from timestamp to log_by
 )
 
@@ -152,6 +154,9 @@ const dependenciesField = "/dependencies"
 // IsDependency reports whether the reference is one of the dependencies.
 func (r Reference) IsDependency() bool { return r.member == dependenciesField }
 
+// Member returns the name of the member that holds the reference.
+func (r Reference) Member() string { return path.Base(r.member) }
+
 // Field returns the JSON pointer of the reference.
 func (r Reference) Field() string {
 	if r.IsDependency() {
@@ -160,10 +165,13 @@ func (r Reference) Field() string {
 	return r.member
 }
 
+// noStatement stands in for the statement of an action that has none.
+var noStatement = &Statement{}
+
 // References returns every place where the action names another. What it acts
 // on comes before what it merely depends on.
 func (a *Action) References() []Reference {
-	s := cmp.Or(a.Statement, &Statement{})
+	s := cmp.Or(a.Statement, noStatement)
 	refs := make([]Reference, 0, len(a.Dependencies)+1)
 	for _, ref := range [...]Reference{
 		{ID: a.TargetID, member: "/target_action_id"},

@@ -1,16 +1,11 @@
 package schema
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/problem"
@@ -22,6 +17,10 @@ const signatureLabel = "pocc-action/v1\n"
 // be right. It must not be changed.
 type Signed struct {
 	Action
+	// Attached is the content that travels with the action, if any. It has been
+	// checked against the action's hash.
+	Attached *Content
+
 	references []Reference
 	canonical  []byte
 	hash       [sha256.Size]byte
@@ -120,86 +119,4 @@ func (s *Signed) UnmarshalJSON(raw []byte) error {
 		*s = *parsed
 	}
 	return err
-}
-
-// blankSignature holds the signature's place while a draft is checked.
-var blankSignature = strings.Repeat("0", 2*ed25519.SignatureSize)
-
-// Sign signs a for the ledger called origin. It fills in a statement's
-// content_hash and nothing else, and refuses what [Parse] would.
-func Sign(a Action, key *identity.Key, origin string) (*Signed, error) {
-	if a.Statement != nil && a.ContentHash == "" {
-		statement, err := marshal(a.Statement, "/statement")
-		if err != nil {
-			return nil, err
-		}
-		a.ContentHash = hashOfStatement(statement)
-	}
-	draft, err := marshal(struct {
-		Action
-		Signature string `json:"signature"`
-	}{a, blankSignature}, "")
-	if err != nil {
-		return nil, err
-	}
-	return signDraft(draft, key, origin)
-}
-
-// SignJSON is [Sign] for an action written as JSON, which may have members that
-// [Action] lacks. It replaces any signature. Members of defaults stand in for
-// those that raw leaves out.
-func SignJSON(raw []byte, defaults Action, key *identity.Key, origin string) (*Signed, error) {
-	doc, refusal := canonicalDocument(raw)
-	if refusal == nil {
-		refusal = checkObject(doc)
-	}
-	if refusal != nil {
-		return nil, refusal
-	}
-	if doc.statement != (span{}) {
-		defaults.ContentHash = HashOf(doc.text[doc.statement.start:doc.statement.end])
-	}
-	base, err := marshal(defaults, "")
-	if err != nil {
-		return nil, err
-	}
-	members := map[string]jsontext.Value{}
-	for _, layer := range [][]byte{base, doc.text, []byte(`{"signature":"` + blankSignature + `"}`)} {
-		if err := json.Unmarshal(layer, &members); err != nil {
-			return nil, err
-		}
-	}
-	draft, err := marshal(members, "")
-	if err != nil {
-		return nil, err
-	}
-	return signDraft(draft, key, origin)
-}
-
-func signDraft(draft []byte, key *identity.Key, origin string) (*Signed, error) {
-	s, err := Parse(draft)
-	if err != nil {
-		return nil, err
-	}
-	if identity.IsDID(s.Agent) && s.Agent != key.DID() {
-		return nil, problem.At("/agent_id", problem.InvalidAction, "agent_id is %s, but the key is %s", s.Agent, key.DID())
-	}
-	copy(s.signature[:], key.Sign(s.Message(origin)))
-	s.seal()
-	return s, nil
-}
-
-func hashOfStatement(statement jsontext.Value) string {
-	_ = statement.Canonicalize() // marshal has produced it
-	return HashOf(statement)
-}
-
-// marshal encodes the part of a draft that lies at the JSON pointer field.
-func marshal(value any, field string) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := jsontext.NewEncoder(&out)
-	if err := json.MarshalEncode(encoder, value); err != nil {
-		return nil, problem.At(field+string(encoder.StackPointer()), problem.InvalidAction, "the action cannot be written as JSON: %v", err)
-	}
-	return out.Bytes(), nil
 }

@@ -1,5 +1,11 @@
 package schema
 
+import (
+	"encoding/hex"
+
+	"github.com/pocc-ledger/pocc/identity"
+)
+
 // A StatementType says what an ASSERT tells the ledger itself.
 type StatementType string
 
@@ -8,6 +14,10 @@ const (
 	LedgerGenesis    StatementType = "ledger.genesis"
 	LedgerRules      StatementType = "ledger.rules"
 	LedgerRetire     StatementType = "ledger.retire"
+	KeyBind          StatementType = "key.bind"
+	KeyRotate        StatementType = "key.rotate"
+	KeyRevoke        StatementType = "key.revoke"
+	ContentErase     StatementType = "content.erase"
 	Dispute          StatementType = "dispute"
 	ChallengeResolve StatementType = "challenge.resolve"
 	TaskClaim        StatementType = "task.claim"
@@ -15,6 +25,12 @@ const (
 	TaskReview       StatementType = "task.review"
 	RunClose         StatementType = "run.close"
 )
+
+// StatementTypes lists the statement types.
+var StatementTypes = []StatementType{
+	LedgerGenesis, LedgerRules, LedgerRetire, KeyBind, KeyRotate, KeyRevoke, ContentErase,
+	Dispute, ChallengeResolve, TaskClaim, TaskClose, TaskReview, RunClose,
+}
 
 // An Outcome is how a statement says that something ended.
 type Outcome string
@@ -43,9 +59,37 @@ type Statement struct {
 	Outcome     Outcome `json:"outcome,omitzero"`
 	Verdict     Outcome `json:"verdict,omitzero"`
 
+	Name        string `json:"name,omitzero"`
+	Key         string `json:"key,omitzero"`
+	Possession  string `json:"possession,omitzero"`
+	StolenSince string `json:"stolen_since,omitzero"`
+
+	// An erasure has one of these, or TargetID.
+	RunID  string `json:"run_id,omitzero"`
+	Agent  string `json:"agent_id,omitzero"`
+	Before string `json:"before,omitzero"`
+
 	Origin         string `json:"origin,omitzero"`
 	LogKey         string `json:"log_key,omitzero"`
 	Rules          uint64 `json:"rules,omitzero"`
 	MaxSkewSeconds uint64 `json:"max_skew_seconds,omitzero"`
 	Successor      string `json:"successor,omitzero"`
+}
+
+// PossessionMessage returns what a key signs to agree to being bound to a name.
+// Without that, a name could claim a stranger's key, and so bar it.
+func PossessionMessage(origin, name, key string) []byte {
+	return []byte("pocc-key/v1\n" + origin + "\n" + name + "\n" + key)
+}
+
+// Possession returns the possession member with which key is bound to name.
+func Possession(origin, name string, key *identity.Key) string {
+	return hex.EncodeToString(key.Sign(PossessionMessage(origin, name, key.DID())))
+}
+
+// Possessed reports whether the statement's key has agreed to be bound to name.
+func (s *Statement) Possessed(origin, name string) bool {
+	key, _ := identity.ParseDID(s.Key) // no key verifies nothing
+	signature, _ := hex.DecodeString(s.Possession)
+	return key.Verify(PossessionMessage(origin, name, s.Key), signature)
 }

@@ -70,7 +70,7 @@ func (s *Splitter) next() ([]byte, error) {
 // was found.
 func (s *Splitter) Offset() int64 { return s.offset }
 
-// ParseBatch is [Parse] for the body of a batch, on all cores. Its error is a
+// ParseBatch is [ParseSubmission] for the body of a batch, on all cores. Its error is a
 // [*problem.Error] that lists each member at fault.
 func ParseBatch(body []byte) ([]*Signed, error) {
 	var members [][]byte
@@ -92,7 +92,7 @@ func ParseBatch(body []byte) ([]*Signed, error) {
 		return nil, problem.New(problem.BadRequest, "the batch is empty; send one JSON array of actions, or one action a line")
 	}
 	actions, refusals := make([]*Signed, len(members)), make([]*problem.Error, len(members))
-	parallel.For(len(members), func(i int) { actions[i], refusals[i] = parse(members[i]) })
+	parallel.For(len(members), func(i int) { actions[i], refusals[i] = parseSubmission(members[i]) })
 	for i, refusal := range refusals {
 		if refusal != nil {
 			failures = append(failures, problem.Member{Position: i, Error: *refusal})

@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -35,6 +36,18 @@ func CheckMember(name, text string) error {
 	member := schemas().actionMembers[name]
 	if member.Validate(text) != nil || len(text) > MaxIDSize || !utf8.ValidString(text) {
 		return errors.New("must be " + cmp.Or(member.Ref, member).Description)
+	}
+	return nil
+}
+
+// CheckAgent checks that text could be an agent_id.
+func CheckAgent(text string) error {
+	err := CheckMember("agent_id", text)
+	if err == nil && identity.IsDID(text) {
+		_, err = identity.ParseDID(text)
+	}
+	if err != nil {
+		return fmt.Errorf("agent %.80q: %w", text, err)
 	}
 	return nil
 }
@@ -104,6 +117,9 @@ func checkMeaning(a *Action, refs []Reference, doc document) *problem.Error {
 	if a.Statement.Type == RunClose && a.RunID == "" {
 		return invalid("/run_id", "run.close needs the run_id of the run that it closes")
 	}
+	if s := a.Statement; s.Type == ContentErase && len(slices.DeleteFunc([]string{s.TargetID, s.RunID, s.Agent, s.Before}, func(m string) bool { return m == "" })) != 1 {
+		return invalid("/statement", "content.erase needs exactly one of target_action_id, run_id, agent_id and before")
+	}
 	return nil
 }
 
@@ -114,6 +130,7 @@ func checkLengths(a *Action, refs []Reference) *problem.Error {
 		{ID: a.RunID, member: "/run_id"},
 		{ID: a.AgentLabel, member: "/agent_label"},
 		{ID: cmp.Or(a.Source, &Source{}).Name, member: "/source/name"},
+		{ID: cmp.Or(a.Statement, noStatement).RunID, member: "/statement/run_id"},
 	}
 	for _, group := range [][]Reference{labels[:], refs} {
 		for _, label := range group {
@@ -126,10 +143,12 @@ func checkLengths(a *Action, refs []Reference) *problem.Error {
 }
 
 func checkAgents(a *Action) *problem.Error {
+	s := cmp.Or(a.Statement, noStatement)
 	for i, party := range [...]struct{ field, agent string }{
 		{"/agent_id", a.Agent}, {"/beneficiary_id", a.BeneficiaryID}, {"/delegate_id", a.DelegateID},
+		{"/statement/key", s.Key}, {"/statement/agent_id", s.Agent},
 	} {
-		if i > 0 && party.agent == a.Agent {
+		if (i == 1 || i == 2) && party.agent == a.Agent {
 			return invalid(party.field, "%s must be another agent than the author; a promise to oneself is a COMMIT with no beneficiary", party.field[1:])
 		}
 		if !identity.IsDID(party.agent) {

@@ -82,6 +82,14 @@ func (o object) statement() *Statement {
 		s.Rules = o.count("rules")
 	case LedgerRetire:
 		s.Successor = o.text("successor")
+	case KeyBind:
+		s.Name, s.Key, s.Possession = o.text("name"), o.text("key"), o.text("possession")
+	case KeyRotate:
+		s.Key, s.Possession = o.text("key"), o.text("possession")
+	case KeyRevoke:
+		s.Key, s.StolenSince = o.text("key"), o.text("stolen_since")
+	case ContentErase:
+		s.RunID, s.Agent, s.Before = o.text("run_id"), o.text("agent_id"), o.text("before")
 	case ChallengeResolve, TaskClose, RunClose:
 		s.Outcome = Outcome(o.text("outcome"))
 	case TaskReview:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,8 @@ type actCmd struct {
 	CloseRun closeRunCmd `cmd:"" group:"Statements" help:"End a run."`
 	Retire   retireCmd   `cmd:"" group:"Statements" help:"End the ledger for good, as its authority."`
 
-	Key string `env:"POCC_KEY" required:"" placeholder:"FILE" help:"The acting agent's private key."`
+	Key string  `env:"POCC_KEY" required:"" placeholder:"FILE" help:"The acting agent's private key."`
+	As  agentID `env:"POCC_AGENT" placeholder:"NAME" help:"The name that the key is bound to, if it has one."`
 	contentFlags
 	DependsOn []string   `group:"Action" sep:"none" placeholder:"ID" help:"An action that this one relied on. Can be repeated."`
 	RunID     string     `group:"Action" name:"run" env:"POCC_RUN" placeholder:"ID" help:"The run that it belongs to."`
@@ -42,7 +44,7 @@ type actCmd struct {
 }
 
 func (*actCmd) Help() string {
-	return `The action is signed, sent and its proof verified. Its id goes to standard output, for later actions to name.
+	return `The action is signed, sent with its content, and its proof verified. Its id goes to standard output, for later actions to name.
 
 Examples:
 
@@ -75,14 +77,14 @@ func (c *actCmd) ProvideActor(ctx context.Context, out *console) (*actor, error)
 	if a.ledger, err = c.dial(ctx); err != nil {
 		return nil, err
 	}
-	a.agent = a.ledger.Agent(key)
+	a.agent = a.ledger.Named(cmp.Or(string(c.As), key.DID()), key)
 	return a, nil
 }
 
 // ref fetches an action so that it can be pinned. A token that may only append
 // has to do with the id, and an unknown id is left for the ledger to refuse.
 func (a *actor) ref(id string) client.Ref {
-	record, err := a.ledger.Get(a.ctx, id)
+	record, err := a.ledger.WithoutContent().Get(a.ctx, id)
 	if err == nil {
 		return record
 	}
@@ -112,16 +114,13 @@ func (a *actor) record(what client.Draft, options []client.Option) error {
 	}
 	record, err := a.agent.Record(a.ctx, what, options...)
 	if unconfirmed, ok := errors.AsType[*client.UnconfirmedError](err); ok {
-		a.out.aside(string(unconfirmed.Actions[0].Bytes()))
+		a.out.aside(string(unconfirmed.Actions[0].Submission()))
 		return fmt.Errorf("%w; pass the line above to `poccd append`, which logs it only if it is not there yet", err)
 	}
 	if err != nil {
 		return err
 	}
-	err = a.out.result(appended(record), func() {
-		a.out.linef("%s", record.Action.ID)
-		a.out.notef("Recorded the %s as entry %d, and checked its proof against %s.", kindOf(record.Action), record.Index, a.flags.trusting())
-	})
+	err = a.flags.recorded(a.out, record)
 	if err != nil || a.flags.Proof == "" {
 		return err
 	}

@@ -157,7 +157,7 @@ type lineReader struct {
 
 func (r *lineReader) Read(p []byte) (int, error) {
 	if len(r.pending) > schema.MaxRequestSize {
-		return 0, problem.New(problem.TooLarge, "the next action runs on for over %d MiB; the limit is %d bytes", schema.MaxRequestSize>>20, schema.MaxActionSize)
+		return 0, problem.New(problem.TooLarge, "the next action runs on for over %d MiB; the limit is %d bytes, and %d MiB for its content", schema.MaxRequestSize>>20, schema.MaxActionSize, schema.MaxContentSize>>20)
 	}
 	n, err := r.source.Read(p)
 	r.pending = append(r.pending, p[:n]...)

@@ -41,7 +41,7 @@ func (c *appendCmd) Run(ctx context.Context, out *console) error {
 		out.notef("Reading signed actions from the terminal; end with Ctrl-D.")
 	}
 	a := &appender{ledger: ledger, out: out}
-	err = readActions(c.File, out.progress("appending"), schema.Parse, func(actions *chunk) error { return a.send(ctx, actions) })
+	err = readActions(c.File, out.progress("appending"), schema.ParseSubmission, func(actions *chunk) error { return a.send(ctx, actions) })
 	switch {
 	case err == nil && !out.json:
 		out.linef("Appended %s; %d already in the log. Checked each proof against %s.", count(a.fresh, "action", "actions"), a.logged, c.trusting())
@@ -55,7 +55,7 @@ func (c *appendCmd) Run(ctx context.Context, out *console) error {
 func (a *appender) send(ctx context.Context, c *chunk) error {
 	for start, end := 0, 0; start < len(c.actions); start = end {
 		for size := 0; end < len(c.actions); end++ {
-			if size += len(c.actions[end].Bytes()) + len("\n"); size > schema.MaxRequestSize {
+			if size += len(c.actions[end].Submission()) + len("\n"); size > schema.MaxRequestSize {
 				break
 			}
 		}

@@ -122,3 +122,11 @@ func count[N int | uint64](n N, one, many string) string {
 	}
 	return fmt.Sprintf("%d %s", n, many)
 }
+
+// prose writes what an agent wrote, each line behind a margin that sets it apart
+// from the command's own words.
+func (c *console) prose(margin, text string) {
+	for line := range strings.Lines(text) {
+		c.linef("%s%s", margin, strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
+	}
+}

@@ -107,7 +107,9 @@ func (d *demo) withLedger(dir string, steps ...func() error) (err error) {
 
 func (d *demo) heading(text string) { d.out.text("\n" + text + "\n\n") }
 
-func (d *demo) copyLog() error { return audit.Copy(d.ctx, d.export, d.ledger, d.ledger.Checkpoint()) }
+func (d *demo) copyLog() error {
+	return audit.Copy(d.ctx, d.export, d.ledger, d.ledger.Checkpoint(), nil)
+}
 
 func (d *demo) verifyOffline() error {
 	d.heading("3. The server has stopped. A proof needs only itself and the ledger's public key.")

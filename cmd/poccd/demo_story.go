@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
@@ -35,7 +36,7 @@ func (d *demo) collaborate() error {
 		start := time.Now()
 		record, err := p.Record(d.ctx, what(client.Text(text)), options...)
 		if failure = cmp.Or(failure, err); failure == nil {
-			d.out.linef("   %2d  %-10s  %-17s  %-46s  %s", record.Index, p.name, kindOf(record.Action), text, millis(time.Since(start)))
+			d.out.linef("   %2d  %-10s  %-17s  %-46s  %s", record.Index, p.name, export.Kind(record.Action), text, millis(time.Since(start)))
 		}
 		return record
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -74,6 +75,22 @@ func (m moment) fromNow(distance time.Duration) time.Time {
 		return m.at
 	}
 	return time.Now().Add(distance).Truncate(time.Millisecond)
+}
+
+// An asOf is a tree size, or a moment in the past.
+type asOf api.AsOf
+
+func (a *asOf) UnmarshalText(text []byte) error {
+	if _, bySize := api.AsOf(text).Size(); bySize {
+		*a = asOf(text)
+		return nil
+	}
+	var then moment
+	if err := then.UnmarshalText(text); err != nil {
+		return fmt.Errorf("%w, nor a tree size", err)
+	}
+	*a = asOf(api.AtTime(then.ago()))
+	return nil
 }
 
 // A period is a duration that may also be given in days.

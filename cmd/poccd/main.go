@@ -23,14 +23,27 @@ type commands struct {
 	Demo  demoCmd  `cmd:"" group:"Operate" help:"Show a ledger at work, with no set-up."`
 	Serve serveCmd `cmd:"" group:"Operate" help:"Run a ledger, and create it if need be."`
 	Token tokenCmd `cmd:"" group:"Operate" help:"Create, list and revoke access tokens."`
+	Agent agentCmd `cmd:"" group:"Operate" help:"Give agents names, and rotate or revoke their keys."`
+	Erase eraseCmd `cmd:"" group:"Operate" help:"Erase stored content, by action, run, agent or age."`
 
 	Key    keyCmd    `cmd:"" group:"Record" help:"Make or show an agent's key."`
 	Act    actCmd    `cmd:"" group:"Record" help:"Sign and record one action."`
 	Sign   signCmd   `cmd:"" group:"Record" help:"Sign actions that are written as JSON."`
 	Append appendCmd `cmd:"" group:"Record" help:"Record actions that are signed already."`
 
-	Get  getCmd  `cmd:"" group:"Read" help:"Show an action and its state."`
-	List listCmd `cmd:"" group:"Read" help:"List actions, in log order."`
+	Get     getCmd     `cmd:"" group:"Read" help:"Show an action and its state."`
+	List    listCmd    `cmd:"" group:"Read" help:"List actions, in log order."`
+	Tail    tailCmd    `cmd:"" group:"Read" help:"Show actions as they are logged."`
+	Content contentCmd `cmd:"" group:"Read" help:"Fetch an action's content, or send it later."`
+	Export  exportCmd  `cmd:"" group:"Read" help:"Write the log as tiles, JSON Lines or CSV."`
+
+	State    stateCmd    `cmd:"" group:"Ask" help:"What became of an action: revisions, challenges, delivery."`
+	Lineage  lineageCmd  `cmd:"" group:"Ask" help:"What an action rests on."`
+	Impact   impactCmd   `cmd:"" group:"Ask" help:"What rests on an action."`
+	Inbox    inboxCmd    `cmd:"" group:"Ask" help:"What an agent owes, must answer and may review."`
+	Runs     runsCmd     `cmd:"" group:"Ask" help:"List the runs."`
+	Timeline timelineCmd `cmd:"" name:"run" group:"Ask" help:"One run, as a timeline."`
+	Report   reportCmd   `cmd:"" group:"Ask" help:"The exceptions in a run, of an agent or in a period."`
 
 	Prove  proveCmd  `cmd:"" group:"Check" help:"Fetch the proof that an action is in the log."`
 	Verify verifyCmd `cmd:"" group:"Check" help:"Check a proof, offline."`
@@ -43,7 +56,7 @@ const description = `An append-only ledger of signed AI-agent actions.
 
 Start with "poccd demo". Each command's --help has examples.
 
-The exit status is 0 on success, 1 when the ledger refuses an action or evidence fails, and 2 when the command could not do its work.`
+The exit status is 0 on success, 1 when the ledger refuses an action, evidence fails or a gate finds exceptions, and 2 when the command could not do its work.`
 
 const (
 	defaultData   = "pocc-data"
@@ -93,11 +106,12 @@ func main() {
 }
 
 func exitStatus(err error) int {
-	if _, fault := errors.AsType[*audit.Fault](err); fault || errors.Is(err, client.ErrEvidence) {
+	if _, fault := errors.AsType[*audit.Fault](err); fault || errors.Is(err, client.ErrEvidence) || errors.Is(err, errExceptions) {
 		return exitRefused
 	}
 	switch code, _ := errors.AsType[problem.Code](err); code {
-	case "", problem.BadRequest, problem.Unauthorized, problem.Forbidden, problem.NotFound, problem.MethodNotAllowed, problem.Internal, problem.Unavailable:
+	case "", problem.BadRequest, problem.Unauthorized, problem.Forbidden, problem.NotFound, problem.MethodNotAllowed, problem.Internal, problem.Unavailable,
+		problem.ContentErased, problem.ContentNotStored:
 		return exitTrouble
 	}
 	return exitRefused

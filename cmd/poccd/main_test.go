@@ -138,7 +138,7 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 		c, err := client.Dial(context.Background(), running(ts).config)
 		ts.Check(err)
 		defer c.Close()
-		ts.Check(audit.Copy(context.Background(), audit.Folder(ts.MkAbs(args[0])), c, c.Checkpoint()))
+		ts.Check(audit.Copy(context.Background(), audit.Folder(ts.MkAbs(args[0])), c, c.Checkpoint(), nil))
 	},
 	// copydir FROM TO copies a folder.
 	"copydir": func(ts *testscript.TestScript, _ bool, args []string) {

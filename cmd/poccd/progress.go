@@ -1,11 +1,14 @@
 package main
 
 import (
+	"iter"
 	"os"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"github.com/pocc-ledger/pocc/client"
 )
 
 // A progress is a bar on the terminal. It appears only once the work has proved
@@ -56,5 +59,17 @@ func (p *progress) set(done, all uint64) {
 func (p *progress) end() {
 	if p.bar != nil {
 		_ = p.bar.Clear()
+	}
+}
+
+// tracked moves a bar along with a listing.
+func tracked(bar *progress, records iter.Seq2[*client.Record, error]) iter.Seq2[*client.Record, error] {
+	return func(yield func(*client.Record, error) bool) {
+		records(func(r *client.Record, err error) bool {
+			if err == nil {
+				bar.set(r.Index, r.Checkpoint.Size)
+			}
+			return yield(r, err)
+		})
 	}
 }

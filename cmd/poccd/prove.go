@@ -18,7 +18,7 @@ func (c *proveCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	record, err := ledger.Get(ctx, c.ID)
+	record, err := ledger.WithoutContent().Get(ctx, c.ID)
 	if err != nil {
 		return err
 	}

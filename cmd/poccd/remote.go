@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/merkle"
@@ -64,10 +65,13 @@ type address struct {
 type remote struct {
 	address
 	Policy string `group:"Ledger" env:"POCC_POLICY" placeholder:"FILE" help:"The ledger's trust.policy. Without it, proofs are checked against whichever key the server shows."`
+	// since, if set, is a checkpoint that the log must extend.
+	since string
 }
 
 func (r *remote) dial(ctx context.Context) (*client.Client, error) {
 	config, err := r.config(r.URL)
+	config.Since = r.since
 	if config.TrustOnFirstUse = r.Policy == ""; err == nil && !config.TrustOnFirstUse {
 		config.Policy, err = merkle.ReadPolicy(r.Policy)
 	}
@@ -76,6 +80,20 @@ func (r *remote) dial(ctx context.Context) (*client.Client, error) {
 	}
 	ledger, err := client.Dial(ctx, config)
 	return ledger, advise(err)
+}
+
+// reading is the flags of a command that can ask about the past.
+type reading struct {
+	AsOf asOf `placeholder:"SIZE|WHEN" help:"Answer as the ledger would have at an earlier tree size, time, date or duration ago."`
+	remote
+}
+
+func (r *reading) dial(ctx context.Context) (*client.Client, error) {
+	ledger, err := r.remote.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return ledger.AsOf(api.AsOf(r.AsOf)), nil
 }
 
 // advise adds the way out to a failure to connect.

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/internal/httpapi"
@@ -24,6 +25,7 @@ type serveCmd struct {
 	Listen       string     `default:"${listen}" help:"Address to listen on."`
 	Origin       string     `placeholder:"NAME" help:"The ledger's permanent name, such as ledger.example.com/prod. A new ledger without one gets a random name."`
 	PublicRead   bool       `help:"Let anyone read actions, with no token."`
+	Retain       period     `placeholder:"DURATION" help:"Erase content once it is this old, such as 90d. By default it is kept."`
 	TLSCert      string     `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Serve https with this PEM certificate chain."`
 	TLSKey       string     `name:"tls-key" and:"tls" placeholder:"FILE" help:"The certificate's private key."`
 	InsecureHTTP bool       `name:"insecure-http" help:"Allow plain http beyond loopback, as behind a proxy that adds TLS."`
@@ -60,7 +62,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) error {
 	defer listener.Close()
 
 	logger := c.logger(out)
-	server, err := httpapi.Open(c.Data, httpapi.Options{Ledger: ledger.Options{Origin: c.Origin, Logger: logger}, PublicRead: c.PublicRead})
+	server, err := httpapi.Open(c.Data, httpapi.Options{Ledger: ledger.Options{Origin: c.Origin, Retain: time.Duration(c.Retain), Logger: logger}, PublicRead: c.PublicRead})
 	if err != nil {
 		return err
 	}

@@ -1,27 +1,26 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/identity"
-	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
 type signCmd struct {
-	File      string `arg:"" default:"-" help:"Actions as JSON objects, or one array of them. Standard input by default."`
-	Key       string `env:"POCC_KEY" required:"" placeholder:"FILE" help:"The agent's private key."`
-	Origin    string `placeholder:"NAME" help:"The ledger that they are for. Without it, the one in --policy, or else the one at --url."`
-	LogWithin period `placeholder:"DURATION" help:"Let them be appended up to this long from now (at most 30d). Without it they last five minutes."`
-	remote
+	File      string  `arg:"" default:"-" help:"Actions as JSON objects, or one array of them. Standard input by default."`
+	Key       string  `env:"POCC_KEY" required:"" placeholder:"FILE" help:"The agent's private key."`
+	As        agentID `env:"POCC_AGENT" placeholder:"NAME" help:"The name that the key is bound to, if it has one."`
+	LogWithin period  `placeholder:"DURATION" help:"Let them be appended up to this long from now (at most 30d). Without it they last five minutes."`
+	originFlags
 }
 
 func (*signCmd) Help() string {
-	return `Each action comes out signed, on a line of its own. An action_id, agent_id or timestamp that is left out is filled in, and so is a statement's content_hash. With --origin or --policy, nothing touches the network.
+	return `Each action comes out signed, on a line of its own. An action_id, agent_id or timestamp that is left out is filled in, and so is a statement's content_hash. An action given as {"action": …, "content": {"text": …}} keeps its content, which is salted and hashed unless the action has its hash already. With --origin or --policy, nothing touches the network.
 
 Examples:
 
@@ -42,7 +41,7 @@ func (c *signCmd) Run(ctx context.Context, out *console) error {
 	now := sync.OnceValue(time.Now)
 	sign := func(raw []byte) (*schema.Signed, error) {
 		stamp := now().Truncate(time.Millisecond)
-		defaults := schema.Action{ID: client.NewID(), Agent: key.DID(), Timestamp: schema.FormatTime(stamp)}
+		defaults := schema.Action{ID: client.NewID(), Agent: cmp.Or(string(c.As), key.DID()), Timestamp: schema.FormatTime(stamp)}
 		if c.LogWithin != 0 {
 			defaults.LogBy = schema.FormatTime(stamp.Add(time.Duration(c.LogWithin)))
 		}
@@ -50,30 +49,9 @@ func (c *signCmd) Run(ctx context.Context, out *console) error {
 	}
 	return readActions(c.File, out.progressBeside("signing"), sign, func(signed *chunk) error {
 		for _, action := range signed.actions {
-			out.linef("%s", action.Bytes())
+			out.linef("%s", action.Submission())
 		}
 		now = sync.OnceValue(time.Now)
 		return out.flush()
 	})
-}
-
-func (c *signCmd) origin(ctx context.Context) (string, error) {
-	if c.Origin != "" {
-		return c.Origin, merkle.CheckOrigin(c.Origin)
-	}
-	if c.Policy == "" {
-		ledger, err := c.dial(ctx)
-		if err != nil {
-			return "", fmt.Errorf("asking the ledger for its origin, since neither --origin nor --policy gives it: %w", err)
-		}
-		return ledger.Origin(), nil
-	}
-	policy, err := merkle.ReadPolicy(c.Policy)
-	if err != nil {
-		return "", err
-	}
-	if len(policy.Origins()) > 1 {
-		return "", fmt.Errorf("%s trusts several logs; say which with --origin", c.Policy)
-	}
-	return policy.Origins()[0], nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/schema"
 )
 
 // maxProofFile is far above the largest entry with a hundred cosignatures.
@@ -26,6 +27,7 @@ type verifyCmd struct {
 	Proof string `arg:"" help:"A proof file, from \"poccd prove\"."`
 	trust
 	Content string `placeholder:"FILE" help:"Also check that this file is the action's content."`
+	Salt    string `placeholder:"HEX" help:"The salt of that content, as \"poccd get\" shows it."`
 }
 
 func (*verifyCmd) Help() string {
@@ -34,7 +36,7 @@ func (*verifyCmd) Help() string {
 Examples:
 
     poccd verify --policy trust.policy claim.tlog-proof
-    poccd verify --policy trust.policy claim.tlog-proof --content findings.md`
+    poccd verify --policy trust.policy claim.tlog-proof --content findings.md --salt "$SALT"`
 }
 
 func (c *verifyCmd) Run(out *console) error {
@@ -78,10 +80,11 @@ func (c *verifyCmd) Run(out *console) error {
 }
 
 func (c *verifyCmd) checkContent(record *client.Record) error {
-	if record.Action.Salted {
-		return errors.New("the proof holds, but the action is salted, so its content cannot be checked without the salt")
+	salt, refusal := schema.ParseSalt(c.Salt)
+	if refusal != nil || record.Action.Salted != (salt != nil) {
+		return fmt.Errorf("the proof holds, but checking its content takes a --salt of %d hex digits exactly if the action is salted; \"poccd get\" shows it", 2*schema.SaltSize)
 	}
-	hash, err := hashFile(c.Content)
+	hash, err := hashFile(c.Content, salt)
 	if want := *record.Action.Content(); err == nil && hash != want {
 		return &client.EvidenceError{Err: fmt.Errorf("the proof holds, but %s is not the action's content: it hashes to %s, not to %q", c.Content, hash, want)}
 	}

@@ -23,7 +23,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pocc-ledger/pocc/api"
-	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/problem"
@@ -97,12 +96,8 @@ func check(grant api.Grant) error {
 		return problem.At("/agents", problem.BadRequest, "a limit to certain agents needs the append scope, and not admin, which could lift it")
 	}
 	for i, agent := range grant.Agents {
-		err := schema.CheckMember("agent_id", agent)
-		if err == nil && identity.IsDID(agent) {
-			_, err = identity.ParseDID(agent)
-		}
-		if err != nil {
-			return problem.At(schema.Pointer("agents", strconv.Itoa(i)), problem.BadRequest, "agent %.80q: %v", agent, err)
+		if err := schema.CheckAgent(agent); err != nil {
+			return problem.At(schema.Pointer("agents", strconv.Itoa(i)), problem.BadRequest, "%v", err)
 		}
 	}
 	return nil

@@ -10,8 +10,8 @@ import (
 )
 
 func (s *Server) appendOne(c *call) error {
-	return s.withBody(c, schema.MaxRequestSize, func(body []byte) error {
-		action, err := schema.Parse(body)
+	return s.withJSON(c, schema.MaxRequestSize, func(body []byte) error {
+		action, err := schema.ParseSubmission(body)
 		if err != nil {
 			return err
 		}
@@ -22,16 +22,13 @@ func (s *Server) appendOne(c *call) error {
 		if err != nil {
 			return err
 		}
-		if appended.Duplicate {
-			return c.sendJSON(http.StatusOK, jsonType, appended)
-		}
-		return c.sendJSON(http.StatusCreated, jsonType, appended)
+		return c.sendJSON(statusOf(appended.Result), jsonType, appended)
 	})
 }
 
 func (s *Server) appendBatch(c *call) error {
 	proofs := c.params.Flag("proofs")
-	return s.withBody(c, schema.MaxRequestSize, func(body []byte) error {
+	return s.withJSON(c, schema.MaxRequestSize, func(body []byte) error {
 		actions, err := schema.ParseBatch(body)
 		if err != nil {
 			return err
@@ -49,12 +46,19 @@ func (s *Server) appendBatch(c *call) error {
 	})
 }
 
-func (s *Server) get(c *call) error {
-	proofs := c.params.Flag("proofs")
-	return answer(c, func() (api.Found, error) { return s.Ledger.Get(c.wildcard, proofs) })
+func (s *Server) state(c *call) error {
+	return s.withJSON(c, schema.MaxRequestSize, func(body []byte) error {
+		stated, err := s.Ledger.State(body)
+		if err != nil {
+			return err
+		}
+		return c.sendJSON(statusOf(stated.Result), jsonType, stated)
+	})
 }
 
-func (s *Server) list(c *call) error {
-	query := api.ReadQuery(c.params)
-	return answer(c, func() (api.Page, error) { return s.Ledger.List(query) })
+func statusOf(result api.Result) int {
+	if result.Duplicate {
+		return http.StatusOK
+	}
+	return http.StatusCreated
 }

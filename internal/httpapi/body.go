@@ -47,7 +47,7 @@ func (s *Server) withBody(c *call, limit int64, use func(body []byte) error) err
 			return tooLarge(limit)
 		}
 		if errors.Is(err, io.EOF) {
-			return use(bytes.TrimPrefix(body, []byte("\ufeff")))
+			return use(body)
 		}
 		if err != nil {
 			return problem.New(problem.BadRequest, "the body did not arrive whole; send it again")
@@ -55,6 +55,11 @@ func (s *Server) withBody(c *call, limit int64, use func(body []byte) error) err
 	}
 }
 
+// withJSON is withBody for JSON, which an editor may have begun with a byte-order mark.
+func (s *Server) withJSON(c *call, limit int64, use func(body []byte) error) error {
+	return s.withBody(c, limit, func(body []byte) error { return use(bytes.TrimPrefix(body, []byte("\ufeff"))) })
+}
+
 func tooLarge(limit int64) error {
-	return problem.New(problem.TooLarge, "the request is over %d MiB; send it in parts", limit>>20)
+	return problem.New(problem.TooLarge, "the request is over %d MiB; a batch can go in parts, and of longer content only the hash", limit>>20)
 }

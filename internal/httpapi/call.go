@@ -24,7 +24,7 @@ type call struct {
 	r        *http.Request
 	wildcard string
 	params   *api.Params
-	// Either the route is public, or the caller showed this token.
+	// Unless the route is public, the caller showed this token.
 	public bool
 	token  *api.Token
 	status int
@@ -75,14 +75,19 @@ func answer[T any](c *call, read func() (T, error)) error {
 	})
 }
 
-// refuse sends an RFC 9457 problem document. The text of an error that is not
-// meant for callers goes to the operator alone.
-func (s *Server) refuse(c *call, err error) {
-	refusal, ok := errors.AsType[*problem.Error](err)
-	if !ok {
-		s.logger.Error("a request failed", "method", c.r.Method, "path", c.r.URL.EscapedPath(), "cause", err)
-		refusal = problem.New(problem.Internal, "the ledger could not read or write its own files; the operator's log says why")
+// logRefusal returns what a caller may be told of err. The text of an error that is
+// not meant for callers goes to the operator alone.
+func (s *Server) logRefusal(c *call, err error) *problem.Error {
+	if refusal, ok := errors.AsType[*problem.Error](err); ok {
+		return refusal
 	}
+	s.logger.Error("a request failed", "method", c.r.Method, "path", c.r.URL.EscapedPath(), "cause", err)
+	return problem.New(problem.Internal, "the ledger could not read or write its own files; the operator's log says why")
+}
+
+// refuse sends an RFC 9457 problem document.
+func (s *Server) refuse(c *call, err error) {
+	refusal := s.logRefusal(c, err)
 	status := refusal.Code.Status()
 	switch status {
 	case http.StatusUnauthorized:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/problem"
 )
@@ -30,9 +31,22 @@ func (s *Server) routeTable() []route {
 	return []route{
 		{"POST", "/v1/actions", api.ScopeAppend, s.appendOne},
 		{"POST", "/v1/actions/batch", api.ScopeAppend, s.appendBatch},
-		{"GET", "/v1/actions", api.ScopeRead, s.list},
-		{"GET", "/v1/actions/*", api.ScopeRead, s.get},
+		{"GET", "/v1/actions", api.ScopeRead, ask(api.ListParams, s.Ledger.List)},
+		{"GET", "/v1/actions/*", api.ScopeRead, about(api.ItemParams, s.Ledger.Get)},
 		{"GET", "/v1/actions/*/proof", api.ScopeRead, s.proofFile},
+		{"GET", "/v1/actions/*/state", api.ScopeRead, about(api.PagesParams, s.Ledger.Story)},
+		{"GET", "/v1/actions/*/lineage", api.ScopeRead, s.walk(dag.Lineage)},
+		{"GET", "/v1/actions/*/impact", api.ScopeRead, s.walk(dag.Impact)},
+		{"GET", "/v1/actions/*/content", api.ScopeContent, s.getContent},
+		{"PUT", "/v1/actions/*/content", api.ScopeAppend, s.putContent},
+		{"POST", "/v1/statements", api.ScopeAdmin, s.state},
+		{"GET", "/v1/agents", api.ScopeRead, ask(api.NamesParams, s.Ledger.Names)},
+		{"GET", "/v1/agents/*", api.ScopeRead, aboutAgent([]string{"as_of"}, s.Ledger.Agent)},
+		{"GET", "/v1/agents/*/inbox", api.ScopeRead, aboutAgent(api.PagesParams, s.Ledger.Inbox)},
+		{"GET", "/v1/runs", api.ScopeRead, ask(api.RunsParams, s.Ledger.Runs)},
+		{"GET", "/v1/runs/*", api.ScopeRead, about(api.RunParams, s.Ledger.Timeline)},
+		{"GET", "/v1/report", api.ScopeRead, ask(api.ReportParams, s.Ledger.Report)},
+		{"GET", "/v1/feed", api.ScopeRead, s.feed},
 		{"GET", "/v1/proofs/inclusion", public, s.inclusion},
 		{"GET", "/v1/proofs/consistency", public, s.consistency},
 		{"GET", "/checkpoint", public, s.checkpoint},
@@ -100,16 +114,21 @@ func (s *Server) dispatch(c *call) error {
 }
 
 func (s *Server) admit(c *call, scope api.Scope) (err error) {
-	if scope == public || scope == api.ScopeRead && s.publicRead {
-		c.public = true
-		c.w.Header().Set("Access-Control-Allow-Origin", "*")
-		return nil
-	}
 	scheme, secret, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return problem.New(problem.Unauthorized, `this takes a token with the scope %s, sent as "Authorization: Bearer TOKEN"; a ledger's first is in %s in its data folder`, scope, auth.AdminFile)
+	bearer := strings.EqualFold(scheme, "Bearer")
+	if c.public = scope == public || scope == api.ScopeRead && s.publicRead; c.public {
+		c.w.Header().Set("Access-Control-Allow-Origin", "*")
 	}
-	if c.token, err = s.tokens.Authenticate(strings.TrimSpace(secret)); err != nil {
+	c.token = nil
+	if bearer && scope != public { // on a public read, a token can still add content
+		c.token, err = s.tokens.Authenticate(strings.TrimSpace(secret))
+	}
+	switch {
+	case c.public:
+		return nil
+	case !bearer:
+		return problem.New(problem.Unauthorized, `this takes a token with the scope %s, sent as "Authorization: Bearer TOKEN"; a ledger's first is in %s in its data folder`, scope, auth.AdminFile)
+	case err != nil:
 		return err
 	}
 	return auth.CheckScope(c.token, scope)

@@ -45,6 +45,8 @@ type Server struct {
 	routes     []route
 	// bodies bounds the bytes of the request bodies that are being worked on.
 	bodies *semaphore.Weighted
+	// stopping is closed at shutdown, to end the feeds.
+	stopping chan struct{}
 }
 
 // Open opens the data folder dir, and creates a ledger and its admin token there
@@ -54,7 +56,6 @@ func Open(dir string, options Options) (*Server, error) {
 		options.Ledger.Logger = slog.Default()
 	}
 	s := &Server{tokens: auth.NewStore(dir), logger: options.Ledger.Logger, publicRead: options.PublicRead, bodies: semaphore.NewWeighted(maxBodies)}
-	s.routes = s.routeTable()
 	options.Ledger.OnCreate = func() error {
 		s.Created = true
 		return s.tokens.CreateAdmin()
@@ -63,6 +64,7 @@ func Open(dir string, options Options) (*Server, error) {
 	if s.Ledger, err = ledger.Open(dir, options.Ledger); err != nil {
 		return nil, err
 	}
+	s.routes, s.stopping = s.routeTable(), make(chan struct{})
 	return s, nil
 }
 
@@ -87,6 +89,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, config *tls.C
 	case err = <-failed:
 	case <-ctx.Done():
 	}
+	close(s.stopping)
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
 	if server.Shutdown(grace) != nil {

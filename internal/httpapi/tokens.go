@@ -11,7 +11,7 @@ import (
 )
 
 func (s *Server) createToken(c *call) error {
-	return s.withBody(c, auth.MaxGrantSize, func(body []byte) error {
+	return s.withJSON(c, auth.MaxGrantSize, func(body []byte) error {
 		var grant api.Grant
 		// A misspelt "agents" that was ignored would give a token too much.
 		if err := json.Unmarshal(body, &grant, json.RejectUnknownMembers(true)); err != nil {

@@ -17,11 +17,13 @@ var (
 	nodesBucket = []byte("nodes")
 	// topic, last index of a run → the gaps from there back to its first
 	topicsBucket = []byte("topics")
+	// number of a block → its marks
+	marksBucket = []byte("marks")
 	// layoutKey → watermark, and reachKey → reach
 	metaBucket = []byte("meta")
 	// layoutKey changes whenever the meaning of the file does. A file without
 	// it reads as damaged, and is rebuilt.
-	layoutKey = []byte("watermark of layout 1")
+	layoutKey = []byte("watermark of layout 2")
 	reachKey  = []byte("reach")
 )
 

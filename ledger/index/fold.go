@@ -21,7 +21,7 @@ const foldStep = 1 << 14
 func prepare(file *boltfile.File) (watermark, reach merkle.Head, err error) {
 	err = file.Update(func(tx *bbolt.Tx) error {
 		if first, _ := tx.Cursor().First(); first == nil {
-			for _, name := range [][]byte{nodesBucket, topicsBucket, metaBucket} {
+			for _, name := range [][]byte{nodesBucket, topicsBucket, marksBucket, metaBucket} {
 				if _, err := tx.CreateBucket(name); err != nil {
 					return err
 				}
@@ -49,13 +49,13 @@ func putHead(tx *bbolt.Tx, key []byte, head merkle.Head) error {
 	return tx.Bucket(metaBucket).Put(key, boltfile.Seal(key, append(boltfile.Key(head.Size), head.Root[:]...)))
 }
 
-// fold writes a layer to the file, and then moves the watermark to its head.
+// fold writes a layer to the file, and then the marks and the watermark of its head.
 //
 // A crash in between leaves runs above the watermark. They are harmless: readers
 // stop at the watermark, and when a later fold has passed them they are true
 // stretches of their topic that begin where its other runs leave off. That
 // holds only of the same log, so the reach moves before anything is written.
-func fold(file *boltfile.File, layer *dag.Memory, head merkle.Head) error {
+func fold(file *boltfile.File, layer *dag.Memory, blocks map[uint64]block, head merkle.Head) error {
 	err := file.Update(func(tx *bbolt.Tx) error {
 		if getHead(tx, reachKey).Size > head.Size {
 			return nil
@@ -89,7 +89,7 @@ func fold(file *boltfile.File, layer *dag.Memory, head merkle.Head) error {
 	if err != nil {
 		return err
 	}
-	return file.Update(func(tx *bbolt.Tx) error { return putHead(tx, layoutKey, head) })
+	return file.Update(func(tx *bbolt.Tx) error { return errors.Join(putBlocks(tx, blocks), putHead(tx, layoutKey, head)) })
 }
 
 // inSteps calls put for 0 to n-1, in transactions of foldStep.

@@ -25,8 +25,9 @@ type Index struct {
 	foldAfter int
 	reach     merkle.Head
 
-	// mu guards layers, and the contents of the last of them.
-	mu sync.RWMutex
+	// mu guards marks, layers, and the contents of the last of them.
+	mu    sync.RWMutex
+	marks marks
 	// layers hold all that lies above the watermark, oldest first. The writer
 	// adds to the last; one before it is being folded, and no longer changes.
 	layers []*dag.Memory
@@ -43,10 +44,14 @@ func Open(path string, foldAfter int) (*Index, merkle.Head, error) {
 		return nil, merkle.Head{}, err
 	}
 	watermark, reach, err := prepare(file)
+	var marks marks
+	if err == nil {
+		marks, err = loadMarks(file, watermark.Size)
+	}
 	if err != nil {
 		return nil, merkle.Head{}, errors.Join(err, file.Close())
 	}
-	return &Index{file: file, foldAfter: foldAfter, reach: reach, layers: []*dag.Memory{dag.NewMemory(watermark.Size)}}, watermark, nil
+	return &Index{file: file, foldAfter: foldAfter, reach: reach, marks: marks, layers: []*dag.Memory{dag.NewMemory(watermark.Size)}}, watermark, nil
 }
 
 // Reach returns the largest head of which the file held anything when it was
@@ -98,10 +103,10 @@ func (x *Index) startFold(head merkle.Head) error {
 	if x.foldErr != nil || full.Size() == full.Start() {
 		return x.foldErr
 	}
-	next := full.Next()
+	next, blocks := full.Next(), x.marks.takeDirty()
 	x.setLayers(full, next)
 	x.folding.Go(func() {
-		if x.foldErr = fold(x.file, full, head); x.foldErr == nil {
+		if x.foldErr = fold(x.file, full, blocks, head); x.foldErr == nil {
 			x.setLayers(next)
 		}
 	})

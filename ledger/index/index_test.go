@@ -73,7 +73,7 @@ func (h history) compare(x *Index, random *rand.Rand, size uint64) error {
 		for range 12 {
 			topic, from := h.topics[random.IntN(len(h.topics))], random.Uint64N(size+1)*random.Uint64N(2)
 			all := slices.DeleteFunc(slices.Clone(h.model.Filed(topic, 0)), func(i uint64) bool { return i >= size })
-			if last, ok := v.Last(topic); ok != (len(all) > 0) || ok && last != all[len(all)-1] {
+			if last, ok := v.Last(topic, v.Size()); ok != (len(all) > 0) || ok && last != all[len(all)-1] {
 				return fmt.Errorf("at size %d, Last is %d, %t of %v", size, last, ok, all)
 			}
 			var got []uint64

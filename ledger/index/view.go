@@ -60,13 +60,13 @@ func (v *View) Filed(t dag.Topic, from uint64) []uint64 {
 }
 
 // Last implements [dag.History].
-func (v *View) Last(t dag.Topic) (uint64, bool) {
+func (v *View) Last(t dag.Topic, end uint64) (uint64, bool) {
 	for _, layer := range slices.Backward(v.layers) {
-		if filed := v.inMemory(layer, t, 0); len(filed) > 0 {
+		if filed := below(v.inMemory(layer, t, 0), end); len(filed) > 0 {
 			return filed[len(filed)-1], true
 		}
 	}
-	return v.disk.last(t, v.size)
+	return v.disk.last(t, min(end, v.size))
 }
 
 // inMemory cuts its result to the view under the lock: what is left is committed,

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/client"
+)
+
+type eraseCmd struct {
+	Action string  `xor:"what" required:"" placeholder:"ID" help:"The content of this action."`
+	RunID  string  `xor:"what" required:"" name:"run" placeholder:"ID" help:"That of this run's actions so far."`
+	Agent  agentID `xor:"what" required:"" placeholder:"AGENT" help:"That of this agent's actions so far."`
+	Before moment  `xor:"what" required:"" placeholder:"WHEN" help:"That of all received before a time, a date, or a duration ago."`
+	reason
+	remote
+}
+
+// reason is the flag of a command that makes a statement for the operator.
+type reason struct {
+	Reason *string `placeholder:"TEXT" help:"Why. It is stored as the statement's content."`
+}
+
+func (r reason) options() []client.Option {
+	if r.Reason == nil {
+		return nil
+	}
+	return []client.Option{client.Because(client.Text(*r.Reason))}
+}
+
+func (*eraseCmd) Help() string {
+	return `It takes an admin token, and cannot be undone. The erasure is logged, and then the content and its salt are overwritten. The actions stay, and so do their proofs. To erase by age as time goes on, use "serve --retain".
+
+Examples:
+
+    poccd erase --run support-4417 --reason "The customer asked"
+    poccd erase --before 90d`
+}
+
+func (c *eraseCmd) Run(ctx context.Context, out *console) error {
+	ledger, err := c.dial(ctx)
+	if err != nil {
+		return err
+	}
+	what, scope := client.EraseBefore(c.Before.ago()), api.Filter{Run: c.RunID, Agent: string(c.Agent)}
+	switch {
+	case c.Action != "":
+		what = client.Erase(client.ID(c.Action))
+	case c.RunID != "":
+		what = client.EraseRun(c.RunID)
+	case c.Agent != "":
+		what = client.EraseAgent(string(c.Agent))
+	}
+	// The rules would log the erasure of a misspelt name, and it would seem done.
+	if scope != (api.Filter{}) {
+		found, _, err := ledger.WithoutContent().Page(ctx, api.Query{Filter: scope, Limit: 1})
+		if err != nil || len(found) == 0 {
+			return cmp.Or(err, fmt.Errorf("the log has no action of %q; nothing was erased", scope.Run+scope.Agent))
+		}
+	}
+	record, err := ledger.Authority().Record(ctx, what, c.options()...)
+	if err != nil {
+		return err
+	}
+	return c.recorded(out, record)
+}

@@ -1,0 +1,52 @@
+package httpapi
+
+import (
+	"cmp"
+	"encoding/hex"
+	"net/http"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/internal/auth"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// getContent answers with bytes of no type, so that no browser runs them.
+func (s *Server) getContent(c *call) error {
+	return answerBytes(c, binaryType, func() ([]byte, error) {
+		content, err := s.Ledger.Content(c.wildcard)
+		if err != nil {
+			return nil, err
+		}
+		if content.Salt != nil {
+			c.w.Header().Set(api.SaltHeader, hex.EncodeToString(content.Salt))
+		}
+		return content.Data, nil
+	})
+}
+
+// putContent appends the logged action again with its content, which is a
+// duplicate that stores it.
+func (s *Server) putContent(c *call) error {
+	return s.withBody(c, schema.MaxContentSize, func(body []byte) error {
+		action, err := s.Ledger.Action(c.wildcard)
+		if err != nil {
+			return err
+		}
+		salt, refusal := schema.ParseSalt(c.r.Header.Get(api.SaltHeader))
+		if refusal = cmp.Or(auth.CheckAgent(c.token, action.Agent), refusal); refusal != nil {
+			return refusal
+		}
+		if action, err = action.With(&schema.Content{Data: body, Salt: salt}); err != nil {
+			return err
+		}
+		appended, err := s.Ledger.Append(action)
+		if err != nil {
+			return err
+		}
+		if appended.Content == api.Erased {
+			return problem.New(problem.ContentErased, "an erasure covers %q, so its content cannot be stored", action.ID)
+		}
+		return c.sendJSON(http.StatusOK, jsonType, map[string]any{"action_id": action.ID, "content": appended.Content})
+	})
+}

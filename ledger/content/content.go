@@ -1,0 +1,195 @@
+// Package content keeps the content of a log's actions, outside the tree and in a
+// form that can be erased.
+//
+// Each piece is written once, to the end of one plain file, and erased by
+// overwriting it there with zeros. A database would leave copies in its freed
+// pages. The data file is
+//
+//	header: committed length (8) | erased through (8) | CRC (4)
+//	record: entry index (8) | body length (4) | CRC (4) | body
+//	body:   CRC (4) | salt length (1) | salt | data
+//
+// Erasing zeros a body and keeps its record, which is how "erased" differs from
+// "never stored". A second file maps entries to records, and is a cache.
+package content
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+const (
+	crcSize    = crc32.Size
+	headerSize = 16 + crcSize
+	recordHead = 12 + crcSize
+	bodyHead   = crcSize + 1
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func sealed(data []byte) []byte {
+	return binary.BigEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
+}
+
+func intact(data []byte) bool {
+	end := len(data) - crcSize
+	return binary.BigEndian.Uint32(data[end:]) == crc32.Checksum(data[:end], castagnoli)
+}
+
+// A Store may be read, and erased from, on any goroutine. One goroutine calls
+// Stage and Commit.
+type Store struct {
+	data  *os.File
+	slots *slots
+
+	mu sync.Mutex // guards the header
+	// committed is the length of the records that have been acknowledged.
+	committed int64
+	// erasedThrough is the size of the log whose erasures have been carried out.
+	// It lives here so that an older copy of this file is erased from again.
+	erasedThrough uint64
+
+	staged []record
+}
+
+// A record is where one entry's content lies.
+type record struct {
+	index  uint64
+	offset int64
+	length int64 // of the body
+}
+
+func (r record) end() int64 { return r.offset + recordHead + r.length }
+
+func header(committed int64, erasedThrough uint64) []byte {
+	return sealed(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(committed)), erasedThrough))
+}
+
+// Create writes the data file of an empty store.
+func Create(path string) error { return durable.Create(path, header(headerSize, 0), 0o600) }
+
+// writeHeader needs mu. It needs no sync, since Open looks beyond what it says.
+func (s *Store) writeHeader() error {
+	_, err := s.data.WriteAt(header(s.committed, s.erasedThrough), 0)
+	return err
+}
+
+// Stage makes content durable, for entries that have none stored. It may run
+// beside the commit of those entries to the log: until Commit nothing can find it,
+// and if the log does not take them, the next Open drops it.
+func (s *Store) Stage(contents map[uint64]*schema.Content) error {
+	offset := s.committed
+	out := bufio.NewWriterSize(io.NewOffsetWriter(s.data, offset), 64<<10)
+	s.staged = s.staged[:0]
+	for _, index := range slices.Sorted(maps.Keys(contents)) {
+		c := contents[index]
+		r := record{index: index, offset: offset, length: int64(bodyHead + len(c.Salt) + len(c.Data))}
+		head := sealed(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, index), uint32(r.length)))
+		salt := append([]byte{byte(len(c.Salt))}, c.Salt...)
+		head = binary.BigEndian.AppendUint32(head, crc32.Update(crc32.Checksum(salt, castagnoli), castagnoli, c.Data))
+		_, _ = out.Write(append(head, salt...)) // Flush reports the error
+		_, _ = out.Write(c.Data)
+		s.staged, offset = append(s.staged, r), r.end()
+	}
+	return cmp.Or(out.Flush(), s.data.Sync())
+}
+
+// Commit makes what was staged readable, once the log holds its entries.
+func (s *Store) Commit() error {
+	if err := s.slots.set(s.staged); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.committed = s.staged[len(s.staged)-1].end()
+	return cmp.Or(s.writeHeader(), s.slots.cover(s.committed, false))
+}
+
+// Has reports whether content was ever stored for an entry.
+func (s *Store) Has(index uint64) (bool, error) {
+	offset, err := s.slots.get(index)
+	return offset != 0, err
+}
+
+// HasAny is [Store.Has] for any entry from start to end-1.
+func (s *Store) HasAny(start, end uint64) (bool, error) { return s.slots.any(start, end) }
+
+// locate returns the record of an entry, or one with offset 0 if it has none.
+func (s *Store) locate(index uint64) (record, error) {
+	offset, err := s.slots.get(index)
+	if offset == 0 || err != nil {
+		return record{}, err
+	}
+	r, err := s.recordAt(offset)
+	if err == nil && r.index != index {
+		err = s.slots.damaged(index)
+	}
+	return r, err
+}
+
+// ErrDamaged marks a record that is not what was written. An erased one reads so.
+var ErrDamaged = errors.New("damaged")
+
+func (s *Store) damaged(offset int64) error {
+	return fmt.Errorf("%s is %w at byte %d; restore it from a backup", s.data.Name(), ErrDamaged, offset)
+}
+
+func (s *Store) read(offset, length int64) ([]byte, error) {
+	data := make([]byte, length)
+	_, err := s.data.ReadAt(data, offset)
+	if errors.Is(err, io.EOF) {
+		err = s.damaged(offset)
+	}
+	return data, err
+}
+
+func (s *Store) recordAt(offset int64) (record, error) {
+	head, err := s.read(offset, recordHead)
+	r := record{index: binary.BigEndian.Uint64(head), offset: offset, length: int64(binary.BigEndian.Uint32(head[8:]))}
+	if err == nil && (!intact(head) || r.length < bodyHead || r.length > bodyHead+schema.SaltSize+schema.MaxContentSize) {
+		err = s.damaged(offset)
+	}
+	return r, err
+}
+
+func (s *Store) body(r record) (*schema.Content, error) {
+	body, err := s.read(r.offset+recordHead, r.length)
+	if err != nil {
+		return nil, err
+	}
+	if binary.BigEndian.Uint32(body) != crc32.Checksum(body[crcSize:], castagnoli) {
+		return nil, s.damaged(r.offset)
+	}
+	if body[crcSize] == 0 {
+		return &schema.Content{Data: body[bodyHead:]}, nil
+	}
+	return &schema.Content{Salt: body[bodyHead:][:schema.SaltSize], Data: body[bodyHead+schema.SaltSize:]}, nil
+}
+
+// Read returns an entry's content if it has any, unless that is certain to be
+// longer than limit.
+func (s *Store) Read(index uint64, limit int) (c *schema.Content, stored bool, err error) {
+	r, err := s.locate(index)
+	if r.offset == 0 || err != nil || r.length-bodyHead-schema.SaltSize > int64(limit) {
+		return nil, r.offset != 0, err
+	}
+	c, err = s.body(r)
+	return c, true, err
+}
+
+// Close closes the files.
+func (s *Store) Close() error {
+	return errors.Join(s.data.Sync(), s.slots.cover(s.committed, true), s.slots.file.Close(), s.data.Close())
+}

@@ -1,0 +1,85 @@
+package ledger
+
+import (
+	"context"
+	"time"
+
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// eraseStep is how many entries are erased from between two looks at the index.
+const eraseStep = 1 << 14
+
+// carryOutErasures erases what the log says is erased and the content store has not
+// dealt with. An erasure is logged first and carried out second, so this also runs
+// at each start: a crash or an older copy of the store may have left some undone.
+func (l *Ledger) carryOutErasures() error {
+	l.erasing.Lock()
+	defer l.erasing.Unlock()
+	size := l.Checkpoint().Size
+	// Each step goes on with the erasure at index erasure, from the entry from.
+	for erasure, from := l.content.ErasedThrough(), uint64(0); erasure < size; {
+		var indexes []uint64
+		err := l.read(size, func(h dag.History) error {
+			for erasure = range dag.Under(h, dag.OfStatement(schema.ContentErase), erasure) {
+				for from = range dag.ErasedBy(h, h.Node(erasure), from) {
+					if len(indexes) == eraseStep {
+						return nil
+					}
+					indexes = append(indexes, from)
+				}
+				from = 0
+			}
+			erasure = size
+			return nil
+		})
+		if err == nil && indexes != nil {
+			err = l.content.Erase(indexes)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return l.content.Erased(size)
+}
+
+// Expire erases the content of all that was received more than age ago. It logs
+// nothing if there is none.
+func (l *Ledger) Expire(age time.Duration) error {
+	s := l.published.Load()
+	before := l.timeAfter(s).Add(-age)
+	var start, end uint64
+	err := l.read(s.Size, func(h dag.History) error {
+		start, end = dag.Expired(h, s.Size), dag.SizeAt(h, before)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if due, err := l.content.HasAny(start, end); !due || err != nil {
+		return err
+	}
+	draft := l.authorityDefaults()
+	draft.Statement = &schema.Statement{Type: schema.ContentErase, Before: schema.FormatTime(before)}
+	erasure, err := schema.Sign(draft, l.authority, l.charter.Origin)
+	if err == nil {
+		_, err = l.Append(erasure)
+	}
+	return err
+}
+
+// retain expires content until ctx ends, late by at most a hundredth of age, but
+// no more than an hour and no less than a second.
+func (l *Ledger) retain(ctx context.Context, age time.Duration) {
+	for tick := time.Tick(min(max(age/100, time.Second), time.Hour)); ; {
+		if err := l.Expire(age); err != nil {
+			l.logger.Error("content past its retention period could not be erased", "cause", err)
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
