@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,11 +18,12 @@ func TestQuerySurvivesItsSpelling(t *testing.T) {
 		Filter: api.Filter{
 			Agent: "planner", Type: schema.Delegate, DependsOn: "a&b=c/é", Run: "50% + ;", Trace: strings.Repeat("a", 32),
 			Hash: schema.HashOf(nil), Status: dag.Open, From: from, To: from.Add(time.Hour).Truncate(time.Second),
+			Statement: schema.KeyBind, About: "about", Chain: "chain", Performer: "p", Orderer: "o", Accused: "a", Unreviewed: true, AsOf: api.AtTime(from),
 		},
-		Limit: api.MaxPageSize, Cursor: "c", Proofs: true,
-	}} {
+		Limit: api.MaxPageSize, Cursor: "c", Proofs: true, NoContent: true, Depth: 3, Kind: api.Tainted,
+	}, {Filter: api.Filter{AsOf: api.AtSize(7)}}} {
 		params := api.NewParams(query.Values().Encode())
-		if got := api.ReadQuery(params); got != query {
+		if got := api.ReadQuery(params, slices.Concat(api.ListParams, []string{"depth", "kind"})); got != query {
 			t.Errorf("got %+v, want %+v", got, query)
 		}
 		must.Do(t, params.Err())

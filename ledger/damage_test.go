@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/ledger/internal/boltfile"
 )
@@ -43,7 +44,7 @@ func TestLogRolledBack(t *testing.T) {
 	t.Run("but a head that is behind is no damage", func(t *testing.T) {
 		r := crashed.with(t, headFile, old[headFile])
 		must.Do(t, r.open())
-		if found := must.Get(r.Get("b", false))(t); found.Index != 2 || !bytes.Equal(r.files()[headFile], crashed.files[headFile]) {
+		if found := must.Get(r.Get("b", api.Query{}))(t); found.Index != 2 || !bytes.Equal(r.files()[headFile], crashed.files[headFile]) {
 			t.Errorf("b is entry %d, and the head %s", found.Index, r.files()[headFile])
 		}
 	})
@@ -127,10 +128,10 @@ func TestDamagedOldEntry(t *testing.T) {
 	b := newBackup(t, 45)
 	r := b.with(t, logFile, bytes.ReplaceAll(b.files[logFile], []byte(`"action_id":"doubt0"`), []byte(`"action_id":"doubt1"`)))
 	must.Do(t, r.open())
-	if _, err := r.Get("doubt0", false); !errors.Is(err, boltfile.ErrDamaged) {
+	if _, err := r.Get("doubt0", api.Query{}); !errors.Is(err, boltfile.ErrDamaged) {
 		t.Errorf("reading the damaged entry gave %v", err)
 	}
-	must.Get(r.Get("claim0", true))(t)
+	must.Get(r.Get("claim0", api.Query{Proofs: true}))(t)
 	r.close()
 	must.Do(t, os.Remove(r.path(indexFile)))
 	r.mustRefuse(logFile, "entry 2 does not match its hash")

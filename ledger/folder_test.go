@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/must"
@@ -65,7 +66,7 @@ func TestCreation(t *testing.T) {
 	r.options.OnCreate = func() error { created++; return nil }
 	must.Do(t, r.open())
 	info, checkpoint := r.Info(), r.Checkpoint()
-	if genesis := must.Get(r.Get(dag.GenesisID, false))(t); genesis.Index != 0 || checkpoint.Size != 1 {
+	if genesis := must.Get(r.Get(dag.GenesisID, api.Query{}))(t); genesis.Index != 0 || checkpoint.Size != 1 {
 		t.Errorf("the genesis is entry %d of %d", genesis.Index, checkpoint.Size)
 	}
 	if key := must.Get(identity.ReadKey(r.path(AuthorityKeyFile)))(t); key.DID() != info.Authority {

@@ -56,7 +56,7 @@ func TestFiltersAloneAndInPairs(t *testing.T) {
 				continue
 			}
 			params := api.NewParams(strings.Join(slices.Compact([]string{first, second}), "&"))
-			filter := api.ReadFilter(params)
+			filter := api.ReadQuery(params, api.ListParams).Filter
 			if params.Err() != nil && first != second { // two values of one parameter
 				continue
 			}
@@ -99,17 +99,24 @@ func TestCursor(t *testing.T) {
 }
 
 func TestPageThatRunsOutOfBudgetLosesNothing(t *testing.T) {
+	const tasks = 2000
 	r := newRig(t)
 	var batch []*schema.Signed
-	for i := range pageBudget + 10 {
-		batch = append(batch, r.assertion(fmt.Sprint(i)))
+	for i := range tasks {
+		batch = append(batch, r.sign(alice, schema.Action{ID: fmt.Sprint(i), Type: schema.Delegate, DelegateID: bob.DID()}))
 	}
-	r.add(append(batch, r.sign(alice, schema.Action{ID: "revision", Type: schema.Revise, OriginalID: fmt.Sprint(pageBudget)}))...)
-	query := api.Query{Filter: api.Filter{Status: dag.Superseded}}
+	r.add(batch...)
+	// Tasks that were fulfilled only after this size must each be looked at in vain.
+	r.add(r.sign(bob, schema.Action{ID: "first", Type: schema.Fulfill, CommitmentID: fmt.Sprint(tasks - 1)}))
+	query := api.Query{Filter: api.Filter{Status: dag.Fulfilled, AsOf: api.AtSize(r.Checkpoint().Size)}}
+	for i := range tasks - 1 {
+		batch[i] = r.sign(bob, schema.Action{ID: fmt.Sprint("done", i), Type: schema.Fulfill, CommitmentID: fmt.Sprint(i)})
+	}
+	r.add(batch[:tasks-1]...)
 	if page := must.Get(r.List(query))(t); len(page.Items) > 0 || page.NextCursor == "" {
 		t.Errorf("the first page is %+v, want an empty one with a cursor", page)
 	}
-	if got := indexesOf(r.list(query)); !slices.Equal(got, []uint64{pageBudget + 1}) {
+	if got := indexesOf(r.list(query)); !slices.Equal(got, []uint64{tasks}) {
 		t.Errorf("found %v", got)
 	}
 	r.close() // an audit would add only time
@@ -120,7 +127,7 @@ func TestOverdueGoesByTheLedgersClock(t *testing.T) {
 	due := start.Add(time.Hour)
 	r.add(r.sign(alice, schema.Action{ID: "task", Type: schema.Delegate, DelegateID: bob.DID(), Deadline: schema.FormatTime(due)}))
 	for _, r.clock = range []time.Time{due, due.Add(time.Millisecond)} {
-		got, listed := must.Get(r.Get("task", false))(t).State, r.list(api.Query{})[1].State
+		got, listed := must.Get(r.Get("task", api.Query{}))(t).State, r.list(api.Query{})[1].State
 		if got.Overdue != r.clock.After(due) || listed != got {
 			t.Errorf("at %v: read %+v, listed %+v", r.clock, got, listed)
 		}

@@ -152,13 +152,13 @@ func (r *rig) answers(actions []*schema.Signed) map[string]string {
 		}
 	}
 	for i, action := range actions {
-		ask("get " + action.ID)(r.Get(action.ID, i%7 == 0))
+		ask("get " + action.ID)(r.Get(action.ID, api.Query{Proofs: i%7 == 0}))
 	}
 	for _, f := range []api.Filter{{Run: "run1"}, {Status: "superseded"}, {DependsOn: "claim0"}, {Type: schema.Challenge, Agent: bob.DID()}} {
-		ask("list " + f.Values().Encode())(r.List(api.Query{Filter: f}))
+		ask("list " + api.Query{Filter: f}.Values().Encode())(r.List(api.Query{Filter: f}))
 	}
 	size := uint64(1 + len(actions))
-	ask("absent")(r.Get("absent", false))
+	ask("absent")(r.Get("absent", api.Query{}))
 	ask("proof")(r.Prove("claim0"))
 	ask("consistency")(r.ProveConsistency(3, size))
 	ask("hashes")(r.ReadTile(merkle.TileAt(size, 0, 0)))

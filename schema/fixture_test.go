@@ -63,7 +63,13 @@ var statements = []members{
 	{"type": "task.close", "task_id": "task", "outcome": "declined"},
 	{"type": "task.review", "task_id": "task", "verdict": "rejected"},
 	{"type": "run.close", "outcome": "succeeded"},
+	{"type": "key.bind", "name": "planner", "key": bob.DID(), "possession": hash + hash},
+	{"type": "key.rotate", "key": bob.DID(), "possession": hash + hash},
+	{"type": "key.revoke", "key": bob.DID()},
 }
+
+// erasures holds the members of which a content.erase has one.
+var erasures = members{"target_action_id": "target", "run_id": "run", "agent_id": "planner", "before": noon}
 
 func merged(layers ...members) members {
 	all := members{}

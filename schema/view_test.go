@@ -14,6 +14,10 @@ import (
 // everyKind returns actions that between them have every member.
 func everyKind() [][]byte {
 	all := [][]byte{action(schema.Assert, stating(members{"type": "ledger.retire", "successor": "next"}))}
+	all = append(all, action(schema.Assert, stating(members{"type": "key.revoke", "key": bob.DID(), "stolen_since": noon})))
+	for name, value := range erasures {
+		all = append(all, action(schema.Assert, stating(members{"type": "content.erase", name: value})))
+	}
 	for _, t := range schema.Types {
 		all = append(all, action(t), fullAction(t), action(t, members{"dependencies": []any{}, "pins": members{}, "metadata": members{}}))
 	}

@@ -45,7 +45,7 @@ func TestLedgerInfo(t *testing.T) {
 	checkpoint := must.Get(s.Config.Policy.Open(string(s.get("/checkpoint").is(200, textType))))(t)
 	info := s.get("/v1/ledger").object(200).named("origin", "log_key", "authority", "max_skew_seconds", "time", "limits").
 		has("origin", checkpoint.Origin).has("log_key", checkpoint.LogKey).has("authority", s.Authority.DID()).has("max_skew_seconds", 300).
-		has("limits", map[string]int{"action_bytes": 48000, "nesting": 32, "dependencies": 256, "batch_actions": 1000, "request_bytes": 16 << 20, "page_items": 1000})
+		has("limits", map[string]int{"action_bytes": 48000, "nesting": 32, "dependencies": 256, "batch_actions": 1000, "request_bytes": 16 << 20, "page_items": 1000, "content_bytes": 8 << 20})
 	if !regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$`).MatchString(info.text("time")) {
 		t.Errorf("time %q", info.text("time"))
 	}
@@ -61,7 +61,7 @@ func TestAppendAndRead(t *testing.T) {
 	again := s.post("/v1/actions", action).object(200).has("index", 1).has("received_at", first.text("received_at")).has("duplicate", true)
 	s.proves(again.text("checkpoint"), action, again)
 
-	item := s.get("/v1/actions/a").object(200).named("action", "index", "received_at", "state").
+	item := s.get("/v1/actions/a").object(200).named("action", "index", "received_at", "state", "content").
 		has("action", jsontext.Value(action)).has("index", 1).has("received_at", first.text("received_at")).
 		has("state", map[string]any{"status": "current", "overdue": false, "late": false, "delayed": false})
 	proved := s.get("/v1/actions/a?proofs=true").object(200)
@@ -72,11 +72,11 @@ func TestAppendAndRead(t *testing.T) {
 		t.Errorf("the proof of %s: %v", proof.Entry, err)
 	}
 
-	page := s.get("/v1/actions?limit=2").object(200).named("items", "next_cursor")
-	page.list("items", 2)[1].named("action", "index", "received_at", "state").has("action", item.members["action"])
-	s.get("/v1/actions?cursor="+page.text("next_cursor")).object(200).named("items").list("items", 1)[0].has("index", 2)
+	page := s.get("/v1/actions?limit=2").object(200).named("items", "next_cursor", "as_of")
+	page.list("items", 2)[1].named("action", "index", "received_at", "state", "content").has("action", item.members["action"])
+	s.get("/v1/actions?cursor="+page.text("next_cursor")).object(200).named("items", "as_of").list("items", 1)[0].has("index", 2)
 	s.get("/v1/actions?depends_on=a&type=ASSERT&status=current&agent="+bob.DID()).object(200).list("items", 1)[0].has("index", 2)
-	s.get("/v1/actions?run=none").object(200).named("items").list("items", 0)
+	s.get("/v1/actions?run=none").object(200).named("items", "as_of").list("items", 0)
 }
 
 func TestRefusals(t *testing.T) {
