@@ -45,14 +45,15 @@ func reportWaits(b *testing.B, waits []time.Duration) {
 // same actions, just before and after. There are enough actions for the index to
 // be folded meanwhile.
 func BenchmarkAppend(b *testing.B) {
-	for _, test := range []struct{ batch, streams, actions, keys int }{
+	for _, test := range []struct{ batch, streams, actions, keys, content int }{
 		{batch: 256, streams: 8, actions: 500_000, keys: 64},
 		{batch: 256, streams: 8, actions: 500_000, keys: 100_000},
+		{batch: 256, streams: 8, actions: 500_000, keys: 64, content: 600},
 		{batch: 1, streams: 128, actions: 200_000, keys: 64},
 	} {
-		b.Run(fmt.Sprintf("batch=%d/keys=%d", test.batch, test.keys), func(b *testing.B) {
+		b.Run(fmt.Sprintf("batch=%d/keys=%d/content=%d", test.batch, test.keys, test.content), func(b *testing.B) {
 			for b.Loop() {
-				server, w := serve(b), newWorkload(b, test.streams, test.actions, test.keys)
+				server, w := serve(b), newWorkload(b, test.streams, test.actions, test.keys, test.content)
 				before := verifyRate(b, w)
 				appends := send(b, server.Config, w, test.batch)
 				start := time.Now()
@@ -99,17 +100,23 @@ func send(b *testing.B, config client.Config, w workload, batch int) float64 {
 	}
 	transport := client.NewTransport(nil)
 	defer transport.CloseIdleConnections()
-	var senders errgroup.Group
-	start := time.Now()
-	for _, stream := range w {
-		senders.Go(func() error {
+	requests := make([][][]byte, len(w))
+	parallel.For(len(w), func(i int) {
+		for actions := range slices.Chunk(w[i], batch) {
 			var body []byte
-			for actions := range slices.Chunk(stream, batch) {
-				body = body[:0]
-				for _, action := range actions {
-					body = append(append(body, action.Bytes()...), '\n')
-				}
-				if err := post(transport, url, config.Token, body); err != nil {
+			for _, action := range actions {
+				body = append(append(body, action.Submission()...), '\n')
+			}
+			requests[i] = append(requests[i], body)
+		}
+	})
+	var senders errgroup.Group
+	runtime.GC() // as in verifyRate
+	start := time.Now()
+	for _, bodies := range requests {
+		senders.Go(func() error {
+			for _, body := range bodies {
+				if err := request(transport, http.MethodPost, url, config.Token, body, io.Discard); err != nil {
 					return err
 				}
 			}
@@ -120,8 +127,8 @@ func send(b *testing.B, config client.Config, w workload, batch int) float64 {
 	return float64(w.size()) / time.Since(start).Seconds()
 }
 
-func post(transport http.RoundTripper, url, token string, body []byte) error {
-	request, err := http.NewRequest(http.MethodPost, url, bytes.NewReader(body))
+func request(transport http.RoundTripper, method, url, token string, body []byte, answer io.Writer) error {
+	request, err := http.NewRequest(method, url, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -132,9 +139,9 @@ func post(transport http.RoundTripper, url, token string, body []byte) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		answer, _ := io.ReadAll(response.Body)
-		return fmt.Errorf("%s: %.500s", response.Status, answer)
+		refusal, _ := io.ReadAll(response.Body)
+		return fmt.Errorf("%s: %.500s", response.Status, refusal)
 	}
-	_, err = io.Copy(io.Discard, response.Body)
+	_, err = io.Copy(answer, response.Body)
 	return err
 }

@@ -33,9 +33,11 @@ func (p poccd) command(b *testing.B, args ...string) []byte {
 
 // serve builds poccd, and runs it with its default settings in a process of its
 // own, on a new ledger.
-func serve(b *testing.B) poccd {
-	dir := b.TempDir()
-	program, data := filepath.Join(dir, "poccd"), filepath.Join(dir, "data")
+func serve(b *testing.B) poccd { return serveIn(b, b.TempDir()) }
+
+// serveIn is serve on the ledger in a folder.
+func serveIn(b *testing.B, data string) poccd {
+	program := filepath.Join(b.TempDir(), "poccd")
 	build := exec.Command("go", "build", "-o", program, "./cmd/poccd")
 	build.Dir, build.Stderr = "..", os.Stderr
 	must.Do(b, build.Run())

@@ -1,6 +1,9 @@
 package bench_test
 
 import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -20,17 +23,20 @@ const origin = "bench.example/ledger"
 // of its stream, so streams can be sent side by side.
 type workload [][]*schema.Signed
 
-// newWorkload signs about n actions with the given number of keys. They come in
-// runs of ten that use all seven types, with random ids, pins and dependencies.
-func newWorkload(b *testing.B, streams, n, keys int) workload {
+func keyOf(i int) *identity.Key { return identity.KeyFromSeed(sha256.Sum256(fmt.Append(nil, i))) }
+
+// newWorkload signs about n actions with the given number of keys, and unless it is
+// 0 the given bytes of content each. They come in runs of ten that use all seven
+// types, with random ids, pins and dependencies.
+func newWorkload(b *testing.B, streams, n, keys, content int) workload {
 	agents := make([]*identity.Key, keys)
 	for i := range agents {
-		agents[i] = identity.GenerateKey()
+		agents[i] = keyOf(i)
 	}
 	runs, errs := make([][]*schema.Signed, n/runLength), make([]error, n/runLength)
 	parallel.For(len(runs), func(i int) {
 		first := rand.IntN(keys)
-		runs[i], errs[i] = signRun(agents[first], agents[(first+1+rand.IntN(keys-1))%keys])
+		runs[i], errs[i] = signRun(agents[first], agents[(first+1+rand.IntN(keys-1))%keys], content)
 	})
 	w := make(workload, streams)
 	for i, run := range runs {
@@ -42,18 +48,21 @@ func newWorkload(b *testing.B, streams, n, keys int) workload {
 
 const runLength = 10
 
-func signRun(lead, helper *identity.Key) (run []*schema.Signed, err error) {
+func signRun(lead, helper *identity.Key, size int) (run []*schema.Signed, err error) {
 	runID, now := uuid.NewString(), time.Now().Truncate(time.Millisecond)
 	add := func(key *identity.Key, a schema.Action) string {
 		a.ID, a.Agent, a.RunID = uuid.NewString(), key.DID(), runID
-		a.Timestamp, *a.Content() = schema.FormatTime(now), schema.HashOf(fmt.Append(nil, rand.Uint64()))
+		content := schema.Salted(bytes.Repeat([]byte("some text "), size/10))
+		a.Timestamp, *a.Content(), a.Salted = schema.FormatTime(now), content.Hash(), size > 0
 		if len(run) > 0 {
 			last := run[len(run)-1]
 			a.Dependencies, a.Pins = []string{last.ID}, map[string]string{last.ID: last.Pin()}
 		}
-		if signed, signErr := schema.Sign(a, key, origin); signErr != nil {
-			err = signErr
-		} else {
+		signed, signErr := schema.Sign(a, key, origin)
+		if signErr == nil && size > 0 {
+			signed, signErr = signed.With(content)
+		}
+		if err = cmp.Or(err, signErr); err == nil {
 			run = append(run, signed)
 		}
 		return a.ID

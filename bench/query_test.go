@@ -1,0 +1,101 @@
+package bench_test
+
+import (
+	"bytes"
+	"cmp"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/internal/must"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+var (
+	entries = flag.Uint64("entries", 1_000_000, "the size of the ledger that BenchmarkFirstPage asks")
+	keep    = flag.String("keep", "", "a folder in which to keep that ledger for the next run")
+)
+
+const agents = 64
+
+// grow fills a ledger with settled work, and then gives each agent an open task and
+// a failed one. Those come last, where a search that only scanned would not get to.
+func grow(b *testing.B, server poccd) *client.Client {
+	c := must.Get(client.Dial(b.Context(), server.Config))(b)
+	if c.Checkpoint().Size >= *entries {
+		return c
+	}
+	for size := c.Checkpoint().Size; size < *entries; size += 100_000 {
+		send(b, server.Config, newWorkload(b, 4, 100_000, agents, 600), 1000)
+	}
+	for i := range agents {
+		agent := c.Agent(keyOf(i))
+		must.Get(agent.Record(b.Context(), client.Commit(client.Text("open"), nil)))(b)
+		task := must.Get(agent.Record(b.Context(), client.Commit(client.Text("failed"), nil)))(b)
+		must.Get(agent.Record(b.Context(), client.CloseTask(task, schema.Failed)))(b)
+	}
+	return c
+}
+
+// randomSubjects returns what a path may name, from a run anywhere in the log.
+func randomSubjects(b *testing.B, c *client.Client) *strings.Replacer {
+	size := c.Checkpoint().Size
+	tile := merkle.TileAt(size, merkle.EntryLevel, rand.Uint64N(size/merkle.TileWidth-2))
+	byType := map[schema.Type]schema.Entry{}
+	for _, raw := range must.Get(tile.Split(must.Get(c.Fetch(b.Context(), tile.Path()))(b)))(b) {
+		entry := must.Get(schema.ParseEntry(raw))(b)
+		byType[entry.Action.Type] = entry
+	}
+	task, claim := byType[schema.Delegate], byType[schema.Revise].Action.OriginalID
+	return strings.NewReplacer(
+		"AGENT", task.Action.Agent, "TASK", task.Action.ID, "RUN", task.Action.RunID, "HASH", task.Action.TaskHash,
+		"CLAIM", claim, "TIME", schema.FormatTime(task.ReceivedAt), "SIZE", fmt.Sprint(tile.First()+merkle.TileWidth))
+}
+
+// BenchmarkFirstPage times questions over HTTP, with content, each time about another
+// part of the log. It also reports how many items came back, and how many of the
+// pages were cut short by their budget, since an empty page is quick.
+func BenchmarkFirstPage(b *testing.B) {
+	server := serveIn(b, cmp.Or(*keep, b.TempDir()))
+	c, transport := grow(b, server), client.NewTransport(nil)
+	subjects := make([]*strings.Replacer, 400)
+	for _, path := range []string{
+		"actions", "actions?agent=AGENT", "actions?type=REVISE", "actions?run=RUN", "actions?hash=HASH", "actions?depends_on=TASK",
+		"actions?from=TIME", "actions?agent=AGENT&type=CHALLENGE&from=TIME", "actions?status=open", "actions?status=fulfilled",
+		"actions?status=failed", "actions?status=declined", "actions?agent=AGENT&status=failed", "actions?type=REVISE&status=superseded",
+		"actions?type=REASON&status=current", "actions?agent=AGENT&statement=task.close",
+		"actions/TASK", "actions/TASK/state", "actions/CLAIM/state", "actions/CLAIM/state?as_of=TIME",
+		"agents/AGENT/inbox", "agents/AGENT/inbox?as_of=SIZE",
+		"actions/CLAIM/lineage", "actions/TASK/impact", "runs?from=TIME", "runs/RUN", "report?run=RUN", "report?agent=AGENT&from=TIME",
+	} {
+		for i := range subjects {
+			subjects[i] = randomSubjects(b, c)
+		}
+		b.Run(strings.ReplaceAll(path, "/", " "), func(b *testing.B) {
+			var waits []time.Duration
+			var answer bytes.Buffer
+			items, short := 0, 0
+			for b.Loop() {
+				for _, subject := range subjects {
+					answer.Reset()
+					start := time.Now()
+					must.Do(b, request(transport, http.MethodGet, server.URL+"/v1/"+subject.Replace(path), server.Token, nil, &answer))
+					waits = append(waits, time.Since(start))
+					found := bytes.Count(answer.Bytes(), []byte(`"index":`)) + bytes.Count(answer.Bytes(), []byte(`"by_type":`))
+					if items += found; bytes.Count(answer.Bytes(), []byte(`"next_cursor":`)) > found/100 {
+						short++
+					}
+				}
+			}
+			reportWaits(b, waits)
+			b.ReportMetric(float64(items)/float64(len(waits)), "items")
+			b.ReportMetric(100*float64(short)/float64(len(waits)), "short-%")
+		})
+	}
+}
