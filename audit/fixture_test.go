@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ func fixed[T any](value T, err error) T {
 }
 
 func entryOf(a schema.Action, key *identity.Key, receivedAt time.Time) []byte {
-	a.Agent, a.Timestamp = key.DID(), schema.FormatTime(noon)
+	a.Agent, a.Timestamp = cmp.Or(a.Agent, key.DID()), schema.FormatTime(noon)
 	return schema.Entry{Action: fixed(schema.Sign(a, key, origin)), ReceivedAt: receivedAt}.Bytes()
 }
 

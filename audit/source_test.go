@@ -73,7 +73,7 @@ func TestHTTPErrorIsNotAFault(t *testing.T) {
 
 func copyOf(t *testing.T, source audit.Source, checkpoint string) (audit.Folder, error) {
 	folder := audit.Folder(filepath.Join(t.TempDir(), "export"))
-	return folder, audit.Copy(t.Context(), folder, source, must.Get(policy.Open(checkpoint))(t))
+	return folder, audit.Copy(t.Context(), folder, source, must.Get(policy.Open(checkpoint))(t), nil)
 }
 
 func TestCopy(t *testing.T) {

@@ -1,6 +1,7 @@
 package dag_test
 
 import (
+	"cmp"
 	"errors"
 	"testing"
 	"time"
@@ -39,6 +40,8 @@ type step struct {
 	received time.Duration
 	// forged: signed for another ledger.
 	forged bool
+	// signer is the did:key that signs, if not the agent itself.
+	signer string
 }
 
 type steps []step
@@ -53,6 +56,7 @@ func (s step) due(d time.Duration) step        { s.Deadline = at(d); return s }
 func (s step) under(parent string) step        { s.ParentID = parent; return s }
 func (s step) owedTo(beneficiary string) step  { s.BeneficiaryID = beneficiary; return s }
 func (s step) inRun(run string) step           { s.RunID = run; return s }
+func (s step) signedBy(did string) step        { s.signer = did; return s }
 func (s step) badlySigned() step               { s.forged = true; return s }
 
 func act(id, agent string, a schema.Action) step {
@@ -119,7 +123,7 @@ func retire(id, agent string) step {
 }
 
 func (s step) sign() (*schema.Signed, error) {
-	origin, key := charter.Origin, keys[s.Agent]
+	origin, key := charter.Origin, keys[cmp.Or(s.signer, s.Agent)]
 	if s.forged {
 		origin = "dag.example/other"
 	}
@@ -142,7 +146,7 @@ func add(h *dag.Memory, s step) error {
 	}
 	record, err := charter.Judge(h, &dag.Candidate{Signed: signed}, noon.Add(s.received))
 	if err == nil {
-		record.Topics = append(record.Topics, record.QueryTopics(&signed.Action)...)
+		record.FileForQueries(h, signed)
 		h.Add(record)
 	}
 	return err
@@ -159,6 +163,15 @@ func history(t *testing.T, steps ...step) *dag.Memory {
 		}
 	}
 	return h
+}
+
+func node(t *testing.T, h dag.History, id string) dag.Node {
+	t.Helper()
+	n, ok := dag.Find(h, id)
+	if !ok {
+		t.Fatalf("%q is not in the history", id)
+	}
+	return n
 }
 
 // outcome is "ok", "duplicate of ID", or a code with its winner or not_before.

@@ -62,7 +62,7 @@ func TestPackKeepsEveryField(t *testing.T) {
 		{Timestamp: time.Unix(0, 0).UTC()},
 		{
 			Index: 7, ID: strings.Repeat("é", 128), Agent: ann, Type: schema.Assert, Statement: schema.TaskClose, Hash: [32]byte{0: 1, 31: 255},
-			Rules: 1<<53 - 1, Subject: math.MaxUint64, Party: bob, Depth: 32, Outcome: schema.Declined,
+			Rules: 1<<53 - 1, Subject: math.MaxUint64, Party: bob, Key: cat, Run: "a run", Standing: 3, Depth: 32, Outcome: schema.Declined,
 			// The earliest and latest instants that an action can spell.
 			Timestamp: schema.Instant("1970-01-01T00:00:00+23:59"), Deadline: schema.Instant("2200-12-31T23:59:59.999999999-23:59"), ReceivedAt: noon,
 		},

@@ -1,7 +1,6 @@
 package dag_test
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -24,13 +23,6 @@ func checkStates(t *testing.T, table []standing) {
 			if got := charter.State(h, n, noon.Add(time.Hour)); got != s.want {
 				t.Errorf("got  %+v\nwant %+v", got, s.want)
 			}
-			listedAs := n.Type
-			if n.IsChallenge() {
-				listedAs = schema.Challenge
-			}
-			if types := s.want.Status.Types(); s.want.Status != "" && !slices.Contains(types, listedAs) {
-				t.Errorf("%s actions are sought among %v, which misses a %s", s.want.Status, types, listedAs)
-			}
 		})
 	}
 }
@@ -39,7 +31,8 @@ func TestAssertionState(t *testing.T) {
 	x := assert("x", ann)
 	checkStates(t, []standing{
 		{"new", steps{x}, dag.State{Status: "current"}},
-		{"challenged", steps{x, challenge("c", bob, "x"), resolve("r", bob, "c", schema.Upheld)}, dag.State{Status: "current"}},
+		{"challenged", steps{x, challenge("c", bob, "x"), resolve("r", bob, "c", schema.Upheld)}, dag.State{Status: "current", Challenges: 1}},
+		{"one of two challenges withdrawn", steps{x, challenge("c", bob, "x"), dispute("d", cat, "x"), resolve("r", bob, "c", schema.Withdrawn)}, dag.State{Status: "current", Challenges: 1}},
 		{"revised twice", steps{x, revise("v2", ann, "x"), revise("v3", ann, "v2")}, dag.State{Status: "superseded", SupersededBy: "v2", Head: "v3"}},
 		{"the head", steps{assert("a", ann), revise("x", ann, "a")}, dag.State{Status: "current"}},
 		{"a revised revision", steps{assert("a", ann), revise("x", ann, "a"), revise("v3", ann, "x")}, dag.State{Status: "superseded", SupersededBy: "v3", Head: "v3"}},
@@ -63,7 +56,7 @@ func TestChallengeState(t *testing.T) {
 		{"the accused's REVISE depends on it", steps{a, x, assert("b", ann), revise("b2", ann, "b").dependingOn("x")}, answeredBy("b2")},
 		{"the accused's REASON depends on it", steps{a, x, reason("r", ann).dependingOn("x")}, open},
 		{"another's ASSERT depends on it", steps{a, x, assert("b", cat).dependingOn("x")}, open},
-		{"the accused disputes it", steps{a, x, dispute("d", ann, "x")}, open},
+		{"the accused disputes it", steps{a, x, dispute("d", ann, "x")}, dag.State{Status: "open", Challenges: 1}},
 		{"a dispute of a REASON, answered", steps{reason("r", ann), dispute("x", bob, "r"), reply}, answeredBy("reply")},
 		{"a reply, then a revision", steps{a, x, reply, revision}, answeredBy("reply")},
 		{"a revision, then a reply", steps{a, x, revision, reply}, answeredBy("a2")},
