@@ -21,6 +21,7 @@ var (
 	marksBucket = []byte("marks")
 	// layoutKey → watermark, and reachKey → reach
 	metaBucket = []byte("meta")
+	buckets    = [][]byte{nodesBucket, topicsBucket, marksBucket, metaBucket}
 	// layoutKey changes whenever the meaning of the file does. A file without
 	// it reads as damaged, and is rebuilt.
 	layoutKey = []byte("watermark of layout 2")

@@ -21,7 +21,7 @@ const foldStep = 1 << 14
 func prepare(file *boltfile.File) (watermark, reach merkle.Head, err error) {
 	err = file.Update(func(tx *bbolt.Tx) error {
 		if first, _ := tx.Cursor().First(); first == nil {
-			for _, name := range [][]byte{nodesBucket, topicsBucket, marksBucket, metaBucket} {
+			for _, name := range buckets {
 				if _, err := tx.CreateBucket(name); err != nil {
 					return err
 				}
@@ -31,7 +31,7 @@ func prepare(file *boltfile.File) (watermark, reach merkle.Head, err error) {
 				return err
 			}
 		}
-		if tx.Bucket(nodesBucket) == nil || tx.Bucket(topicsBucket) == nil || tx.Bucket(metaBucket) == nil {
+		if slices.ContainsFunc(buckets, func(name []byte) bool { return tx.Bucket(name) == nil }) {
 			panic("a bucket is missing")
 		}
 		watermark, reach = getHead(tx, layoutKey), getHead(tx, reachKey)

@@ -15,6 +15,7 @@ import (
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/schema"
 )
 
 // A history is random records, and the model of what an index must say of them.
@@ -22,6 +23,8 @@ type history struct {
 	records []*dag.Record
 	model   *dag.Memory
 	topics  []dag.Topic
+	// markings holds those that each record brings about.
+	markings [][]dag.Marking
 }
 
 // everyone holds every record, so that it needs several runs in one fold.
@@ -31,13 +34,14 @@ func newHistory(random *rand.Rand, size uint64) history {
 	h := history{model: dag.NewMemory(0), topics: []dag.Topic{dag.InRun("nobody")}}
 	for i := range size {
 		r := &dag.Record{
-			Node:   dag.Node{Index: i, ID: fmt.Sprint("action ", i)},
+			Node:   dag.Node{Index: i, ID: fmt.Sprint("action ", i), Type: schema.Types[random.IntN(len(schema.Types))]},
 			Topics: []dag.Topic{everyone, dag.ByAgent(fmt.Sprint(random.IntN(4))), dag.WithHash(fmt.Sprint(random.Uint64N(size)))},
 		}
 		if i > 0 {
 			r.Topics = append(r.Topics, dag.DependantsOf(random.Uint64N(i)))
 		}
 		h.model.Add(r)
+		h.markings = append(h.markings, randomMarkings(random, i))
 		h.records, h.topics = append(h.records, r), append(h.topics, r.Topics...)
 	}
 	return h
@@ -64,6 +68,7 @@ func (h history) extend(t *testing.T, x *Index, start, end uint64) {
 		}
 		return nil
 	}))
+	x.Mark(h.records[start:end], slices.Concat(h.markings[start:end]...))
 	must.Do(t, x.Committed(headAt(end)))
 }
 
@@ -87,7 +92,7 @@ func (h history) compare(x *Index, random *rand.Rand, size uint64) error {
 				return fmt.Errorf("at size %d, node %d is %+v", size, from, v.Node(from))
 			}
 		}
-		return nil
+		return h.compareMarks(v, random, false)
 	})
 }
 
@@ -106,8 +111,15 @@ func foldCutShort(t *testing.T, x *Index, size uint64) {
 	t.Helper()
 	x.folding.Wait()
 	watermark := headAt(x.recent().Start())
+	before := must.Get(loadMarks(x.file, watermark.Size))(t)
 	must.Do(t, x.Flush(headAt(size)))
-	must.Do(t, x.file.Update(func(tx *bbolt.Tx) error { return putHead(tx, layoutKey, watermark) }))
+	must.Do(t, x.file.Update(func(tx *bbolt.Tx) error {
+		blocks := map[uint64]block{}
+		for i, b := range before.blocks {
+			blocks[uint64(i)] = b
+		}
+		return errors.Join(putBlocks(tx, blocks), putHead(tx, layoutKey, watermark))
+	}))
 }
 
 func TestAgainstModel(t *testing.T) {
@@ -138,7 +150,8 @@ func TestAgainstModel(t *testing.T) {
 				if x, size = open(t, path, 50+random.IntN(1000)); size > next || stop == 0 && size != next {
 					t.Fatalf("stopped in way %d at size %d, and reopened at %d", stop, next, size)
 				}
-				must.Do(t, h.compare(x, random, size))
+				must.Do(t, errors.Join(h.compare(x, random, size), h.compare(x, random, random.Uint64N(size+1))))
+				must.Do(t, x.Read(size, func(v *View) error { return h.compareMarks(v, random, true) }))
 			}
 			must.Do(t, x.Close())
 		})
