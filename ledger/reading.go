@@ -38,7 +38,8 @@ func (l *Ledger) begin(question string, q api.Query) (reading, error) {
 	r := reading{Ledger: l, Query: q, question: question, newest: s, size: s.Size, time: l.timeAfter(s)}
 	switch size, bySize := q.AsOf.Size(); {
 	case q.Cursor != "":
-		return r, r.readCursor()
+		err := r.readCursor()
+		return r, err
 	case q.AsOf == "":
 		return r, nil
 	case bySize && (size < 1 || size > s.Size):
@@ -95,16 +96,24 @@ func pageOf[T any](r *reading, items []T, next uint64) api.Paged[T] {
 // resumed returns the work that the page before has left for this one, or else
 // starts it anew. Without this, a long answer would take quadratic time.
 func resumed[T any](r *reading, start func() T) T {
-	if kept, ok := r.paused.Peek(r.Cursor); ok && r.paused.Remove(r.Cursor) {
-		return kept.(T) // the cursor's check covers the question
+	if kept, ok := r.paused.Peek(r.Cursor); ok {
+		r.paused.Remove(r.Cursor)
+		select {
+		case work := <-kept.(chan any):
+			return work.(T) // the cursor's check covers the question
+		default:
+		}
 	}
 	return start()
 }
 
-// pause keeps work for the page at cursor, if there is one.
+// pause keeps work for the page at cursor, if there is one. Several requests may
+// have that cursor, and the channel gives the work to only one of them.
 func (r *reading) pause(cursor string, work any) {
 	if cursor != "" {
-		r.paused.Add(cursor, work)
+		once := make(chan any, 1)
+		once <- work
+		r.paused.Add(cursor, once)
 	}
 }
 
