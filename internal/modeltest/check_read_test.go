@@ -3,6 +3,7 @@ package modeltest
 import (
 	"bytes"
 	"net/url"
+	"path"
 	"slices"
 	"time"
 
@@ -10,19 +11,68 @@ import (
 	"github.com/pocc-ledger/pocc/dag"
 )
 
-// checkItem holds an item against an entry of m at the time now.
-func (w *world) checkItem(item api.Item, m *model, e *entry, now time.Time) {
+// A moment is the ledger of which a question is asked, and how to ask for it.
+type moment struct {
+	*model
+	now  time.Time
+	asOf api.AsOf
+}
+
+func (w *world) present() moment { return moment{model: w.model.clone(), now: w.now()} }
+
+func (w *world) atSize(size int) moment {
+	w.seen.note("as of a size")
+	return moment{w.model.upTo(size), w.model.log[size-1].receivedAt, api.AtSize(uint64(size))}
+}
+
+// atTime may be before the genesis, or yet to come.
+func (w *world) atTime(t time.Time) moment {
+	w.seen.note("as of a time")
+	then := slices.MinFunc([]time.Time{t.Truncate(time.Millisecond), w.now()}, time.Time.Compare)
+	known := w.model.where(func(e *entry) bool { return !e.receivedAt.After(then) })
+	return moment{w.model.upTo(len(known)), then, api.AtTime(t)}
+}
+
+func (w *world) anyMoment() moment {
+	switch w.g.IntN(4) {
+	case 0:
+		return w.atSize(1 + w.g.IntN(len(w.model.log)))
+	case 1:
+		return w.atTime(w.g.bound(w.model).Add(oneOf(w.g, 0, 0, 2*time.Second, time.Hour)))
+	}
+	return w.present()
+}
+
+// url returns the request for a query at this moment.
+func (at moment) url(route string, q api.Query) string {
+	q.AsOf = at.asOf
+	return route + "?" + q.Values().Encode()
+}
+
+func actionPath(id string) string { return "/v1/actions/" + url.PathEscape(id) }
+
+// same holds what the server says against what the model does, as JSON.
+func (w *world) same(what string, got, want any) {
+	w.t.Helper()
+	if got, want := canonical(got), canonical(want); !bytes.Equal(got, want) {
+		w.t.Fatalf("%s\nserver: %.5000s\nmodel:  %.5000s", what, got, want)
+	}
+}
+
+// checkItem holds an item against an entry at a moment.
+func (w *world) checkItem(item api.Item, at moment, e *entry) {
 	if int(item.Index) != e.index || !item.ReceivedAt.Equal(e.receivedAt) || !bytes.Equal(item.Action, e.raw) {
 		w.t.Fatalf("server: entry %d at %v: %s\nmodel:  entry %d at %v: %s", item.Index, item.ReceivedAt, item.Action, e.index, e.receivedAt, e.raw)
 	}
-	want := m.state(e, now)
+	want := at.state(e, at.now)
 	if item.State != want {
-		w.t.Fatalf("the state of %s at %v\nserver: %+v\nmodel:  %+v", e.raw, now, item.State, want)
+		w.t.Fatalf("the state of %s at %v\nserver: %+v\nmodel:  %+v", e.raw, at.now, item.State, want)
 	}
+	w.checkContent(item.Content, &w.model.log[e.index]) // what is erased is so at every moment
 	w.seen.note("status %s", want.Status)
 	for event, happened := range map[string]bool{
 		"overdue": want.Overdue, "late": want.Late, "delayed": want.Delayed,
-		"cancelled from above": want.Status == dag.Cancelled && m.find(e.closedBy).subject() != e.ID,
+		"cancelled from above": want.Status == dag.Cancelled && at.find(e.closedBy).subject() != e.ID,
 	} {
 		if happened {
 			w.seen.note("%s", event)
@@ -30,57 +80,94 @@ func (w *world) checkItem(item api.Item, m *model, e *entry, now time.Time) {
 	}
 }
 
-func (w *world) checkGet(e *entry) {
-	var found api.Found
-	w.get("/v1/actions/"+url.PathEscape(e.ID), &found)
-	w.checkItem(found.Item, w.model, e, w.now())
+func (w *world) checkContent(got *api.Content, e *entry) {
+	want := api.Content{Status: e.contentStatus()}
+	switch {
+	case want.Status == api.Stored:
+		want.ContentJSON = e.content.JSON()
+	case want.Status == api.Erased && got != nil && slices.Contains(e.erasures, got.ErasedBy):
+		want.ErasedBy = got.ErasedBy
+	case want.Status == api.Erased:
+		want.ErasedBy = e.erasures[0]
+	}
+	w.same("the content of "+e.ID, got, want)
+	w.seen.note("content is %s", want.Status)
 }
 
-// checkList pages through a listing while the ledger moves on. Every page must
-// show the ledger as it was at the first.
-func (w *world) checkList(f api.Filter, limit int) {
-	then, now := w.model.clone(), w.now()
-	var items []api.Item
-	for query := (api.Query{Filter: f, Limit: limit}); ; w.disturb() {
-		var page api.Page
-		w.get("/v1/actions?"+query.Values().Encode(), &page)
-		if items = append(items, page.Items...); len(page.Items) > limit || len(items) > len(then.log) {
-			w.t.Fatalf("%v: a page of %d items, and %d in all, from a log of %d", query.Values(), len(page.Items), len(items), len(then.log))
-		}
-		if query.Cursor = page.NextCursor; query.Cursor == "" {
-			break
-		}
+// A page has the members of every paged answer.
+type page[T any] struct {
+	api.Paged[T]
+	Deeper    bool    `json:"deeper"`
+	Run       api.Run `json:"run"`
+	Uncovered uint64  `json:"uncovered"`
+}
+
+// A pager reads an answer of a known length while the ledger moves on. Every page
+// must show the ledger as it was at the first.
+type pager[T any] struct {
+	*world
+	at     moment
+	route  string
+	query  api.Query
+	length int
+	// check is given each item as it comes, with its place in the answer.
+	check func(place int, item T)
+	place int
+	last  page[T]
+}
+
+func newPager[T any](w *world, at moment, route string, q api.Query, length int, check func(int, T)) *pager[T] {
+	return &pager[T]{world: w, at: at, route: route, query: q, length: length, check: check}
+}
+
+// read goes through the whole answer, and returns its last page.
+func (p *pager[T]) read() page[T] {
+	p.query.Limit = p.g.limit(p.length)
+	p.fetch()
+	p.finish()
+	return p.last
+}
+
+func (p *pager[T]) fetch() {
+	p.last = page[T]{}
+	p.get(p.at.url(p.route, p.query), &p.last)
+	p.take(p.last.Paged)
+}
+
+func (p *pager[T]) finish() {
+	for p.query.Cursor != "" {
+		p.seen.note("paged %s", path.Base(p.route))
+		p.disturb()
+		p.fetch()
 	}
-	want := slices.DeleteFunc(slices.Clone(then.log), func(e entry) bool { return !e.matches(f) })
-	if len(items) != len(want) {
-		w.t.Fatalf("%v: the server lists %d actions, the model %d", f.Values(), len(items), len(want))
+}
+
+// take checks a page, and moves past it.
+func (p *pager[T]) take(next api.Paged[T]) {
+	asked, total := p.at.url(p.route, p.query), p.place+len(next.Items)
+	p.same("the moment of "+asked, next.AsOf, api.Moment{Size: uint64(len(p.at.log)), Time: api.Time{Time: p.at.now}})
+	// A report never splits the rows of one action.
+	overfull := len(next.Items) > p.query.Limit && p.route != "/v1/report"
+	stuck := next.NextCursor == p.query.Cursor && next.NextCursor != ""
+	if overfull || stuck || total > p.length || next.NextCursor == "" && total < p.length {
+		p.t.Fatalf("%s: a page of %d makes %d items, and the model has %d\n%.3000s", asked, len(next.Items), total, p.length, canonical(next))
 	}
-	for i, item := range items {
-		w.checkItem(item, then, &want[i], now)
+	for _, item := range next.Items {
+		p.check(p.place, item)
+		p.place++
 	}
-	for parameter := range f.Values() {
-		if len(items) > 0 {
-			w.seen.note("found by %s", parameter)
-		}
-	}
+	p.query.Cursor = next.NextCursor
 }
 
 // disturb is what happens between two pages.
 func (w *world) disturb() {
 	switch roll := w.g.IntN(100); {
 	case w.model.retired():
-	case roll < 2:
+	case roll < 4:
 		w.restart()
 		w.seen.note("restart between pages")
 	case roll < 30:
 		w.write()
 		w.seen.note("write between pages")
-	}
-}
-
-func (w *world) checkAllStates() {
-	w.checkList(api.Filter{}, api.DefaultPageSize)
-	for _, status := range dag.Statuses {
-		w.checkList(api.Filter{Status: status}, api.DefaultPageSize)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
@@ -21,7 +22,7 @@ func TestServerAuditorAndModelAgree(t *testing.T) {
 	seen, finished := tally{}, uint64(0)
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			newWorld(t, seed, seen).live(seed%2 == 1)
+			newWorld(t, seed, seen).live(seed)
 			finished++
 		})
 	}
@@ -36,9 +37,15 @@ func TestServerAuditorAndModelAgree(t *testing.T) {
 }
 
 // live takes a ledger from its genesis to beyond its retirement.
-func (w *world) live(deep bool) {
+func (w *world) live(seed uint64) {
+	for _, name := range names {
+		w.checkBatch(w.g.handover(w.model, w.now(), name))
+	}
 	for step := range stepsPerSeed {
-		if deep && step == stepsPerSeed/2 {
+		if seed%6 == 0 && step%50 == 0 { // the index keeps marks in blocks of 256
+			w.checkBatch(w.g.bulk(w.model, w.now(), 100))
+		}
+		if seed%2 == 1 && step == stepsPerSeed/2 {
 			chain := w.g.chain(w.now(), 33)
 			w.checkBatch(w.g.shuffled(chain[:32]))
 			w.checkAppend(chain[32])
@@ -46,10 +53,12 @@ func (w *world) live(deep bool) {
 		switch roll := w.g.IntN(100); {
 		case roll < 2:
 			w.restart()
-		case roll < 14:
-			w.checkList(w.g.filter(w.model), 1+w.g.IntN(12))
-		case roll < 20:
-			w.checkGet(w.g.entry(w.model))
+		case roll < 4:
+			w.checkBatch(w.g.handover(w.model, w.now(), oneOf(w.g, names...)))
+		case roll < 7:
+			w.checkPut(w.g.entry(w.model))
+		case roll < 32:
+			oneOf(w.g, questions...)(w, w.anyMoment())
 		default:
 			w.write()
 		}
@@ -59,7 +68,7 @@ func (w *world) live(deep bool) {
 	for range 10 {
 		w.checkAppend(w.g.action(w.model, w.now()))
 	}
-	w.checkAllStates()
+	w.checkEverything()
 	w.checkAudit()
 }
 
@@ -95,15 +104,16 @@ func requiredEvents() []string {
 		"duplicate", "batch reordered", "batch with a duplicate", "batch with a loop", "batch with an effect left out",
 		"overdue", "late", "delayed", "cancelled from above", "clock behind the log", "newer rules",
 		"index kept", "index deleted", "restart between pages", "write between pages",
+		"as of a size", "as of a time", "not found", "a log of three blocks", "covered", "uncovered", "a walk cut short", "delegations above",
+		"a challenge listed at its target", "a key revoked again", "a name revoked its earlier key",
 	}
 	add := func(format string, values ...any) {
 		for _, value := range values {
 			events = append(events, fmt.Sprintf(format, value))
 		}
 	}
-	// key_revoked is missing, since only a key statement can lead to it.
 	codes := []any{
-		problem.TooLarge, problem.MalformedJSON, problem.InvalidAction, problem.UnknownAgent, problem.BadSignature,
+		problem.TooLarge, problem.MalformedJSON, problem.InvalidAction, problem.UnknownAgent, problem.KeyRevoked, problem.BadSignature,
 		problem.IDConflict, problem.TimestampSkew, problem.DependencyCycle, problem.UnknownReference, problem.ReferenceMismatch,
 		problem.TimestampOrder, problem.InvalidTransition, problem.NotPermitted,
 		problem.AlreadySuperseded, problem.AlreadyClosed, problem.AlreadyClaimed,
@@ -111,7 +121,21 @@ func requiredEvents() []string {
 	add("refused %s", codes...)
 	add("forged %s", codes...)
 	add("accepted %s", schema.LedgerRetire, schema.Dispute, schema.ChallengeResolve, schema.TaskClaim, schema.TaskClose, schema.TaskReview, schema.RunClose)
-	add("found by %s", "agent", "type", "depends_on", "run", "trace", "hash", "status", "from", "to")
+	add("accepted %s", schema.KeyBind, schema.KeyRotate, schema.KeyRevoke, schema.ContentErase)
+	add("%s refused as invalid_transition", schema.KeyBind, schema.KeyRotate, schema.KeyRevoke)
+	add("%s refused as not_permitted", schema.KeyBind, schema.KeyRotate, schema.KeyRevoke, schema.ContentErase)
+	add("batch with a %s and its key's action", schema.KeyBind, schema.KeyRotate)
+	add("a name's %s", schema.Challenge, schema.Revise, schema.Commit, schema.Delegate, schema.Fulfill, schema.TaskClaim, schema.TaskReview)
+	add("content is %s", api.Stored, api.Erased, api.NeverStored)
+	add("content sent later is %s", api.Stored, api.Erased)
+	add("content put is %s", api.Stored, api.Erased)
+	add("found by %s", "agent", "type", "statement", "depends_on", "about", "chain", "run", "trace", "hash",
+		"status", "performer", "orderer", "accused", "unreviewed", "from", "to", "as_of")
+	add("reported by %s", "run", "agent", "from", "to", "kind")
+	add("paged %s", "actions", "lineage", "impact", "runs", "report", "agents")
+	for _, kind := range api.ExceptionKinds {
+		add("reported %s", kind)
+	}
 	for _, t := range schema.Types {
 		add("accepted %s", t)
 	}

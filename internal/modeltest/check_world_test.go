@@ -44,7 +44,7 @@ func newWorld(t *testing.T, seed uint64, seen tally) *world {
 	w.get("/v1/actions/pocc:genesis", &found)
 	genesis := &action{raw: found.Action, signer: w.server.Authority.DID()}
 	must.Do(t, json.Unmarshal(genesis.raw, &genesis.Action))
-	w.model = &model{authority: genesis.signer, newestRules: 1}
+	w.model = newModel(genesis.signer)
 	w.model.apply(genesis, start)
 	return w
 }
@@ -69,7 +69,15 @@ func (w *world) restart() {
 // client, which would not send what is invalid.
 func (w *world) request(method, path string, body []byte, answer any) (status int, refusal *problem.Error) {
 	w.t.Helper()
-	request := must.Get(http.NewRequestWithContext(w.t.Context(), method, w.server.Config.URL+path, bytes.NewReader(body)))(w.t)
+	return w.send(w.newRequest(method, path, body), answer)
+}
+
+func (w *world) newRequest(method, path string, body []byte) *http.Request {
+	return must.Get(http.NewRequestWithContext(w.t.Context(), method, w.server.Config.URL+path, bytes.NewReader(body)))(w.t)
+}
+
+func (w *world) send(request *http.Request, answer any) (status int, refusal *problem.Error) {
+	w.t.Helper()
 	request.Header.Set("Authorization", "Bearer "+w.server.Config.Token)
 	response, err := w.server.Config.Transport.RoundTrip(request)
 	must.Do(w.t, err)
@@ -87,4 +95,13 @@ func (w *world) get(path string, answer any) {
 	if _, refusal := w.request(http.MethodGet, path, nil, answer); refusal != nil {
 		w.t.Fatalf("GET %s: %v", path, refusal)
 	}
+}
+
+// getNothing expects that the ledger does not know what a path names.
+func (w *world) getNothing(path string) {
+	w.t.Helper()
+	if status, _ := w.request(http.MethodGet, path, nil, new(any)); status != http.StatusNotFound {
+		w.t.Fatalf("GET %s: status %d for what the model does not have", path, status)
+	}
+	w.seen.note("not found")
 }

@@ -63,13 +63,17 @@ func (g *generator) misshape(a *action) {
 }
 
 // seal signs an action, now and then wrongly.
-func (g *generator) seal(a *action) *action {
-	key, audience := cmp.Or(g.keys[a.Agent], g.keys[g.agent()]), origin
+func (g *generator) seal(m *model, a *action) *action {
+	key, audience := g.keys[cmp.Or(m.keyOf(a.Agent), m.authority)], origin
 	switch g.IntN(60) {
 	case 0:
-		key = g.keys[g.agentOtherThan(a.Agent)]
+		key = g.keys[oneOf(g, g.steady...)]
 	case 1:
 		audience = "model.example/other"
+	case 2, 3, 4, 5:
+		if held := m.keysOf(a.Agent); held != nil {
+			key = g.keys[oneOf(g, held...).Key]
+		}
 	}
 	sign(a, key, audience)
 	switch {

@@ -14,6 +14,7 @@ var moves = []move{
 	moveAssert, moveAnswer, moveChallenge, moveDispute, moveResolve, moveResolve, moveRevise, moveRevise,
 	moveCommit, moveDelegate, moveDelegate, moveSubdelegate, moveSubdelegate, moveClaim, moveClaim,
 	moveFulfill, moveFulfill, moveClose, moveClose, moveReview, moveReview, moveAside, moveGovern,
+	moveBind, moveRotate, moveRevoke, moveRevoke, moveErase, moveCarryOn,
 }
 
 func (g *generator) move(m *model, now time.Time) schema.Action { return oneOf(g, moves...)(g, m, now) }
@@ -29,6 +30,7 @@ func isDelegation(e *entry) bool { return e.Type == schema.Delegate }
 func isOffer(e *entry) bool      { return e.DelegateID == schema.Offer }
 func isFulfilled(e *entry) bool  { return e.status == "fulfilled" }
 func isOpen(e *entry) bool       { return e.status == "open" }
+func isCancelled(e *entry) bool  { return e.status == "cancelled" }
 
 func moveAssert(g *generator, _ *model, _ time.Time) schema.Action {
 	return schema.Action{Type: schema.Assert, Agent: g.agent()}
@@ -111,6 +113,27 @@ func moveReview(g *generator, m *model, _ time.Time) schema.Action {
 	return stating(g.usually(task.orderer()), schema.Statement{Type: schema.TaskReview, TaskID: task.ID, Verdict: oneOf(g, schema.Accepted, schema.Rejected)})
 }
 
+// moveCarryOn is work by one who has not heard that its task is off.
+func moveCarryOn(g *generator, m *model, _ time.Time) schema.Action {
+	task := g.entry(m, isTask, isCancelled)
+	return schema.Action{Type: schema.Reason, Agent: g.usually(task.performer), Dependencies: []string{task.ID}}
+}
+
+func moveErase(g *generator, m *model, now time.Time) schema.Action {
+	s := schema.Statement{Type: schema.ContentErase}
+	for range oneOf(g, 0, 1, 1, 1, 1, 1, 1, 1, 2) {
+		oneOf(g,
+			func() { s.TargetID = g.entry(m).ID },
+			func() { s.RunID = g.run() },
+			func() { s.Agent = g.agent() },
+			func() {
+				s.Before = g.spell(g.around(oneOf(g, oneOf(g, m.log...).receivedAt, g.entry(m).receivedAt, now)))
+			},
+		)()
+	}
+	return stating(g.usually(m.authority), s)
+}
+
 // moveAside is an action that changes no other.
 func moveAside(g *generator, _ *model, _ time.Time) schema.Action {
 	return oneOf(g,
@@ -121,7 +144,7 @@ func moveAside(g *generator, _ *model, _ time.Time) schema.Action {
 // moveGovern never retires the ledger, since nothing could follow.
 func moveGovern(g *generator, m *model, _ time.Time) schema.Action {
 	return oneOf(g,
-		stating(g.usually(m.authority), m.log[0].statement()),
+		stating(g.usually(m.authority), *m.log[0].statement()),
 		stating(oneOf(g, m.authority, g.agent()), schema.Statement{Type: schema.LedgerRules, Rules: oneOf[uint64](g, 1, 2)}),
 		stating(g.agentOtherThan(m.authority), schema.Statement{Type: schema.LedgerRetire}))
 }

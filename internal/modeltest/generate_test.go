@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pocc-ledger/pocc/api"
-	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -19,17 +17,19 @@ const origin = "model.example/test"
 // whether an action is right is for the model to say.
 type generator struct {
 	*rand.Rand
-	// agents are few, so that they often meet. The first is the authority.
+	// agents are few, so that they often meet: the steady ones, then the names, and
+	// last a did:key that is replaced at times, since its key gets bound and revoked.
 	agents []string
-	keys   map[string]*identity.Key
+	// steady are the authority, and did:keys that no key statement is aimed at.
+	steady []string
+	keys   map[string]*identity.Key // by did:key
 	made   int
 }
 
 func newGenerator(seed uint64, authority *identity.Key) *generator {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), keys: map[string]*identity.Key{}}
-	for _, key := range []*identity.Key{authority, identity.KeyFromSeed([32]byte{1}), identity.KeyFromSeed([32]byte{2}), identity.KeyFromSeed([32]byte{3})} {
-		g.agents, g.keys[key.DID()] = append(g.agents, key.DID()), key
-	}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), keys: map[string]*identity.Key{authority.DID(): authority}}
+	g.steady = []string{authority.DID(), g.newKey(), g.newKey()}
+	g.agents = slices.Concat(g.steady, names, []string{g.newKey()})
 	return g
 }
 
@@ -61,8 +61,10 @@ func (g *generator) usually(agent string) string {
 
 // Hashes, runs and traces come from small sets, so that filters find several.
 func (g *generator) hash() string  { return schema.HashOf([]byte{byte(g.IntN(6))}) }
-func (g *generator) run() string   { return oneOf(g, "run-1", "run/2") }
 func (g *generator) trace() string { return strings.Repeat(oneOf(g, "a", "b"), 32) }
+
+// run moves on as the history does, so that some runs are never closed.
+func (g *generator) run() string { return fmt.Sprint(oneOf(g, "run-", "run/"), g.made/60) }
 
 func (g *generator) id() string {
 	g.made++
@@ -72,10 +74,7 @@ func (g *generator) id() string {
 // entry picks a recent entry that passes as many of the tests, in turn, as can be
 // passed. Each test is dropped now and then, with those after it.
 func (g *generator) entry(m *model, tests ...func(*entry) bool) *entry {
-	var pool []*entry
-	for i := range m.log {
-		pool = append(pool, &m.log[i])
-	}
+	pool := m.where(func(*entry) bool { return true })
 	for _, test := range tests {
 		passed := slices.DeleteFunc(slices.Clone(pool), func(e *entry) bool { return !test(e) })
 		if len(passed) == 0 || g.chance(15) {
@@ -114,7 +113,7 @@ func (g *generator) complete(m *model, now time.Time, move schema.Action) *actio
 		a.RunID = g.run()
 	}
 	if a.Statement == nil || g.chance(50) {
-		*a.Content() = g.hash()
+		g.fill(a)
 	}
 	for range oneOf(g, 0, 0, 1, 2) {
 		a.dependOn(g.entry(m).ID)
@@ -133,6 +132,22 @@ func (g *generator) complete(m *model, now time.Time, move schema.Action) *actio
 	return a
 }
 
+// fill gives an action content, which is often the same as another's.
+func (g *generator) fill(a *action) {
+	a.content, a.attached = &schema.Content{Data: []byte{byte(g.IntN(6))}}, g.chance(50)
+	if a.Salted = g.chance(30); a.Salted {
+		a.content.Salt = fmt.Appendf(nil, "%032d", g.Uint64())
+	}
+	*a.Content() = a.content.Hash()
+}
+
+// again returns a logged action to be sent once more, with its content if it has any.
+func again(e *entry) *action {
+	a := *e.action
+	a.attached = a.content != nil
+	return &a
+}
+
 func (a *action) dependOn(id string) {
 	if !slices.Contains(a.Dependencies, id) {
 		a.Dependencies = append(a.Dependencies, id)
@@ -142,8 +157,8 @@ func (a *action) dependOn(id string) {
 // action returns a signed action. Some have faults, and those often several, so
 // that the order of the checks matters.
 func (g *generator) action(m *model, now time.Time) *action {
-	if g.chance(3) {
-		return g.entry(m).action
+	if g.chance(5) {
+		return again(g.entry(m))
 	}
 	a := g.complete(m, now, g.move(m, now))
 	if g.chance(30) {
@@ -151,7 +166,7 @@ func (g *generator) action(m *model, now time.Time) *action {
 			g.spoil(m, now, a)
 		}
 	}
-	return g.seal(a)
+	return g.seal(m, a)
 }
 
 // batch returns shuffled members that build on each other.
@@ -168,12 +183,22 @@ func (g *generator) batch(m *model, now time.Time) []*action {
 	}
 	// Nobody need wait for a member that the log holds already.
 	if e := m.find(oneOf(g, batch...).subject()); e != nil && g.chance(50) {
-		batch = append(batch, e.action)
+		batch = append(batch, again(e))
 	}
 	if g.chance(25) {
 		batch = append(batch, g.tangle(trial, now)...)
 	}
 	return g.shuffled(batch)
+}
+
+// bulk returns a batch in which each member is right after those before it.
+func (g *generator) bulk(m *model, now time.Time, size int) (batch []*action) {
+	for trial := m.clone(); len(batch) < size; {
+		if a := g.seal(trial, g.complete(trial, now, g.move(trial, now))); trial.submit(a, now).code == "" {
+			batch = append(batch, a)
+		}
+	}
+	return batch
 }
 
 // tangle returns actions that depend on each other at random, often in loops.
@@ -186,18 +211,18 @@ func (g *generator) tangle(m *model, now time.Time) []*action {
 		for range oneOf(g, 0, 1, 1, 2) {
 			a.dependOn(oneOf(g, members...).ID)
 		}
-		g.seal(a)
+		g.seal(m, a)
 	}
 	return members
 }
 
 // chain returns delegations, each the parent of the next.
 func (g *generator) chain(now time.Time, length int) []*action {
-	chain, parent := make([]*action, length), &action{Action: schema.Action{DelegateID: g.agent()}}
+	chain, parent := make([]*action, length), &action{Action: schema.Action{DelegateID: g.steady[0]}}
 	for i := range chain {
 		chain[i] = sign(&action{Action: schema.Action{
 			ID: g.id(), Type: schema.Delegate, Agent: parent.DelegateID, Timestamp: g.spell(now),
-			DelegateID: g.agentOtherThan(parent.DelegateID), TaskHash: g.hash(), ParentID: parent.ID,
+			DelegateID: g.steady[(i+1)%len(g.steady)], TaskHash: g.hash(), ParentID: parent.ID,
 		}}, g.keys[parent.DelegateID], origin)
 		parent = chain[i]
 	}
@@ -208,27 +233,3 @@ func (g *generator) shuffled(batch []*action) []*action {
 	g.Shuffle(len(batch), func(i, j int) { batch[i], batch[j] = batch[j], batch[i] })
 	return batch
 }
-
-// filter returns a filter with a few of its parameters set.
-func (g *generator) filter(m *model) api.Filter {
-	bound := func() time.Time { return g.around(oneOf(g, m.log...).receivedAt) }
-	var f api.Filter
-	for range oneOf(g, 1, 1, 2, 2, 3) {
-		oneOf(g,
-			func() { f.Agent = g.agent() },
-			func() { f.Type = oneOf(g, schema.Types...) },
-			func() {
-				f.DependsOn = oneOf(g, append(slices.Clone(g.entry(m, hasReferences).references()), "absent")...)
-			},
-			func() { f.Run = g.run() },
-			func() { f.Trace = g.trace() },
-			func() { f.Hash = oneOf(g, g.hash(), g.entry(m).hash()) },
-			func() { f.Status = oneOf(g, dag.Statuses...) },
-			func() { f.From = bound() },
-			func() { f.To = bound() },
-		)()
-	}
-	return f
-}
-
-func hasReferences(e *entry) bool { return len(e.references()) > 0 }

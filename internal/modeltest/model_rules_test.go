@@ -17,7 +17,8 @@ func misshapen(a *action) problem.Code {
 	invalid := a.DelegateID == a.Agent || a.BeneficiaryID == a.Agent ||
 		a.ChallengerID != "" && a.ChallengerID != a.Agent ||
 		a.LogBy != "" && instant(a.LogBy).Sub(instant(a.Timestamp)) > 30*24*time.Hour ||
-		a.statement().Type == schema.RunClose && a.RunID == ""
+		a.statement().Type == schema.RunClose && a.RunID == "" ||
+		a.statement().Type == schema.ContentErase && selectors(a.Statement) != 1
 	for id := range a.Pins {
 		invalid = invalid || !slices.Contains(a.references(), id)
 	}
@@ -46,10 +47,12 @@ func (m *model) judge(a *action, now time.Time, onLoop bool) verdict {
 			latest = instant(e.Timestamp)
 		}
 	}
-	switch {
-	case !strings.HasPrefix(a.Agent, "did:key:"):
+	switch did := m.keyOf(a.Agent); {
+	case did == "":
 		return refuse(problem.UnknownAgent)
-	case a.signer != a.Agent:
+	case !m.active(a.Agent):
+		return refuse(problem.KeyRevoked)
+	case a.signer != did:
 		return refuse(problem.BadSignature)
 	case m.find(a.ID) != nil:
 		return refuse(problem.IDConflict)
@@ -110,8 +113,15 @@ func (m *model) statementRow(a *action, e *entry) row {
 	case schema.LedgerRules:
 		// Only the authority gets as far as to find that a version is too new.
 		return row{exists: s.Rules > 1 && (s.Rules <= m.newestRules || !isAuthority), permitted: isAuthority}
-	case schema.LedgerRetire:
+	case schema.LedgerRetire, schema.ContentErase:
 		return row{exists: true, permitted: isAuthority}
+	case schema.KeyBind:
+		return row{exists: m.fresh(s.Key) && possessed(s, s.Name), permitted: isAuthority}
+	case schema.KeyRotate:
+		// A did:key has no name of which to prove possession.
+		return row{exists: m.fresh(s.Key) && (isDID(a.Agent) || possessed(s, a.Agent)), permitted: !isDID(a.Agent)}
+	case schema.KeyRevoke:
+		return row{exists: s.Key != m.authority, permitted: isAuthority || a.Agent == s.Key || a.Agent == m.key(s.Key).Name}
 	case schema.ChallengeResolve:
 		if !e.isChallenge() {
 			return row{}

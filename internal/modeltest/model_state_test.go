@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -27,6 +26,8 @@ func (m *model) apply(a *action, now time.Time) {
 	}
 	m.answer(a)
 	switch e, s := m.find(a.subject()), a.statement(); {
+	case a.isChallenge():
+		e.challenges++
 	case a.Type == schema.Revise:
 		e.status, e.revisedBy = "superseded", a.ID
 	case a.Type == schema.Fulfill:
@@ -34,13 +35,23 @@ func (m *model) apply(a *action, now time.Time) {
 	case s.Type == schema.TaskClose:
 		m.end(e, string(s.Outcome), a.ID)
 	case s.Type == schema.ChallengeResolve:
-		e.status, e.closedBy = string(s.Outcome), a.ID
+		if e.status, e.closedBy = string(s.Outcome), a.ID; s.Outcome == schema.Withdrawn {
+			m.find(e.subject()).challenges--
+		}
 	case s.Type == schema.TaskClaim:
 		e.performer, e.claimedBy = a.Agent, a.ID
 	case s.Type == schema.TaskReview:
 		e.reviewedBy = a.ID
+	case s.Type == schema.KeyBind:
+		m.bind(&added, s.Name)
+	case s.Type == schema.KeyRotate:
+		m.bind(&added, a.Agent)
+	case s.Type == schema.KeyRevoke:
+		m.revoke(a)
+	case s.Type == schema.ContentErase:
+		m.erase(a)
 	}
-	m.log = append(m.log, added)
+	m.log, m.indexes[a.ID] = append(m.log, added), added.index
 }
 
 // answer marks the challenges to which a is the first answer.
@@ -80,7 +91,7 @@ func (m *model) state(e *entry, now time.Time) dag.State {
 		Late:    m.late(e),
 		Delayed: e.receivedAt.Sub(instant(e.Timestamp)) > maxSkew,
 
-		SupersededBy: e.revisedBy, Head: m.lastRevision(e), AnsweredBy: e.answeredBy, ClosedBy: e.closedBy, ReviewedBy: e.reviewedBy,
+		Challenges: e.challenges, SupersededBy: e.revisedBy, Head: m.lastRevision(e), AnsweredBy: e.answeredBy, ClosedBy: e.closedBy, ReviewedBy: e.reviewedBy,
 	}
 	if e.isTask() {
 		s.Performer, s.Orderer = e.performer, e.orderer()
@@ -109,16 +120,4 @@ func (m *model) late(e *entry) bool {
 
 func (a *action) hash() string {
 	return cmp.Or(a.ContentHash, a.ReasonHash, a.NewContentHash, a.CommitmentHash, a.TaskHash, a.EvidenceHash, a.ReasoningHash)
-}
-
-func (e *entry) matches(f api.Filter) bool {
-	return (f.Agent == "" || f.Agent == e.Agent) &&
-		(f.Type == "" || f.Type == e.Type || f.Type == schema.Challenge && e.isChallenge()) &&
-		(f.DependsOn == "" || slices.Contains(e.Dependencies, f.DependsOn)) &&
-		(f.Run == "" || f.Run == e.RunID) &&
-		(f.Trace == "" || f.Trace == e.TraceID) &&
-		(f.Hash == "" || f.Hash == e.hash() || f.Hash == e.statement().ReasonHash) &&
-		(f.Status == "" || string(f.Status) == e.status) &&
-		!e.receivedAt.Before(f.From) &&
-		(f.To.IsZero() || e.receivedAt.Before(f.To))
 }

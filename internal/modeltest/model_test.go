@@ -3,9 +3,11 @@ package modeltest
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -20,11 +22,16 @@ type action struct {
 	signer string
 	// garbled is the code that the bytes earn, whatever the members say.
 	garbled problem.Code
+	// content is what lies behind its hash, if known. It is sent along if attached.
+	content  *schema.Content
+	attached bool
 }
 
 func (a *action) pin() string { return schema.HashOf(a.raw) }
 
-func (a *action) statement() schema.Statement { return *cmp.Or(a.Statement, &schema.Statement{}) }
+var noStatement schema.Statement
+
+func (a *action) statement() *schema.Statement { return cmp.Or(a.Statement, &noStatement) }
 
 // subject is the id of what the action acts on, if anything.
 func (a *action) subject() string {
@@ -59,8 +66,12 @@ type entry struct {
 	receivedAt time.Time
 	status     string
 	performer  string
+	challenges uint64 // those to it that are not withdrawn
 	// The ids of the actions that changed it.
 	revisedBy, answeredBy, closedBy, claimedBy, reviewedBy string
+	// stored says that the ledger took its content, and erasures cover that.
+	stored   bool
+	erasures []string
 }
 
 // A verdict is the answer to one action. Without a code, it is in the log.
@@ -72,6 +83,7 @@ type verdict struct {
 	index      int
 	receivedAt time.Time
 	duplicate  bool
+	content    api.ContentStatus
 }
 
 func refuse(code problem.Code) verdict { return verdict{code: code} }
@@ -80,21 +92,44 @@ func refuse(code problem.Code) verdict { return verdict{code: code} }
 type model struct {
 	authority string
 	log       []entry
+	indexes   map[string]int // by id
+	keys      []key
 	// newestRules is the highest rules version that may be moved to.
 	newestRules uint64
 }
 
+func newModel(authority string) *model {
+	return &model{authority: authority, indexes: map[string]int{}, newestRules: 1}
+}
+
 func (m *model) clone() *model {
 	c := *m
-	c.log = slices.Clone(m.log)
+	c.log, c.indexes, c.keys = slices.Clone(m.log), maps.Clone(m.indexes), slices.Clone(m.keys)
 	return &c
 }
 
-func (m *model) find(id string) *entry {
+// upTo returns the ledger as it was at a size, by living through it again.
+func (m *model) upTo(size int) *model {
+	then := newModel(m.authority)
+	for _, e := range m.log[:size] {
+		then.apply(e.action, e.receivedAt)
+	}
+	return then
+}
+
+// where returns the entries that pass a test, in log order.
+func (m *model) where(test func(*entry) bool) (passed []*entry) {
 	for i := range m.log {
-		if m.log[i].ID == id {
-			return &m.log[i]
+		if test(&m.log[i]) {
+			passed = append(passed, &m.log[i])
 		}
+	}
+	return passed
+}
+
+func (m *model) find(id string) *entry {
+	if index, ok := m.indexes[id]; ok {
+		return &m.log[index]
 	}
 	return nil
 }
@@ -148,7 +183,7 @@ func (m *model) submitBatch(batch []*action, now time.Time) (results []verdict, 
 	if len(refusals) > 0 {
 		return nil, refusals
 	}
-	m.log = trial.log
+	*m = *trial
 	return results, nil
 }
 
@@ -164,11 +199,11 @@ func positionOf(batch []*action, id string) int {
 }
 
 // order takes, again and again, the first member that has nothing to wait for.
-// A member on a loop would wait for ever, so it does not wait.
+// A member on a loop with others would wait for ever, so it does not wait.
 func (m *model) order(batch []*action) (order []int, onLoop []bool) {
 	awaited := func(position int) (members []int) {
 		for _, id := range batch[position].references() {
-			if other := positionOf(batch, id); other >= 0 && m.find(id) == nil {
+			if other := positionOf(batch, id); other >= 0 && other != position && m.find(id) == nil {
 				members = append(members, other)
 			}
 		}
