@@ -26,9 +26,9 @@ type submission struct {
 	checkpoint merkle.Checkpoint
 }
 
-// Append logs one action, and stores the content attached to it. When it returns nil the action is on disk, covered by
-// the answer's checkpoint and visible to every later read. A refusal is a
-// [*problem.Error].
+// Append logs one action, and stores the content attached to it. When it returns
+// nil the action is on disk, covered by the answer's checkpoint and visible to every
+// later read. A refusal is a [*problem.Error].
 func (l *Ledger) Append(action *schema.Signed) (api.Appended, error) {
 	s, err := l.submit([]*schema.Signed{action}, true)
 	if err != nil {

@@ -37,7 +37,7 @@ func (l *Ledger) Content(id string) (*schema.Content, error) {
 	case found[0].erasedBy != "":
 		return nil, problem.New(problem.ContentErased, "the content of %q was erased by %q", id, found[0].erasedBy)
 	case !found[0].stored:
-		return nil, problem.New(problem.ContentNotStored, "the ledger was never given the content of %q; its agent can still send it", id)
+		return nil, problem.New(problem.ContentNotStored, "the ledger was never given the content of %q; its agent can send it, unless an erasure covers it", id)
 	}
 	return found[0].Content, nil
 }

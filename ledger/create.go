@@ -45,7 +45,7 @@ func create(f *folder, options Options) error {
 	err = errors.Join(
 		log.Append(0, [][]byte{entry}, [][]merkle.Hash{tree.Append(merkle.LeafHash(entry))}),
 		log.Close(),
-		content.Create(f.path(contentFile)),
+		content.Create(f.path(contentFile), vkey),
 		durable.Create(f.path(headFile), headText(tree.Head()), 0o600),
 		durable.Create(f.path(logKeyFile), logKey.PEM(), 0o600),
 		durable.Create(f.path(AuthorityKeyFile), authority.PEM(), 0o600),

@@ -1,15 +1,13 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/schema"
 )
-
-// eraseStep is how many entries are erased from between two looks at the index.
-const eraseStep = 1 << 14
 
 // carryOutErasures erases what the log says is erased and the content store has not
 // dealt with. An erasure is logged first and carried out second, so this also runs
@@ -18,13 +16,14 @@ func (l *Ledger) carryOutErasures() error {
 	l.erasing.Lock()
 	defer l.erasing.Unlock()
 	size := l.Checkpoint().Size
+	var failure error
 	// Each step goes on with the erasure at index erasure, from the entry from.
 	for erasure, from := l.content.ErasedThrough(), uint64(0); erasure < size; {
 		var indexes []uint64
 		err := l.read(size, func(h dag.History) error {
 			for erasure = range dag.Under(h, dag.OfStatement(schema.ContentErase), erasure) {
 				for from = range dag.ErasedBy(h, h.Node(erasure), from) {
-					if len(indexes) == eraseStep {
+					if len(indexes) == l.eraseStep {
 						return nil
 					}
 					indexes = append(indexes, from)
@@ -34,12 +33,15 @@ func (l *Ledger) carryOutErasures() error {
 			erasure = size
 			return nil
 		})
-		if err == nil && indexes != nil {
-			err = l.content.Erase(indexes)
-		}
 		if err != nil {
 			return err
 		}
+		if indexes != nil {
+			failure = cmp.Or(failure, l.content.Erase(indexes))
+		}
+	}
+	if failure != nil {
+		return failure
 	}
 	return l.content.Erased(size)
 }

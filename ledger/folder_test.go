@@ -72,7 +72,7 @@ func TestCreation(t *testing.T) {
 	if key := must.Get(identity.ReadKey(r.path(AuthorityKeyFile)))(t); key.DID() != info.Authority {
 		t.Errorf("the authority is %s, but its file holds %s", info.Authority, key)
 	}
-	for _, name := range []string{".", logKeyFile, AuthorityKeyFile, logFile, indexFile} {
+	for _, name := range []string{".", logKeyFile, AuthorityKeyFile, logFile, indexFile, contentFile, contentMapFile} {
 		if mode := must.Get(os.Stat(r.path(name)))(t).Mode(); mode&0o077 != 0 && runtime.GOOS != "windows" {
 			t.Errorf("%s has mode %v", name, mode)
 		}
@@ -126,6 +126,8 @@ func TestEachFileLostOrReplaced(t *testing.T) {
 		AuthorityKeyFile: {"missing or empty", "not the key", "damaged"},
 		logFile:          {"missing or empty", "different roots", "damaged"},
 		headFile:         {"missing or empty", "different roots", "damaged"},
+		contentFile:      {"missing or empty", "another ledger's", "damaged"},
+		contentMapFile:   {repaired, repaired, repaired},
 		indexFile:        {repaired, "delete the index", repaired},
 		PolicyFile:       {repaired, "does not name this ledger", "line 1"},
 	} {

@@ -57,6 +57,8 @@ type Ledger struct {
 	queue queue
 	// erasing is held while erasures are carried out.
 	erasing sync.Mutex
+	// eraseStep is how many entries are erased from between two looks at the index.
+	eraseStep int
 	// stopRetaining ends the erasing of old content, and waits for that.
 	stopRetaining func()
 	// paused holds, by cursor, the work of a few long answers between two pages.

@@ -56,7 +56,7 @@ func Open(dir string, options Options) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{folder: f, now: options.Now, verifier: identity.NewVerifier(), logger: cmp.Or(options.Logger, slog.Default())}
+	l := &Ledger{folder: f, now: options.Now, eraseStep: 1 << 14, verifier: identity.NewVerifier(), logger: cmp.Or(options.Logger, slog.Default())}
 	l.paused, _ = lru.New[string, any](16) // fails only for a size below 1
 	for _, step := range []func() error{
 		func() error { return f.createOnce(func() error { return create(f, options) }) },
@@ -66,8 +66,8 @@ func Open(dir string, options Options) (*Ledger, error) {
 		func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<20)) },
 		l.openContent,
 		l.resume,
-		l.carryOutErasures,
 		l.openPolicy,
+		l.carryOutErasures,
 	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, l.release())
@@ -162,7 +162,7 @@ func (l *Ledger) openCharter(origin string) error {
 }
 
 func (l *Ledger) openContent() (err error) {
-	l.content, err = content.Open(l.folder.path(contentFile), l.folder.path(contentMapFile), l.tree.Size())
+	l.content, err = content.Open(l.folder.path(contentFile), l.folder.path(contentMapFile), l.charter.LogKey, l.tree.Size())
 	return err
 }
 

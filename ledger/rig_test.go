@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,7 +103,8 @@ func (r *rig) sign(key *identity.Key, a schema.Action) *schema.Signed {
 	if a.Type == "" {
 		a.Type = schema.Assert
 	}
-	a.Agent, a.Timestamp, *a.Content() = key.DID(), schema.FormatTime(r.clock), schema.HashOf([]byte(a.ID))
+	a.Agent, a.Timestamp = cmp.Or(a.Agent, key.DID()), schema.FormatTime(r.clock)
+	*a.Content() = cmp.Or(*a.Content(), schema.HashOf([]byte(a.ID)))
 	return must.Get(schema.Sign(a, key, origin))(r.t)
 }
 
@@ -132,6 +134,7 @@ func (r *rig) fill(rounds int) (all []*schema.Signed) {
 			r.sign(bob, schema.Action{ID: id("dispute"), Statement: &schema.Statement{Type: schema.Dispute, TargetID: id("task")}}),
 			r.sign(bob, schema.Action{ID: id("thought"), Type: schema.Reason, RunID: run, TraceID: trace}),
 		}
+		actions[0] = must.Get(actions[0].With(&schema.Content{Data: []byte(id("claim"))}))(r.t)
 		r.add(actions...)
 		all = append(all, actions...)
 	}

@@ -5,17 +5,20 @@
 // overwriting it there with zeros. A database would leave copies in its freed
 // pages. The data file is
 //
-//	header: committed length (8) | erased through (8) | CRC (4)
+//	header: owner (8) | committed length (8) | digest of the map (8) | erased through (8) | CRC (4)
 //	record: entry index (8) | body length (4) | CRC (4) | body
 //	body:   CRC (4) | salt length (1) | salt | data
 //
 // Erasing zeros a body and keeps its record, which is how "erased" differs from
-// "never stored". A second file maps entries to records, and is a cache.
+// "never stored". A second file maps entries to records, and is a cache. An
+// erasure would miss a record that the map had lost, so each start checks the whole
+// map against its digest.
 package content
 
 import (
 	"bufio"
 	"cmp"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -32,7 +35,7 @@ import (
 
 const (
 	crcSize    = crc32.Size
-	headerSize = 16 + crcSize
+	headerSize = 32 + crcSize
 	recordHead = 12 + crcSize
 	bodyHead   = crcSize + 1
 )
@@ -55,13 +58,33 @@ type Store struct {
 	slots *slots
 
 	mu sync.Mutex // guards the header
-	// committed is the length of the records that have been acknowledged.
+	header
+
+	staged []record
+}
+
+type header struct {
+	// owner tells this ledger's file from another's, whose records would pass for its own.
+	owner uint64
+	// committed is the length of the records that have been acknowledged, and digest
+	// the sum of their weights.
 	committed int64
+	digest    uint64
 	// erasedThrough is the size of the log whose erasures have been carried out.
 	// It lives here so that an older copy of this file is erased from again.
 	erasedThrough uint64
+}
 
-	staged []record
+func ownerOf(logKey string) uint64 {
+	sum := sha256.Sum256([]byte(logKey))
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+func (h header) bytes() (data []byte) {
+	for _, number := range [...]uint64{h.owner, uint64(h.committed), h.digest, h.erasedThrough} {
+		data = binary.BigEndian.AppendUint64(data, number)
+	}
+	return sealed(data)
 }
 
 // A record is where one entry's content lies.
@@ -73,16 +96,14 @@ type record struct {
 
 func (r record) end() int64 { return r.offset + recordHead + r.length }
 
-func header(committed int64, erasedThrough uint64) []byte {
-	return sealed(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(committed)), erasedThrough))
+// Create writes the data file of an empty store, for the log with the given key.
+func Create(path, logKey string) error {
+	return durable.Create(path, header{owner: ownerOf(logKey), committed: headerSize}.bytes(), 0o600)
 }
-
-// Create writes the data file of an empty store.
-func Create(path string) error { return durable.Create(path, header(headerSize, 0), 0o600) }
 
 // writeHeader needs mu. It needs no sync, since Open looks beyond what it says.
 func (s *Store) writeHeader() error {
-	_, err := s.data.WriteAt(header(s.committed, s.erasedThrough), 0)
+	_, err := s.data.WriteAt(s.bytes(), 0)
 	return err
 }
 
@@ -113,7 +134,9 @@ func (s *Store) Commit() error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.committed = s.staged[len(s.staged)-1].end()
+	for _, r := range s.staged {
+		s.committed, s.digest = r.end(), s.digest+r.weight()
+	}
 	return cmp.Or(s.writeHeader(), s.slots.cover(s.committed, false))
 }
 
@@ -136,7 +159,10 @@ func (s *Store) locate(index uint64) (record, error) {
 	if err == nil && r.index != index {
 		err = s.slots.damaged(index)
 	}
-	return r, err
+	if err != nil {
+		return record{}, err
+	}
+	return r, nil
 }
 
 // ErrDamaged marks a record that is not what was written. An erased one reads so.

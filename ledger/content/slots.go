@@ -34,6 +34,14 @@ func packSlot(at, offset int64) uint64 {
 	return uint64(offset)<<16 | uint64(uint16(check)) | 1
 }
 
+// weigh gives a slot's part in the digest of a map. The factor is odd, so that any
+// change to one slot changes the sum.
+func weigh(at int64, slot uint64) uint64 { return slot * uint64(at+1) }
+
+func (r record) weight() uint64 {
+	return weigh(slotAt(r.index), packSlot(slotAt(r.index), r.offset))
+}
+
 // openSlots starts afresh unless the map fits a data file of the committed length.
 func openSlots(path string, committed int64) (*slots, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
@@ -42,13 +50,45 @@ func openSlots(path string, committed int64) (*slots, error) {
 	}
 	s := &slots{file: file}
 	covered, ok, err := s.read(0)
-	if s.covered = covered; err == nil && (!ok || covered == 0 || covered > committed) {
-		s.covered, err = headerSize, file.Truncate(0)
+	if s.covered = covered; err == nil && (!ok || covered < headerSize || covered > committed) {
+		err = s.reset()
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return s, nil
+}
+
+func (s *slots) reset() error {
+	s.covered = headerSize
+	return s.file.Truncate(0)
+}
+
+// trim clears the slots of records beyond the covered length, which the data file
+// may no longer have, and returns the digest of the rest.
+func (s *slots) trim() (digest uint64, err error) {
+	chunk := make([]byte, 64<<10)
+	for start, n := slotAt(0), len(chunk); n == len(chunk); start += int64(n) {
+		clear(chunk) // the file may end within a slot
+		if n, err = s.file.ReadAt(chunk, start); err != nil && !errors.Is(err, io.EOF) {
+			return 0, err
+		}
+		changed := false
+		for i := 0; i < n; i += slotSize {
+			if slot := binary.BigEndian.Uint64(chunk[i:]); int64(slot>>16) < s.covered {
+				digest += weigh(start+int64(i), slot)
+			} else {
+				clear(chunk[i:][:slotSize])
+				changed = true
+			}
+		}
+		if changed {
+			if _, err := s.file.WriteAt(chunk[:n], start); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return digest, nil
 }
 
 func (s *slots) read(at int64) (offset int64, ok bool, err error) {
@@ -62,7 +102,7 @@ func (s *slots) read(at int64) (offset int64, ok bool, err error) {
 }
 
 func (s *slots) damaged(index uint64) error {
-	return fmt.Errorf("%s is damaged at entry %d; stop the server and delete that file, which is then rebuilt", s.file.Name(), index)
+	return fmt.Errorf("%s is damaged at entry %d; restart the server, which rebuilds it", s.file.Name(), index)
 }
 
 // get returns the offset of an entry's record, or 0.
