@@ -66,8 +66,8 @@ func (s *Signed) with(c *Content) (*Signed, *problem.Error) {
 		return nil, problem.At("/content/salt", problem.ContentMismatch, "the action is salted; give the %d bytes of its salt with the content", SaltSize)
 	case !s.Salted && c.Salt != nil:
 		return nil, problem.At("/content/salt", problem.ContentMismatch, `the action does not say "salted": true, so its content has no salt`)
-	case c.Hash() != want:
-		return nil, problem.At("/content", problem.ContentMismatch, "the content does not have the action's hash, %s; give the very bytes that were hashed", want)
+	case c.Hash() != want: // the hash is not named, since the sender may have no right to read it
+		return nil, problem.At("/content", problem.ContentMismatch, "the content does not have the action's hash; give the very bytes that were hashed")
 	}
 	with := *s
 	with.Attached = c

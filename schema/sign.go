@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"maps"
 	"strings"
@@ -95,7 +96,9 @@ func SignJSON(raw []byte, defaults Action, key *identity.Key, origin string) (*S
 
 // fillHash gives content a salt, and the draft its hash, unless the draft has one.
 func fillHash(members object, defaults *Action, content *Content) {
-	statement, given := members.object("statement"), members.action()
+	typed := maps.Clone(members)
+	typed["action_type"] = cmp.Or(members.text("action_type"), string(defaults.Type))
+	statement, given := members.object("statement"), typed.action()
 	if statement.text("reason_hash") != "" || statement == nil && *given.Content() != "" {
 		return
 	}

@@ -58,7 +58,7 @@ func unwrap(raw []byte) ([]byte, *Content, *problem.Error) {
 	err := json.Unmarshal(raw, &e, json.RejectUnknownMembers(true)) // misspelt content would be lost in silence
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 		return nil, nil, invalid(string(semantic.JSONPointer),
-			`%s does not belong; an action with content is {"action": …, "content": {"text" or "base64": "…", "salt": "…"}}`, printable(string(semantic.JSONPointer)))
+			`%s is unknown, or of the wrong type; an action with content is {"action": …, "content": {"text" or "base64": "…", "salt": "…"}}`, printable(string(semantic.JSONPointer)))
 	}
 	if err != nil {
 		return nil, nil, malformed(raw, err)

@@ -36,6 +36,12 @@ func ofStatement(kind, name string) spot {
 	return spot{"/statement/" + name, func(value any) []byte { return action(schema.Assert, stating(statements[i], members{name: value})) }}
 }
 
+func ofErasure(name string) spot {
+	return spot{"/statement/" + name, func(value any) []byte {
+		return action(schema.Assert, stating(members{"type": "content.erase", name: value}))
+	}}
+}
+
 var (
 	dependency = spot{"/dependencies/1", func(id any) []byte { return common("dependencies").fill([]any{"first", id}) }}
 	pin        = spot{"/pins/a~1b", func(value any) []byte {
@@ -49,14 +55,15 @@ var (
 		member(schema.Challenge, "target_action_id"), member(schema.Revise, "original_action_id"),
 		member(schema.Fulfill, "commitment_id"), member(schema.Delegate, "parent_delegation_id"),
 		ofStatement("dispute", "target_action_id"), ofStatement("task.claim", "task_id"), ofStatement("challenge.resolve", "challenge_id"),
+		ofErasure("target_action_id"), ofErasure("run_id"),
 	}
 	hashSpots = []spot{
 		member(schema.Assert, "content_hash"), member(schema.Challenge, "reason_hash"), member(schema.Revise, "new_content_hash"),
 		member(schema.Commit, "commitment_hash"), member(schema.Delegate, "task_hash"), member(schema.Fulfill, "evidence_hash"),
 		member(schema.Reason, "reasoning_hash"), ofStatement("dispute", "reason_hash"), pin,
 	}
-	agentSpots = []spot{common("agent_id"), member(schema.Commit, "beneficiary_id"), member(schema.Delegate, "delegate_id")}
-	timeSpots  = []spot{common("timestamp"), member(schema.Commit, "deadline"), member(schema.Delegate, "deadline")}
+	agentSpots = []spot{common("agent_id"), member(schema.Commit, "beneficiary_id"), member(schema.Delegate, "delegate_id"), ofErasure("agent_id")}
+	timeSpots  = []spot{common("timestamp"), member(schema.Commit, "deadline"), member(schema.Delegate, "deadline"), ofStatement("key.revoke", "stolen_since"), ofErasure("before")}
 )
 
 // values puts each good value, then each bad one, into each spot.
@@ -161,7 +168,7 @@ func meaningSamples() []sample {
 	return slices.Concat(
 		values("is 257 bytes in UTF-8; shorten it to 256", nil, []any{strings.Repeat("é", 128) + "a"}, idSpots...),
 		values("the key is weak: libraries disagree on which signatures it made; use a key made by", nil, []any{weak}, agentSpots...),
-		values("must be another agent than the author", nil, []any{alice.DID()}, agentSpots[1:]...),
+		values("must be another agent than the author", nil, []any{alice.DID()}, agentSpots[1:3]...),
 		values("must equal agent_id, or be left out", []any{alice.DID()}, []any{bob.DID()}, member(schema.Challenge, "challenger_id")),
 		values("between timestamp and 30 days after it", []any{noon, "2027-02-01T12:00:00Z", "2027-02-01T14:00:00+02:00"},
 			[]any{"2027-02-01T12:00:00.000000001Z", "2027-02-01T12:00:00-00:01", "2027-01-02T11:59:59Z"}, common("log_by")),
