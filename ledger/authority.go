@@ -1,6 +1,12 @@
 package ledger
 
 import (
+	"cmp"
+	"encoding/hex"
+	"errors"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
 	"github.com/pocc-ledger/pocc/api"
@@ -16,17 +22,52 @@ func (l *Ledger) authorityDefaults() schema.Action {
 }
 
 // State signs the draft of a statement as the authority, and appends it like any
-// other action. A draft that has its own action_id and timestamp comes out the same
-// each time, so it is safe to retry.
+// other action. A draft that has its own action_id is safe to retry.
 func (l *Ledger) State(draft []byte) (api.Stated, error) {
-	action, err := schema.SignJSON(draft, l.authorityDefaults(), l.authority, l.charter.Origin)
+	defaults := l.authorityDefaults()
+	stated, err := l.state(draft, defaults)
+	refusal, _ := errors.AsType[*problem.Error](err)
+	switch {
+	case errors.Is(err, problem.TimestampOrder): // the clock of an agent that it names is ahead
+		defaults.Timestamp = refusal.NotBefore
+	case errors.Is(err, problem.IDConflict): // it may differ only in what was filled in
+		attempt, _ := schema.Parse(stated.Action) // it has just been signed
+		logged, err := l.Action(attempt.ID)
+		if err != nil {
+			return api.Stated{}, err
+		}
+		defaults.Timestamp, draft = logged.Timestamp, l.withStoredSalt(draft, logged.ID)
+	default:
+		return stated, err
+	}
+	return l.state(draft, defaults)
+}
+
+func (l *Ledger) state(draft []byte, defaults schema.Action) (api.Stated, error) {
+	action, err := schema.SignJSON(draft, defaults, l.authority, l.charter.Origin)
+	refusal, _ := errors.AsType[*problem.Error](err)
+	if refusal != nil && refusal.Field == "/content_hash" || err == nil && (action.Statement == nil || action.Agent != l.charter.Authority) {
+		return api.Stated{}, problem.At("/statement", problem.InvalidAction,
+			`the authority signs only its own statements; send {"statement": {"type": …}} with no agent_id or content_hash`)
+	}
 	if err != nil {
 		return api.Stated{}, err
 	}
-	if action.Statement == nil || action.Agent != l.charter.Authority {
-		return api.Stated{}, problem.At("/statement", problem.InvalidAction,
-			`the authority signs only its own statements; send {"statement": {"type": …}} with no agent_id`)
-	}
 	appended, err := l.Append(action)
 	return api.Stated{Appended: appended, Action: action.Bytes()}, err
+}
+
+// withStoredSalt gives a draft's content, if it has no salt, that of a logged action.
+func (l *Ledger) withStoredSalt(draft []byte, id string) []byte {
+	var envelope struct {
+		Action  jsontext.Value      `json:"action"`
+		Content *schema.ContentJSON `json:"content"`
+	}
+	stored, err := l.Content(id)
+	if err != nil || json.Unmarshal(draft, &envelope, json.RejectUnknownMembers(true)) != nil || envelope.Content == nil {
+		return draft
+	}
+	envelope.Content.Salt = cmp.Or(envelope.Content.Salt, hex.EncodeToString(stored.Salt))
+	salted, _ := json.Marshal(envelope) // it has just been decoded
+	return salted
 }

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -16,6 +17,8 @@ const (
 	heartbeat = 15 * time.Second
 	// feedTimeout is how long a reader may take over one page of events.
 	feedTimeout = time.Minute
+	// feedGrace takes the place of feedTimeout at shutdown.
+	feedGrace = 250 * time.Millisecond
 )
 
 var feedParams = slices.Concat(api.FeedParams, []string{"after"})
@@ -24,11 +27,12 @@ var feedParams = slices.Concat(api.FeedParams, []string{"after"})
 // Each reader pulls from the log at its own pace, so none can hold up a writer, and
 // none misses anything.
 func (s *Server) feed(c *call) error {
-	q, err := c.query(feedParams)
+	next, err := s.feedStart(c)
 	if err != nil {
 		return err
 	}
-	next, err := s.feedStart(c, q)
+	// The first page is read while a failure can still be the answer.
+	events, more, err := s.feedPage(c, &next)
 	if err != nil {
 		return err
 	}
@@ -37,26 +41,16 @@ func (s *Server) feed(c *call) error {
 	if c.status = http.StatusOK; c.r.Method == http.MethodHead {
 		return nil
 	}
-	stream := http.NewResponseController(c.w)
-	_ = stream.SetReadDeadline(time.Time{}) // without it, the feed ends and its reader resumes
+	_ = http.NewResponseController(c.w).SetReadDeadline(time.Time{}) // without it, the feed ends and its reader resumes
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
 	// A mark tells the reader where to resume, though no event has come.
 	for mark := true; ; {
-		events, more, err := s.feedPage(c, &next)
-		if err != nil {
-			_ = s.logRefusal(c, err) // the reader learns why when it resumes
-			return nil
-		}
 		if mark && next > 0 {
 			events = fmt.Appendf(events, "id: %d\n\n", next-1)
 		}
-		if len(events) > 0 || mark {
-			_ = stream.SetWriteDeadline(time.Now().Add(feedTimeout)) // as above
-			_, _ = c.w.Write(events)                                 // Flush reports the error
-			if stream.Flush() != nil {
-				return nil //nolint:nilerr // a peer that has gone cannot be told so
-			}
+		if (len(events) > 0 || mark) && !s.push(c.w, events) {
+			return nil
 		}
 		select {
 		case <-more:
@@ -65,18 +59,44 @@ func (s *Server) feed(c *call) error {
 			mark = true
 		case <-c.r.Context().Done():
 			return nil
-		case <-s.stopping:
+		case <-s.stopping.Done():
+			return nil
+		}
+		if events, more, err = s.feedPage(c, &next); err != nil {
+			_ = s.logRefusal(c, err) // the reader learns why when it resumes
 			return nil
 		}
 	}
 }
 
+// push reports whether the reader took the events in time. A shutdown shortens that
+// time, since the reader loses nothing by resuming.
+func (s *Server) push(w http.ResponseWriter, events []byte) bool {
+	stream, hurried := http.NewResponseController(w), make(chan struct{})
+	_ = stream.SetWriteDeadline(time.Now().Add(feedTimeout)) // without it, the server's own limit holds
+	cancel := context.AfterFunc(s.stopping, func() {
+		defer close(hurried)
+		_ = stream.SetWriteDeadline(time.Now().Add(feedGrace))
+	})
+	_, _ = w.Write(events) // Flush reports the error
+	err := stream.Flush()
+	if !cancel() {
+		<-hurried // w must not be used once the handler has returned
+	}
+	return err == nil
+}
+
 // feedStart returns the first entry to look at: the one after the last that the
 // reader has, or else the first at its from, or else the next to be logged.
-func (s *Server) feedStart(c *call, q api.Query) (uint64, error) {
+func (s *Server) feedStart(c *call) (uint64, error) {
+	after := c.params.Text("after")
+	q, err := c.query(feedParams)
+	if err != nil {
+		return 0, err
+	}
 	size, name, last := s.Ledger.Checkpoint().Size, "Last-Event-ID", c.r.Header.Get("Last-Event-ID")
 	if last == "" {
-		name, last = "after", c.params.Text("after")
+		name, last = "after", after
 	}
 	switch index, err := strconv.ParseUint(last, 10, 63); {
 	case last == "" && q.From.IsZero():

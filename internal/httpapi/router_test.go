@@ -44,6 +44,42 @@ func TestBadParameters(t *testing.T) {
 	s.get("/v1/actions/a").problem(404, "not_found")
 }
 
+func TestBadQuestions(t *testing.T) {
+	s := newSite(t, httpapi.Options{})
+	const (
+		asOf   = " as_of=0 as_of=2 as_of=-1 as_of=yesterday as_of=2027-01-02T07:00:00+01:00 as_of="
+		period = " from=yesterday to=2027-02-30T00:00:00Z"
+		page   = " limit=0 cursor=abc"
+		filter = " agent=A type=assert statement=key about=.. chain=.. status=done performer=A orderer=A accused=A unreviewed=false content=no proofs=1"
+		walk   = asOf + page + " depth=0 depth=-1 depth=all content=1 kind=tainted"
+	)
+	for path, queries := range map[string]string{
+		"/v1/actions":                      asOf + period + page + filter + " depth=1",
+		"/v1/actions/pocc:genesis":         asOf + " content=1 limit=1",
+		"/v1/actions/pocc:genesis/state":   asOf + page,
+		"/v1/actions/pocc:genesis/lineage": walk,
+		"/v1/actions/pocc:genesis/impact":  walk,
+		"/v1/actions/pocc:genesis/content": "as_of=1",
+		"/v1/agents":                       asOf + page,
+		"/v1/agents/planner":               asOf,
+		"/v1/agents/planner/inbox":         asOf + page,
+		"/v1/runs":                         asOf + period + page,
+		"/v1/runs/run":                     asOf + page,
+		"/v1/report":                       asOf + period + page + " kind=bad agent=A run=..",
+		"/v1/feed":                         period + page + filter + " as_of=1 after=1 after=-1 after=last after= after=0&after=0",
+	} {
+		for query := range strings.FieldsSeq(queries) {
+			name, _, _ := strings.Cut(query, "=")
+			s.get(path+"?"+query).problem(400, "bad_request").has("parameter", name)
+		}
+	}
+	s.get("/v1/agents/Planner/inbox").problem(400, "bad_request")
+	s.with("Last-Event-Id", "1").get("/v1/feed").problem(400, "bad_request").has("parameter", "Last-Event-ID")
+	for _, path := range []string{"/v1/actions", "/v1/agents", "/v1/runs", "/v1/report"} {
+		s.get(path+"?as_of=1999-01-01T00:00:00Z").object(200).list("items", 0) // before the genesis
+	}
+}
+
 func TestUnknownPathsAndMethods(t *testing.T) {
 	s := newSite(t, httpapi.Options{})
 	for _, path := range []string{

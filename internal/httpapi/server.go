@@ -45,8 +45,9 @@ type Server struct {
 	routes     []route
 	// bodies bounds the bytes of the request bodies that are being worked on.
 	bodies *semaphore.Weighted
-	// stopping is closed at shutdown, to end the feeds.
-	stopping chan struct{}
+	// stopping ends at shutdown, to end the feeds.
+	stopping  context.Context
+	stopFeeds context.CancelFunc
 }
 
 // Open opens the data folder dir, and creates a ledger and its admin token there
@@ -64,7 +65,8 @@ func Open(dir string, options Options) (*Server, error) {
 	if s.Ledger, err = ledger.Open(dir, options.Ledger); err != nil {
 		return nil, err
 	}
-	s.routes, s.stopping = s.routeTable(), make(chan struct{})
+	s.routes = s.routeTable()
+	s.stopping, s.stopFeeds = context.WithCancel(context.Background())
 	return s, nil
 }
 
@@ -89,7 +91,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, config *tls.C
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	close(s.stopping)
+	s.stopFeeds()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
 	if server.Shutdown(grace) != nil {

@@ -125,7 +125,7 @@ func TestDamageIsA500(t *testing.T) {
 	must.Get(file.Write(bytes.ReplaceAll(must.Get(os.ReadFile(path))(t), []byte("victim0"), []byte("victim1"))))(t)
 	must.Do(t, file.Close())
 
-	for _, target := range []string{"/v1/actions/victim0", "/v1/actions/victim0/proof", "/v1/actions", "/tile/entries/000.p/4"} {
+	for _, target := range []string{"/v1/actions/victim0", "/v1/actions/victim0/proof", "/v1/actions", "/tile/entries/000.p/4", "/v1/feed?after=0"} {
 		if detail := s.get(target).problem(500, "internal").text("detail"); strings.Contains(detail, s.Dir) {
 			t.Errorf("the caller is told of the server's files: %s", detail)
 		}

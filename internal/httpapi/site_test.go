@@ -68,6 +68,14 @@ func (s site) post(target, body string) answer {
 // do sends target byte for byte, and follows no redirect.
 func (s site) do(method, target string, body io.Reader) answer {
 	s.t.Helper()
+	response := s.send(method, target, body)
+	defer response.Body.Close()
+	return answer{s.t, method + " " + target, response.StatusCode, response.Header, must.Get(io.ReadAll(response.Body))(s.t)}
+}
+
+// send is do, but leaves the answer's body to be read.
+func (s site) send(method, target string, body io.Reader) *http.Response {
+	s.t.Helper()
 	request := must.Get(http.NewRequestWithContext(s.t.Context(), method, s.Config.URL, body))(s.t)
 	if request.URL.Opaque = target; strings.HasPrefix(target, "//") {
 		request.URL.Opaque = "//" + request.URL.Host + target
@@ -79,8 +87,7 @@ func (s site) do(method, target string, body io.Reader) answer {
 	maps.Copy(request.Header, s.header)
 	response, err := s.Config.Transport.RoundTrip(request)
 	must.Do(s.t, err)
-	defer response.Body.Close()
-	return answer{s.t, method + " " + target, response.StatusCode, response.Header, must.Get(io.ReadAll(response.Body))(s.t)}
+	return response
 }
 
 type answer struct {
