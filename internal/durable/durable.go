@@ -4,6 +4,7 @@ package durable
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -20,7 +21,17 @@ func Create(path string, data []byte, mode fs.FileMode) error {
 }
 
 // Replace gives path what write produces, or if that fails leaves it as it was.
+// It writes through a link, and refuses to put a file in the place of a folder, a
+// pipe or a device.
 func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil {
+		if !info.Mode().IsRegular() {
+			return fmt.Errorf("%s is not a plain file; name one, or a new one", path)
+		}
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return err
+		}
+	}
 	draft := path + "." + rand.Text()[:8] + ".partial"
 	if err := create(draft, mode, write); err != nil {
 		return err

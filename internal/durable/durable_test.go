@@ -2,10 +2,12 @@ package durable_test
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/pocc-ledger/pocc/internal/durable"
@@ -23,6 +25,33 @@ func TestCreateNeverReplaces(t *testing.T) {
 	}
 	if mode := must.Get(os.Stat(path))(t).Mode(); mode != 0o600 && runtime.GOOS != "windows" {
 		t.Errorf("the file has mode %v", mode)
+	}
+}
+
+func TestReplaceIsAllOrNothing(t *testing.T) {
+	dir := t.TempDir()
+	path, full := filepath.Join(dir, "export"), errors.New("the disk is full")
+	must.Do(t, durable.Replace(path, 0o600, durable.Bytes([]byte("first"))))
+	must.Do(t, durable.Replace(path, 0o600, durable.Bytes([]byte("second"))))
+	err := durable.Replace(path, 0o600, func(w io.Writer) error { return errors.Join(durable.Bytes([]byte("half"))(w), full) })
+	if got, left := must.Get(os.ReadFile(path))(t), must.Get(os.ReadDir(dir))(t); !errors.Is(err, full) || string(got) != "second" || len(left) != 1 {
+		t.Errorf("got %v; the file holds %q, and the folder %v", err, got, left)
+	}
+}
+
+func TestReplaceKeepsWhatIsNoPlainFile(t *testing.T) {
+	dir := t.TempDir()
+	if err := durable.Replace(dir, 0o600, durable.Bytes(nil)); err == nil || !strings.Contains(err.Error(), "not a plain file") {
+		t.Errorf("replacing a folder gave %v", err)
+	}
+	path, link := filepath.Join(dir, "file"), filepath.Join(dir, "link")
+	must.Do(t, durable.Create(path, nil, 0o600))
+	if err := os.Symlink(path, link); err != nil {
+		t.Skip(err)
+	}
+	must.Do(t, durable.Replace(link, 0o600, durable.Bytes([]byte("new"))))
+	if got := must.Get(os.ReadFile(path))(t); string(got) != "new" {
+		t.Errorf("the link's file holds %q", got)
 	}
 }
 
