@@ -1,6 +1,6 @@
 // The protocol's bytes in JavaScript. It shares nothing with the Go code and
 // uses no package, so that agreement between the two means something.
-import { createHash, createPrivateKey, createPublicKey, verify } from "node:crypto";
+import { createHash, createHmac, createPrivateKey, createPublicKey, verify } from "node:crypto";
 
 // RFC 8785 is JavaScript's own spelling of numbers and strings, with names
 // sorted by UTF-16 code unit, which is what sort() does.
@@ -11,6 +11,10 @@ export function canonical(value) {
 }
 
 export const sha256 = (data) => createHash("sha256").update(data).digest("hex");
+
+export const contentHash = (data, salt) => (salt ? createHmac("sha256", Buffer.from(salt, "hex")).update(data).digest("hex") : sha256(data));
+
+export const possessionMessage = (origin, name, key) => `pocc-key/v1\n${origin}\n${name}\n${key}`;
 
 export function message(action, origin) {
   const { signature, ...unsigned } = action;

@@ -4,7 +4,7 @@ import { sign } from "node:crypto";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { canonical, didOf, keyFromSeed, message, sha256, signedByItsAgent } from "./pocc.mjs";
+import { canonical, contentHash, didOf, keyFromSeed, message, possessionMessage, sha256, signedByItsAgent } from "./pocc.mjs";
 
 const origin = "ledger.example.com/vectors";
 const receivedAt = "2027-01-02T07:04:18.123Z";
@@ -98,19 +98,44 @@ function actionVectors(maker, seeds) {
   return { made_by: signers[maker].madeBy, origin, received_at: receivedAt, actions };
 }
 
+function contentVectors() {
+  const contents = {
+    "a short word": { text: "yes" },
+    "nothing": { text: "" },
+    "a byte-order mark and line ends are kept": { text: "\ufeffZo\u00eb \u{1f600}\r\n" },
+    "bytes that are not UTF-8": { base64: Buffer.from([0, 0xff, 0xfe, 0x80]).toString("base64") },
+  };
+  const cases = Object.entries(contents).flatMap(([name, spelled]) => {
+    const data = spelled.base64 ? Buffer.from(spelled.base64, "base64") : spelled.text;
+    return [undefined, sha256(`salt of ${name}`)].map((salt) => ({ name, content: { ...spelled, salt }, hash: contentHash(data, salt) }));
+  });
+  return { made_by: "Node: hashes by node:crypto", cases };
+}
+
+function possessionVectors() {
+  const cases = ["planner", "0.a_b-c"].map((name) => {
+    const seed = sha256(`key of ${name}`);
+    const key = keyFromSeed(seed);
+    const text = possessionMessage(origin, name, didOf(key));
+    return { name, seed, key: didOf(key), message: text, possession: signers.node.sign(text, key).toString("hex") };
+  });
+  return { made_by: signers.node.madeBy, origin, cases };
+}
+
 // Files stay ASCII, so that no editor can normalise them.
 function print(value) {
   console.log(JSON.stringify(value, null, 2).replace(/[\u007f-\uffff]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`));
 }
 
 const [command, ...args] = process.argv.slice(2);
-if (command === "canonical") {
-  print(canonicalVectors());
+const makers = { canonical: canonicalVectors, content: contentVectors, possession: possessionVectors };
+if (Object.hasOwn(makers, command)) {
+  print(makers[command]());
 } else if (Object.hasOwn(signers, command)) {
   print(actionVectors(command, args));
 } else if (command === "verify" && args.length === 1) {
   print(JSON.parse(readFileSync(0, "utf8")).map((action) => signedByItsAgent(action, args[0])));
 } else {
-  console.error("usage: node vectors.mjs canonical | node [SEED SEED] | openssl [SEED SEED] | verify ORIGIN < ARRAY_OF_ACTIONS");
+  console.error("usage: node vectors.mjs canonical | content | possession | node [SEED SEED] | openssl [SEED SEED] | verify ORIGIN < ARRAY_OF_ACTIONS");
   process.exit(2);
 }

@@ -75,7 +75,10 @@ func opensslKey(t *testing.T) []byte {
 
 func TestTheScriptStillMakesItsVectors(t *testing.T) {
 	need(t, "node", "openssl")
-	for command, name := range map[string]string{"canonical": "canonical.json", "node": "actions-node.json", "openssl": "actions-openssl.json"} {
+	for command, name := range map[string]string{
+		"canonical": "canonical.json", "content": "content.json", "possession": "possession.json",
+		"node": "actions-node.json", "openssl": "actions-openssl.json",
+	} {
 		if !reflect.DeepEqual(decode[any](t, script(t, nil, command)), load[any](t, name)) {
 			t.Errorf("`node vectors.mjs %s` does not give %s", command, name)
 		}
