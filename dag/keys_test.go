@@ -54,6 +54,18 @@ func TestWhichKeySigns(t *testing.T) {
 	})
 }
 
+// The server and the auditor check signatures early, and a rotation may overtake that.
+func TestAnEarlyCheckUnderAReplacedKeyDoesNotCount(t *testing.T) {
+	h := history(t, bound(), rotated())
+	for signer, want := range map[string]string{key1: "bad_signature", key2: "ok"} {
+		c := reason("x", "eve").signedBy(signer).candidate(t)
+		c.CheckedKey, c.Valid = keys[key1].Public(), signer == key1
+		if _, err := charter.Judge(h, c, noon); outcome(err) != want {
+			t.Errorf("got %s, want %s", outcome(err), want)
+		}
+	}
+}
+
 func TestBind(t *testing.T) {
 	x := func(did string) step { return bind("x", authority, "fay", did) }
 	checkRules(t, []rule{

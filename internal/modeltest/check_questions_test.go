@@ -46,6 +46,9 @@ func (w *world) checkEverything() {
 		for _, agent := range w.g.agents {
 			w.checkInbox(at, agent)
 		}
+		for _, run := range at.runs(api.Filter{}) {
+			w.checkTimeline(at, run.ID)
+		}
 		w.checkRuns(at, api.Filter{})
 		w.checkReport(at, api.Query{})
 		w.checkAgents(at, names[0])

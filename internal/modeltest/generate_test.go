@@ -118,6 +118,9 @@ func (g *generator) complete(m *model, now time.Time, move schema.Action) *actio
 	for range oneOf(g, 0, 0, 1, 2) {
 		a.dependOn(g.entry(m).ID)
 	}
+	if a.statement().Type == schema.RunClose {
+		a.dependOn(g.sample(m, func(e *entry) bool { return e.RunID == a.RunID }).ID)
+	}
 	a.Pins = map[string]string{}
 	for _, id := range a.references() {
 		e := m.find(id)
