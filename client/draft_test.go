@@ -61,7 +61,7 @@ func TestEveryDraft(t *testing.T) {
 	deadline := client.Deadline(schema.Instant(due).In(time.FixedZone("", 3600)))
 
 	claim := record(a, "claim", client.Assert(words), members{"action_type": "ASSERT", "content_hash": hash})
-	doubt := record(b, "doubt", client.Challenge(claim, client.Bytes([]byte("words"))),
+	doubt := record(b, "doubt", client.Challenge(claim, words),
 		members{"action_type": "CHALLENGE", "target_action_id": "claim", "reason_hash": hash, "pins": pinsOf(claim)})
 	record(a, "revision", client.Revise(client.ID("claim"), client.Hash(hash)),
 		members{"action_type": "REVISE", "original_action_id": "claim", "new_content_hash": hash})

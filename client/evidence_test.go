@@ -65,7 +65,7 @@ func TestLiesAboutARead(t *testing.T) {
 	w.record(client.Assert(words), client.WithID("a"), client.InRun("r"))
 	w.record(client.Assert(words), client.WithID("b"), client.InRun("r"))
 	w.record(client.Assert(words), client.WithID("stranger"))
-	stranger := must.Get(w.server.Ledger.Get("stranger", true))(t)
+	stranger := must.Get(w.server.Ledger.Get("stranger", api.Query{Proofs: true}))(t)
 	for name, change := range map[string]func(*api.Found){
 		"another action":   func(f *api.Found) { *f = stranger },
 		"a changed action": func(f *api.Found) { f.Action = bytes.Replace(f.Action, []byte(`"r"`), []byte(`"s"`), 1) },

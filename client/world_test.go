@@ -22,7 +22,7 @@ import (
 
 var (
 	alice, bob  = identity.KeyFromSeed([32]byte{1}), identity.KeyFromSeed([32]byte{2})
-	words, hash = client.Text("words"), schema.HashOf([]byte("words"))
+	words, hash = client.Unsalted([]byte("words")), schema.HashOf([]byte("words"))
 )
 
 // A world is a client that reaches a real ledger through a proxy.
