@@ -14,4 +14,4 @@ lint:
 	cd bench && $(GOLANGCI_LINT) run
 
 bench:
-	cd bench && go test -run '^$$' -bench . -timeout 30m
+	cd bench && go test -run '^$$' -bench . -timeout 1h

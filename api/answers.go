@@ -28,7 +28,7 @@ type Page = Paged[Item]
 // NextCursor goes on at GET /v1/actions, with its filter from [StoryFilters].
 type Story struct {
 	Found
-	// Revisions is the whole chain of an assertion, itself included.
+	// Revisions is the whole chain of an assertion, itself included. A statement has none.
 	Revisions  Page `json:"revisions"`
 	Challenges Page `json:"challenges"`
 	// Responses is all that is about the action: challenges too, and a task's

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -59,8 +60,9 @@ func randomSubjects(b *testing.B, c *client.Client) *strings.Replacer {
 }
 
 // BenchmarkFirstPage times questions over HTTP, with content, each time about another
-// part of the log. It also reports how many items came back, and how many of the
-// pages were cut short by their budget, since an empty page is quick.
+// part of the log. It asks them all twice: the first time may have to read the disk.
+// It also reports how many items came back, and how many of the pages were cut short
+// by their budget, since an empty page is quick.
 func BenchmarkFirstPage(b *testing.B) {
 	server := serveIn(b, cmp.Or(*keep, b.TempDir()))
 	c, transport := grow(b, server), client.NewTransport(nil)
@@ -71,22 +73,28 @@ func BenchmarkFirstPage(b *testing.B) {
 		"actions?status=failed", "actions?status=declined", "actions?agent=AGENT&status=failed", "actions?type=REVISE&status=superseded",
 		"actions?type=REASON&status=current", "actions?agent=AGENT&statement=task.close",
 		"actions/TASK", "actions/TASK/state", "actions/CLAIM/state", "actions/CLAIM/state?as_of=TIME",
-		"agents/AGENT/inbox", "agents/AGENT/inbox?as_of=SIZE",
+		"actions?status=open&as_of=SIZE", "agents/AGENT/inbox", "agents/AGENT/inbox?as_of=SIZE",
 		"actions/CLAIM/lineage", "actions/TASK/impact", "runs?from=TIME", "runs/RUN", "report?run=RUN", "report?agent=AGENT&from=TIME",
 	} {
 		for i := range subjects {
 			subjects[i] = randomSubjects(b, c)
 		}
 		b.Run(strings.ReplaceAll(path, "/", " "), func(b *testing.B) {
-			var waits []time.Duration
+			var first, waits []time.Duration
 			var answer bytes.Buffer
+			ask := func(url string) time.Duration {
+				answer.Reset()
+				start := time.Now()
+				must.Do(b, request(transport, http.MethodGet, url, server.Token, nil, &answer))
+				return time.Since(start)
+			}
 			items, short := 0, 0
 			for b.Loop() {
 				for _, subject := range subjects {
-					answer.Reset()
-					start := time.Now()
-					must.Do(b, request(transport, http.MethodGet, server.URL+"/v1/"+subject.Replace(path), server.Token, nil, &answer))
-					waits = append(waits, time.Since(start))
+					first = append(first, ask(server.URL+"/v1/"+subject.Replace(path)))
+				}
+				for _, subject := range subjects {
+					waits = append(waits, ask(server.URL+"/v1/"+subject.Replace(path)))
 					found := bytes.Count(answer.Bytes(), []byte(`"index":`)) + bytes.Count(answer.Bytes(), []byte(`"by_type":`))
 					if items += found; bytes.Count(answer.Bytes(), []byte(`"next_cursor":`)) > found/100 {
 						short++
@@ -94,6 +102,8 @@ func BenchmarkFirstPage(b *testing.B) {
 				}
 			}
 			reportWaits(b, waits)
+			slices.Sort(first)
+			b.ReportMetric(first[len(first)/2].Seconds()*1000, "first-ms")
 			b.ReportMetric(float64(items)/float64(len(waits)), "items")
 			b.ReportMetric(100*float64(short)/float64(len(waits)), "short-%")
 		})
