@@ -68,6 +68,9 @@ func (c *Client) send(ctx context.Context, actions []*schema.Signed, path string
 		return nil, err
 	}
 	answer, err := read(reply, err)
+	if errors.Is(err, ErrEvidence) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, &UnconfirmedError{Actions: actions, Err: err}
 	}

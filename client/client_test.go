@@ -17,7 +17,7 @@ import (
 	"github.com/pocc-ledger/pocc/schema"
 )
 
-func collect(listing iter.Seq2[*client.Record, error]) (records []*client.Record, _ error) {
+func collect[T any](listing iter.Seq2[T, error]) (records []T, _ error) {
 	for r, err := range listing {
 		if err != nil {
 			return records, err
@@ -131,7 +131,7 @@ func TestManyGoroutinesOnOneClient(t *testing.T) {
 }
 
 func TestVerifiersLinkNoDatabase(t *testing.T) {
-	for pkg, linked := range map[string]bool{".": false, "../audit": false, "../ledger": true} {
+	for pkg, linked := range map[string]bool{".": false, "../audit": false, "../export": false, "../ledger": true} {
 		deps := string(must.Get(exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).Output())(t))
 		if strings.Contains(deps, "go.etcd.io/bbolt") != linked {
 			t.Errorf("%s links bbolt: %t", pkg, !linked)

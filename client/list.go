@@ -41,14 +41,23 @@ func (c *Client) listFrom(ctx context.Context, q api.Query, next uint64) iter.Se
 	q.Proofs = true
 	return func(yield func(*Record, error) bool) {
 		l := &listing{filter: q.Filter, next: next, gaps: q.Filter != api.Filter{AsOf: q.AsOf}}
+		// The size that an answer claims is not signed, so it is held to what is known.
+		asOf := cmp.Or(q.AsOf, c.view.AsOf)
+		atLeast, bySize := asOf.Size()
+		if asOf == "" {
+			atLeast = c.Checkpoint().Size
+		} else if !bySize {
+			atLeast = 0
+		}
 		each(q, func(q api.Query) ([]*Record, string, error) {
 			r, err := ask[api.Page](ctx, c, "v1/actions", q)
 			if err != nil {
 				return nil, "", err
 			}
 			records, err := r.verify(ctx, r.answer.Checkpoint, r.answer.Items...)
-			if err = cmp.Or(err, l.admit(records)); err == nil && !l.gaps && r.answer.NextCursor == "" && l.next != r.answer.AsOf.Size {
-				err = evidence(fmt.Errorf("the listing stops after %d of %d entries", l.next, r.answer.AsOf.Size))
+			size := max(atLeast, r.answer.AsOf.Size)
+			if err = cmp.Or(err, l.admit(records)); err == nil && !l.gaps && r.answer.NextCursor == "" && l.next != size {
+				err = evidence(fmt.Errorf("the listing stops after %d of %d entries", l.next, size))
 			}
 			return records, r.answer.NextCursor, err
 		})(yield)

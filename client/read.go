@@ -57,7 +57,8 @@ func (r reply[T]) verify(ctx context.Context, note string, items ...api.Item) ([
 	for i := 0; i < len(items) && err == nil; i++ {
 		if content := items[i].Content; content != nil && content.Omitted {
 			var whole *Record
-			if whole, err = r.client.Get(ctx, records[i].Action.ID); err == nil {
+			// The answer may be of a later moment than the client's view.
+			if whole, err = r.client.AsOf("").Get(ctx, records[i].Action.ID); err == nil {
 				records[i].Action, records[i].Content, records[i].ErasedBy = whole.Action, whole.Content, whole.ErasedBy
 			}
 		}

@@ -48,7 +48,7 @@ func (r *Record) Data() ([]byte, error) {
 	case r.Action.Attached != nil:
 		return r.Action.Attached.Data, nil
 	case r.Content == "":
-		return nil, problem.New(problem.Forbidden, "reading content takes a token with the scope %s", api.ScopeContent)
+		return nil, problem.New(problem.Forbidden, "the content of %q was not read; that takes a token with the scope %s, and a read that asks for it", r.Action.ID, api.ScopeContent)
 	}
 	return nil, problem.New(problem.ContentNotStored, "the ledger was never given the content of %q", r.Action.ID)
 }

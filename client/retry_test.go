@@ -20,7 +20,7 @@ func TestRetrySendsTheSameBytesAndLogsOnce(t *testing.T) {
 	w := newWorld(t).redial(patient)
 	w.proxy.next(loseRequest, loseAnswer, reply(502, "<html>"))
 	r := w.record(client.Assert(words))
-	if posts := slices.Compact(w.sent(4)); len(posts) != 1 || posts[0] != string(r.Action.Bytes()) {
+	if posts := slices.Compact(w.sent(4)); len(posts) != 1 || posts[0] != string(r.Action.Submission()) {
 		t.Errorf("sent %q", posts)
 	}
 	if !r.Duplicate || r.Index != 1 || w.server.Audit().Checkpoint.Size != 2 {
