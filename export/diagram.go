@@ -144,7 +144,8 @@ func escapeMermaid(text string) string {
 			fmt.Fprintf(&safe, "#%d;", r)
 		}
 	}
-	return safe.String()
+	// Its lexer takes any line that holds "direction TB" for that statement.
+	return strings.ReplaceAll(safe.String(), "direction ", "direction#32;")
 }
 
 // Mermaid returns the diagram as a Mermaid flowchart.

@@ -9,6 +9,8 @@ import (
 	"iter"
 	"regexp"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 
@@ -84,20 +86,24 @@ func row(r *client.Record) []string {
 }
 
 const (
-	month = `(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*`
+	month = `(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)`
 	// numeric is a piece of a number, amount, date or time.
 	numeric = `(?:[\d\s\pZ\p{Sc}.,:/%()+-]|` + month + `)`
+	// judged is how many bytes of a cell are matched, so that a long one costs no
+	// more. One that is numeric for so long is guarded, whatever follows.
+	judged = 512
 )
 
 // notText matches what a spreadsheet would run as a formula or turn into a number,
 // date, truth value or error, and what begins with the apostrophe that guards those.
-var notText = regexp.MustCompile(`(?i)^[\pZ\pC]*(?:[-=+@'＝＋－＠]|(?:true|false|#[a-z/0]+[!?]?|` +
+var notText = regexp.MustCompile(`(?i)^(?:[-=+@'＝＋－＠]|(?:true|false|#(?:n/a|[a-z/0]+[!?])|` +
 	numeric + `*\d` + numeric + `*(?:[et]` + numeric + `+z?|[ap]m?)?)\s*$)`)
 
 // asText puts an apostrophe before a cell that would not stay text. Taking one
 // leading apostrophe off any cell gives the original back.
 func asText(cell string) string {
-	if notText.MatchString(cell) {
+	visible := strings.TrimFunc(cell, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	if notText.MatchString(strings.ToValidUTF8(visible[:min(len(visible), judged)], "")) {
 		return "'" + cell
 	}
 	return cell
