@@ -32,6 +32,15 @@ Examples:
     poccd agent rotate coder --key coder.pem --new-key coder-2.pem`
 }
 
+// wrongKey explains a refused signature. The ledger's own advice is about the bytes
+// to sign, which this program has right.
+func wrongKey(err error, file string, agent *client.Agent) error {
+	if refusal, ok := errors.AsType[*problem.Error](err); ok && refusal.Code == problem.BadSignature {
+		refusal.Detail = fmt.Sprintf("%s is not the present key of %s; `poccd agent show %[2]s` lists its keys", file, agent.ID())
+	}
+	return err
+}
+
 type agentAddCmd struct {
 	Name       string `arg:"" help:"Lower-case letters, digits, dots, hyphens and underscores."`
 	Key        string `xor:"key" placeholder:"FILE" help:"The agent's private key, which signs its consent and is not sent."`
@@ -123,9 +132,10 @@ func (c *agentRotateCmd) Run(ctx context.Context, out *console) error {
 	if err := cmp.Or(oldErr, nextErr, err); err != nil {
 		return err
 	}
-	record, err := ledger.Named(string(c.Name), old).Record(ctx, client.Rotate(next), c.options()...)
+	agent := ledger.Named(string(c.Name), old)
+	record, err := agent.Record(ctx, client.Rotate(next), c.options()...)
 	if err != nil {
-		return err
+		return wrongKey(err, c.Key, agent)
 	}
 	return c.recorded(out, record)
 }
@@ -152,9 +162,11 @@ func (c *agentRevokeCmd) Run(ctx context.Context, out *console) error {
 		if err != nil {
 			return err
 		}
-		if signer = ledger.Named(string(cmp.Or(c.As, c.Agent)), key); !identity.IsDID(did) {
-			did = key.DID()
+		holder := key.DID()
+		if !identity.IsDID(did) {
+			holder, did = did, key.DID()
 		}
+		signer = ledger.Named(cmp.Or(string(c.As), holder), key)
 	} else if !identity.IsDID(did) {
 		agent, err := ledger.Keys(ctx, did)
 		if err != nil || len(agent.Keys) == 0 {
@@ -164,7 +176,7 @@ func (c *agentRevokeCmd) Run(ctx context.Context, out *console) error {
 	}
 	record, err := signer.Record(ctx, client.Revoke(did, c.StolenSince.ago()), c.options()...)
 	if err != nil {
-		return err
+		return wrongKey(err, c.Key, signer)
 	}
 	return c.recorded(out, record)
 }

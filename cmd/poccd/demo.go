@@ -47,7 +47,7 @@ func (*demoCmd) Run(ctx context.Context, out *console) error {
 	}
 	defer os.RemoveAll(dir)
 	d := &demo{ctx: ctx, out: out, export: audit.Folder(filepath.Join(dir, "export"))}
-	if err := d.withLedger(filepath.Join(dir, "data"), d.collaborate, d.breakRule, d.copyLog); err != nil {
+	if err := d.withLedger(filepath.Join(dir, "data"), d.collaborate, d.breakRule, d.investigate, d.copyLog); err != nil {
 		return err
 	}
 	if err := errors.Join(d.verifyOffline(), d.auditCopy()); err != nil {
@@ -112,7 +112,7 @@ func (d *demo) copyLog() error {
 }
 
 func (d *demo) verifyOffline() error {
-	d.heading("3. The server has stopped. A proof needs only itself and the ledger's public key.")
+	d.heading("4. The server has stopped. A proof needs only itself and the ledger's public key.")
 	file, start := d.story.delivery.Proof().Marshal(), time.Now()
 	record, err := client.VerifyProof(d.policy, file)
 	if err != nil {
@@ -124,7 +124,7 @@ func (d *demo) verifyOffline() error {
 }
 
 func (d *demo) auditCopy() error {
-	d.heading("4. An auditor replays a copy of the log: every hash, signature and rule.")
+	d.heading("5. An auditor replays a copy of the log: every hash, signature and rule.")
 	report, err := audit.Run(d.ctx, d.export, d.policy, audit.Options{})
 	if err != nil {
 		return err

@@ -5,11 +5,18 @@ import (
 	"errors"
 	"time"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
+)
+
+const (
+	demoRun = "q4-report"
+	demoRow = "   %2d  %-10s  %-17s  %-46s  %s"
 )
 
 // A story is what the demo's agents did.
@@ -25,7 +32,7 @@ type player struct {
 }
 
 func (d *demo) player(name string) player {
-	return player{d.ledger.Agent(identity.GenerateKey(), client.Label(name), client.InRun("q4-report")), name}
+	return player{d.ledger.Agent(identity.GenerateKey(), client.Label(name), client.InRun(demoRun)), name}
 }
 
 func (d *demo) collaborate() error {
@@ -36,7 +43,7 @@ func (d *demo) collaborate() error {
 		start := time.Now()
 		record, err := p.Record(d.ctx, what(client.Text(text)), options...)
 		if failure = cmp.Or(failure, err); failure == nil {
-			d.out.linef("   %2d  %-10s  %-17s  %-46s  %s", record.Index, p.name, export.Kind(record.Action), text, millis(time.Since(start)))
+			d.out.linef(demoRow, record.Index, p.name, export.Kind(record.Action), text, millis(time.Since(start)))
 		}
 		return record
 	}
@@ -54,6 +61,7 @@ func (d *demo) collaborate() error {
 	delivery := say(researcher, "Found it: revenue went from 50.0 to 51.0.", about(client.Fulfill, task))
 	review := state(planner, "That is the right filing.", client.Review(task, schema.Accepted))
 	mistake := say(analyst, "Revenue rose 20%.", client.Assert, client.DependsOn(delivery))
+	say(planner, "Then we can raise the forecast.", client.Reason, client.DependsOn(mistake))
 	challenge := say(researcher, "From 50.0 to 51.0 is 2%.", about(client.Challenge, mistake))
 	revision := say(analyst, "Revenue rose 2%.", about(client.Revise, mistake), client.DependsOn(challenge))
 	resolution := state(researcher, "The first figure was wrong, and is corrected.", client.Resolve(challenge, schema.Upheld))
@@ -72,5 +80,25 @@ func (d *demo) breakRule() error {
 		return errors.Join(errors.New("the ledger did not refuse a revision by another agent"), err)
 	}
 	d.out.linef("   Refused with %s: only a claim's author may revise it. Nothing was logged.", problem.NotPermitted)
+	return nil
+}
+
+func (d *demo) investigate() error {
+	d.heading("3. The claim is corrected, but who relied on it? Ask for its impact.")
+	impact, err := d.ledger.Walk(d.ctx, d.story.mistake.Action.ID, dag.Impact, client.Bounds{})
+	if err != nil {
+		return err
+	}
+	for _, step := range impact.Steps {
+		text, _ := export.Text(step.Record)
+		d.out.linef(demoRow, step.Index, step.Action.AgentLabel, export.Kind(step.Action), text, cmp.Or(export.Standing(step.State), "rests on it"))
+	}
+	d.out.text("\n   The run was closed as a success. Its exceptions report says more:\n\n")
+	for e, err := range d.ledger.Report(d.ctx, api.Filter{Run: demoRun}, "") {
+		if err != nil {
+			return err
+		}
+		d.out.linef("   %2d  %-10s  %s", e.Index, e.Kind, e.Detail)
+	}
 	return nil
 }

@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
@@ -37,6 +39,13 @@ Examples:
 
     poccd erase --run support-4417 --reason "The customer asked"
     poccd erase --before 90d`
+}
+
+func (c *eraseCmd) Validate() error {
+	if c.Before.ago().After(time.Now()) {
+		return errors.New("--before is in the future, so it would erase all content; if you mean that, give --before 0s")
+	}
+	return nil
 }
 
 func (c *eraseCmd) Run(ctx context.Context, out *console) error {

@@ -7,8 +7,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/audit"
@@ -16,6 +18,7 @@ import (
 	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/merkle"
 )
 
@@ -68,6 +71,10 @@ func (c *exportCmd) Run(ctx context.Context, out *console) error {
 	}
 	switch {
 	case c.To != "-":
+		// An interrupt must not leave a draft behind: no erasure would reach its content.
+		var stop func()
+		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
 		err = durable.Replace(c.To, 0o600, func(w io.Writer) error { return write(w, records) })
 	case isTerminal(os.Stdout):
 		return errors.New("an export is not made safe for a terminal; name a file, or pipe it")
@@ -84,12 +91,18 @@ func (c *exportCmd) tiles(ctx context.Context, out *console) error {
 	if c.filter() != (api.Filter{}) || c.AsOf != "" {
 		return errors.New("tiles hold the whole log as it is now; for a part or an earlier state, export a .jsonl or .csv file")
 	}
+	if _, err := os.Stat(filepath.Join(c.To, ledger.AuthorityKeyFile)); err == nil {
+		return fmt.Errorf("%s is a ledger's data folder, and to serve it would give its keys away; name a new folder", c.To)
+	}
 	// Tiles of two histories in one folder would spoil both.
 	var err error
 	if c.since, err = earlierExport(c.To); err != nil {
 		return err
 	}
 	ledger, err := c.dial(ctx)
+	if errors.Is(err, client.ErrEvidence) && c.since != "" {
+		return fmt.Errorf("%s holds an earlier export, and is left as it is: %w", c.To, err)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,12 @@
 package main
 
-import "context"
+import (
+	"context"
+	"errors"
+
+	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/problem"
+)
 
 type inboxCmd struct {
 	Agent agentID `arg:"" help:"A name or a did:key."`
@@ -18,6 +24,10 @@ func (c *inboxCmd) Run(ctx context.Context, out *console) error {
 	inbox, err := ledger.Inbox(ctx, string(c.Agent))
 	if err != nil {
 		return err
+	}
+	// A name may be given tasks before it has a key, so a misspelt one is no error.
+	if _, err := ledger.Keys(ctx, string(c.Agent)); errors.Is(err, problem.NotFound) && !identity.IsDID(string(c.Agent)) {
+		out.notef("No key is bound to the name %s; check its spelling with \"poccd agent list\".", c.Agent)
 	}
 	return out.result(map[string]any{"owes": inbox.Owes, "challenges": inbox.Challenges, "reviews": inbox.Reviews}, func() {
 		out.linef("%s owes %s, has %s to answer, and %s to review.", c.Agent,

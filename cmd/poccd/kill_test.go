@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"math/rand/v2"
 	"sync"
@@ -94,8 +95,12 @@ func TestAcknowledgedActionsSurviveSIGKILL(t *testing.T) {
 		logged[record.Index] = record
 	}
 	for _, want := range l.acknowledged {
-		if got := logged[want.Index]; got == nil || got.Action.Hash() != want.Action.Hash() || !got.ReceivedAt.Equal(want.ReceivedAt) {
+		got := logged[want.Index]
+		if got == nil || got.Action.Hash() != want.Action.Hash() || !got.ReceivedAt.Equal(want.ReceivedAt) {
 			t.Fatalf("%s was acknowledged as entry %d, but is not there", want.Action.ID, want.Index)
+		}
+		if data, err := got.Data(); err != nil || !bytes.Equal(data, want.Action.Attached.Data) {
+			t.Fatalf("the content of %s was acknowledged, but is now %q: %v", want.Action.ID, data, err)
 		}
 	}
 	if len(logged) != 1+len(l.acknowledged) {

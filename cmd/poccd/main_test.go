@@ -2,14 +2,17 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -17,7 +20,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/pocc-ledger/pocc/audit"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/ledger"
@@ -111,6 +113,14 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 			ts.Fatalf("got %v, want exit status %s", err, args[0])
 		}
 	},
+	// harmless ARG... runs poccd, and expects it to show the word "owned" but none of
+	// the characters that came with it.
+	"harmless": func(ts *testscript.TestScript, _ bool, args []string) {
+		ts.Check(ts.Exec("poccd", args...))
+		if said := ts.ReadFile("stdout"); !strings.Contains(said, "owned") || strings.ContainsAny(said, "\x1b\r\u009b\u202e") || strings.Contains(said, "\npoccd:") {
+			ts.Fatalf("it wrote %q", said)
+		}
+	},
 	// replace FILE OLD NEW changes the first OLD in a file; NEW may hold Go escapes.
 	"replace": func(ts *testscript.TestScript, _ bool, args []string) {
 		text := ts.ReadFile(args[0])
@@ -133,12 +143,18 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 		ts.Check(err)
 		ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Repeat(args[2]+"\n", n)), 0o600))
 	},
-	// copylog DIR writes the running ledger's checkpoint and tiles to a folder.
-	"copylog": func(ts *testscript.TestScript, _ bool, args []string) {
-		c, err := client.Dial(context.Background(), running(ts).config)
-		ts.Check(err)
-		defer c.Close()
-		ts.Check(audit.Copy(context.Background(), audit.Folder(ts.MkAbs(args[0])), c, c.Checkpoint(), nil))
+	// website DIR serves a folder as any web server would, at $WEBSITE.
+	"website": func(ts *testscript.TestScript, _ bool, args []string) {
+		site := httptest.NewServer(http.FileServer(http.Dir(ts.MkAbs(args[0]))))
+		ts.Defer(site.Close)
+		ts.Setenv("WEBSITE", site.URL)
+	},
+	// holds DIR NAME... expects a folder to hold just these names.
+	"holds": func(ts *testscript.TestScript, _ bool, args []string) {
+		names, err := fs.Glob(os.DirFS(ts.MkAbs(args[0])), "*")
+		if ts.Check(err); !slices.Equal(names, args[1:]) {
+			ts.Fatalf("%s holds %q", args[0], names)
+		}
 	},
 	// copydir FROM TO copies a folder.
 	"copydir": func(ts *testscript.TestScript, _ bool, args []string) {
@@ -150,6 +166,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: scriptCommands, Setup: func(env *testscript.Env) error {
 		env.Values[serverKey{}] = &server{}
 		env.Setenv("GORACE", os.Getenv("GORACE"))
+		env.Setenv("HOSTILE", "owned\u202e")
 		env.Setenv("HASH", strings.Repeat("ab", 32))
 		return nil
 	}})

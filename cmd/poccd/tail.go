@@ -3,8 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/pocc-ledger/pocc/problem"
 )
 
 type tailCmd struct {
@@ -46,6 +49,9 @@ func (c *tailCmd) Run(ctx context.Context, out *console) error {
 	}
 	var n uint64
 	for record, err := range ledger.Follow(ctx, filter, after) {
+		if errors.Is(err, problem.BadRequest) {
+			return err
+		}
 		if err != nil {
 			return fmt.Errorf("%w; go on later with --after %d", err, after)
 		}

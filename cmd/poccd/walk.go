@@ -76,7 +76,7 @@ func (c *walkFlags) tree(out *console, d *export.Diagram) {
 		step           client.Step
 		corner, margin string
 	}
-	const deepestMargin = 120 // bytes; beyond it, the depth of each line has to do
+	const deepestMargin = 120 // bytes; beyond it, each line names its parent
 	children, inside := map[string][]client.Step{}, map[string]bool{}
 	for _, step := range d.Steps {
 		parent := step.Via
@@ -109,6 +109,9 @@ func (c *walkFlags) tree(out *console, d *export.Diagram) {
 		line := fmt.Sprintf("%s● %d  %s  %s  %s", b.corner, b.step.Depth, export.Kind(action), action.ID, export.Author(action, true))
 		if standing := export.Standing(b.step.State); standing != "" {
 			line += "  [" + standing + "]"
+		}
+		if via := b.step.Via; via != "" && (!inside[via] || len(b.margin) > deepestMargin) {
+			line += "  via " + via // the branches do not show it
 		}
 		out.linef("%s", line)
 		c.text(out, b.margin+trunk+"   ", b.step.Record)
