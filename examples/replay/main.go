@@ -75,6 +75,8 @@ func run(ctx context.Context, config client.Config, policy, traces string, out i
 		}
 	}
 	fmt.Fprintf(out, "Recorded %d runs as %d actions by %d agents, and challenged the mistake in each.\n", len(runs), r.actions, len(r.agents))
-	fmt.Fprintln(out, "Try `poccd list --type challenge` and `poccd audit`.")
+	if r.mistake != nil {
+		fmt.Fprintf(out, "Try:\n\n    poccd report --kind challenge\n    poccd impact %s --full\n    poccd audit\n", r.mistake.Action.ID)
+	}
 	return nil
 }

@@ -17,6 +17,7 @@ type recorder struct {
 	ledger  *client.Client
 	agents  map[string]*client.Agent
 	actions int
+	mistake *client.Record // that of the latest run
 }
 
 func (r *recorder) agent(name string) *client.Agent {
@@ -50,12 +51,15 @@ func (r *recorder) record(ctx context.Context, run trace) error {
 		if err != nil {
 			return err
 		}
+		if len(steps) == run.MistakeStep {
+			r.mistake = step
+		}
 		if steps = append(steps, step); instructs {
 			owed[delegate] = step
 		}
 	}
 	// Challenge picks the form: a dispute, for a FULFILL, DELEGATE or REASON.
-	_, err := r.agent(labeller).Record(ctx, client.Challenge(steps[run.MistakeStep], client.Text(run.MistakeReason)), client.InRun(run.Name))
+	_, err := r.agent(labeller).Record(ctx, client.Challenge(r.mistake, client.Text(run.MistakeReason)), client.InRun(run.Name))
 	if err != nil {
 		return err
 	}

@@ -1,14 +1,16 @@
 package main
 
 import (
-	"io"
+	"bytes"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/internal/httpapi"
 	"github.com/pocc-ledger/pocc/internal/ledgertest"
@@ -32,7 +34,8 @@ func TestReplay(t *testing.T) {
 				t.Skip("the Who&When traces are not beside the project: ", err)
 			}
 			l := ledgertest.Start(t, httpapi.Options{})
-			must.Do(t, run(t.Context(), l.Config, filepath.Join(l.Dir, ledger.PolicyFile), test.traces, io.Discard))
+			var said strings.Builder
+			must.Do(t, run(t.Context(), l.Config, filepath.Join(l.Dir, ledger.PolicyFile), test.traces, &said))
 			if got := l.Audit().Actions; !maps.Equal(got, test.actions) {
 				t.Errorf("the log holds %v, want %v", got, test.actions)
 			}
@@ -46,8 +49,42 @@ func TestReplay(t *testing.T) {
 			if challenges != test.challenges || disputes != test.disputes {
 				t.Errorf("%d open challenges, %d of them disputes; want %d and %d", challenges, disputes, test.challenges, test.disputes)
 			}
+			file := sample
+			if test.traces != defaultTraces {
+				file = must.Get(os.ReadFile(test.traces))(t)
+			}
+			var mistake string
+			for _, run := range must.Get(parseRuns(bytes.NewReader(file)))(t) {
+				mistake = checkMistake(t, l.Dial(), run)
+			}
+			if !strings.Contains(said.String(), "poccd impact "+mistake) {
+				t.Errorf("the hint does not name the last mistake: %s", &said)
+			}
 		})
 	}
+}
+
+// checkMistake goes from the report to a run's mistake, and from there to all that was
+// said after it. It returns the mistake's id.
+func checkMistake(t *testing.T, c *client.Client, run trace) string {
+	t.Helper()
+	var rows []api.Exception
+	for row, err := range c.Report(t.Context(), api.Filter{Run: run.Name}, api.Challenged) {
+		must.Do(t, err)
+		rows = append(rows, row)
+	}
+	if len(rows) != 1 || rows[0].Status != dag.Open || len(rows[0].Cites) != 1 {
+		t.Fatalf("%s: the report has %+v, want one open challenge", run.Name, rows)
+	}
+	mistake := rows[0].Cites[0]
+	steps := must.Get(c.Walk(t.Context(), mistake, dag.Impact, client.Bounds{}))(t).Steps
+	steps = slices.DeleteFunc(steps, func(s client.Step) bool { return s.Action.Statement != nil }) // the closing
+	slices.SortFunc(steps, func(a, b client.Step) int { return int(a.Index) - int(b.Index) })
+	said := func(s client.Step, m message) bool { return string(must.Get(s.Data())(t)) == m.Content }
+	if later := run.History[run.MistakeStep:]; !slices.EqualFunc(steps, later, said) {
+		t.Errorf("%s: the impact's %d messages are not the %d from the mistake on", run.Name, len(steps), len(later))
+	}
+	return mistake
 }
 
 func TestBadRunGivesItsLine(t *testing.T) {
