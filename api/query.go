@@ -121,6 +121,9 @@ func ReadQuery(p *Params, names []string) Query {
 			p.Refuse("as_of", "must be a tree size, or a time such as 2027-01-02T07:04:18Z, with %%2B for the + of an offset")
 		}
 	}
+	if !q.To.IsZero() && q.To.Before(q.From) {
+		p.Refuse("to", "is earlier than from, so nothing could match; swap them")
+	}
 	limit, limited := p.Number("limit")
 	if q.Limit = int(limit); limited && (limit < 1 || limit > MaxPageSize) {
 		p.Refuse("limit", "must be from 1 to %d; follow next_cursor for more", MaxPageSize)

@@ -65,8 +65,8 @@ func TestAuthorityMustSignWhatItWasSent(t *testing.T) {
 	w := newWorld(t)
 	var earlier api.Stated
 	w.proxy.next(lie(func(s *api.Stated) { earlier = *s }))
-	must.Get(w.Authority().Record(t.Context(), client.EraseRun("one")))(t)
+	must.Get(w.Authority().Record(t.Context(), w.bind("one", alice)))(t)
 	w.proxy.next(lie(func(s *api.Stated) { *s = earlier }))
-	_, err := w.Authority().Record(t.Context(), client.EraseRun("two"))
+	_, err := w.Authority().Record(t.Context(), w.bind("two", bob))
 	wantOnly(t, err, client.ErrEvidence)
 }

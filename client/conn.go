@@ -25,8 +25,8 @@ import (
 const (
 	defaultRetryFor = 30 * time.Second
 	attemptTimeout  = 2 * time.Minute
-	// maxAnswer is above the four full pages of a story, with content and proofs.
-	maxAnswer = 400 << 20
+	// maxAnswer is above a full page of the largest actions, with content and proofs.
+	maxAnswer = 96 << 20
 )
 
 // A Conn makes requests of a ledger, and takes the answers on its word. It is for

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
@@ -105,7 +106,7 @@ func TestEachErasureTakesItsOwn(t *testing.T) {
 		must.Get(w.Agent(bob).Record(t.Context(), client.Assert(words)))(t), w.record(client.Assert(words)),
 	}
 	for i, erase := range []client.Draft{
-		client.Erase(records[0]), client.EraseRun("r"), client.EraseAgent(bob.DID()), client.EraseBefore(records[3].ReceivedAt.AddDate(0, 0, 1)),
+		client.Erase(records[0]), client.EraseRun("r"), client.EraseAgent(bob.DID()), client.EraseBefore(records[3].ReceivedAt.Add(time.Second)),
 	} {
 		must.Get(w.Authority().Record(t.Context(), erase))(t)
 		for j, r := range records {

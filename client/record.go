@@ -50,7 +50,7 @@ func (r *Record) Data() ([]byte, error) {
 	case r.Content == "":
 		return nil, problem.New(problem.Forbidden, "the content of %q was not read; that takes a token with the scope %s, and a read that asks for it", r.Action.ID, api.ScopeContent)
 	}
-	return nil, problem.New(problem.ContentNotStored, "the ledger was never given the content of %q", r.Action.ID)
+	return nil, problem.New(problem.ContentNotStored, "the ledger holds no content for %q", r.Action.ID)
 }
 
 // Item returns the record as the HTTP interface spells it, without its proof.

@@ -50,11 +50,30 @@ func (l *Ledger) state(draft []byte, defaults schema.Action) (api.Stated, error)
 		return api.Stated{}, problem.At("/statement", problem.InvalidAction,
 			`the authority signs only its own statements; send {"statement": {"type": …}} with no agent_id or content_hash`)
 	}
+	if err == nil {
+		err = l.checkMeant(action.Statement)
+	}
 	if err != nil {
 		return api.Stated{}, err
 	}
 	appended, err := l.Append(action)
 	return api.Stated{Appended: appended, Action: action.Bytes()}, err
+}
+
+// checkMeant refuses an erasure that the rules allow, but that looks like a slip: a
+// misspelt name would seem done, and a mistyped year would erase everything.
+func (l *Ledger) checkMeant(s *schema.Statement) error {
+	if schema.Instant(s.Before).After(l.Info().Time.Add(l.charter.MaxSkew)) {
+		return problem.At("/statement/before", problem.BadRequest, "before is in the future, so it would erase all content; if you mean that, give the present time")
+	}
+	if s.RunID == "" && s.Agent == "" {
+		return nil
+	}
+	found, err := l.List(api.Query{Filter: api.Filter{Run: s.RunID, Agent: s.Agent}, Limit: 1, NoContent: true})
+	if err == nil && len(found.Items) == 0 {
+		err = problem.New(problem.NotFound, "the log has no action of %q; nothing was erased", s.RunID+s.Agent)
+	}
+	return err
 }
 
 // withStoredSalt gives a draft's content, if it has no salt, that of a logged action.

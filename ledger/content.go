@@ -30,14 +30,14 @@ func (l *Ledger) Content(id string) (*schema.Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := l.readContent([]uint64{n.Index})
+	found, err := l.readContent([]uint64{n.Index}, new(schema.MaxContentSize))
 	switch {
 	case err != nil:
 		return nil, err
 	case found[0].erasedBy != "":
 		return nil, problem.New(problem.ContentErased, "the content of %q was erased by %q", id, found[0].erasedBy)
 	case !found[0].stored:
-		return nil, problem.New(problem.ContentNotStored, "the ledger was never given the content of %q; its agent can send it, unless an erasure covers it", id)
+		return nil, problem.New(problem.ContentNotStored, "the ledger holds no content for %q; its agent can send it, unless an erasure covers it", id)
 	}
 	return found[0].Content, nil
 }
@@ -51,16 +51,16 @@ type holding struct {
 	err      error
 }
 
-// readContent returns the content of entries, up to as much in all as one may have.
-func (l *Ledger) readContent(indexes []uint64) ([]holding, error) {
-	found, room := make([]holding, len(indexes)), schema.MaxContentSize
+// readContent returns the content of entries, as far as there is room, and takes it from that.
+func (l *Ledger) readContent(indexes []uint64, room *int) ([]holding, error) {
+	found := make([]holding, len(indexes))
 	for i, index := range indexes {
 		f := &found[i]
-		if f.Content, f.stored, f.err = l.content.Read(index, room); f.err != nil && !errors.Is(f.err, content.ErrDamaged) {
+		if f.Content, f.stored, f.err = l.content.Read(index, *room); f.err != nil && !errors.Is(f.err, content.ErrDamaged) {
 			return nil, f.err
 		}
 		if f.Content != nil {
-			room -= len(f.Data)
+			*room -= len(f.Data)
 		}
 	}
 	// Erasures are looked for afterwards and in the newest log, whatever moment the
@@ -80,12 +80,12 @@ func (l *Ledger) readContent(indexes []uint64) ([]holding, error) {
 	})
 }
 
-func (l *Ledger) addContent(items []*api.Item) error {
+func (r *reading) addContent(items []*api.Item) error {
 	indexes := make([]uint64, len(items))
 	for i, item := range items {
 		indexes[i] = item.Index
 	}
-	found, err := l.readContent(indexes)
+	found, err := r.readContent(indexes, r.room)
 	for i := 0; i < len(found) && err == nil; i++ {
 		switch f := found[i]; {
 		case f.erasedBy != "":

@@ -29,13 +29,15 @@ type reading struct {
 	time     time.Time
 	// from is where the page begins, in terms that depend on the question.
 	from uint64
+	// room is how many more bytes of content the answer may hold, over all its pages.
+	room *int
 }
 
 // begin works out which state of the ledger a query is about.
 func (l *Ledger) begin(question string, q api.Query) (reading, error) {
 	s := l.published.Load()
 	q.Limit = cmp.Or(q.Limit, api.DefaultPageSize)
-	r := reading{Ledger: l, Query: q, question: question, newest: s, size: s.Size, time: l.timeAfter(s)}
+	r := reading{Ledger: l, Query: q, question: question, newest: s, size: s.Size, time: l.timeAfter(s), room: new(schema.MaxContentSize)}
 	switch size, bySize := q.AsOf.Size(); {
 	case q.Cursor != "":
 		err := r.readCursor()
@@ -52,6 +54,9 @@ func (l *Ledger) begin(question string, q api.Query) (reading, error) {
 		r.time = then
 	}
 	err := r.ask(func(h *query.Reader) error { r.size = dag.SizeAt(h, r.time.Add(time.Millisecond)); return nil })
+	if err == nil && r.size == 0 {
+		err = problem.BadParameter("as_of", "is before the ledger began")
+	}
 	return r, err
 }
 

@@ -93,8 +93,8 @@ type ContentJSON struct {
 	Salt   string  `json:"salt,omitzero"`
 }
 
-// JSON spells the content as text if it is UTF-8, unless escaping that would take
-// it past what a request may hold.
+// JSON spells the content as text if it is UTF-8, unless escaping would double it or
+// take it past what a request may hold.
 func (c *Content) JSON() ContentJSON {
 	const longestEscape = len(`\u0000`)
 	size := len(c.Data)
@@ -106,7 +106,7 @@ func (c *Content) JSON() ContentJSON {
 		}
 	}
 	spelled := ContentJSON{Salt: hex.EncodeToString(c.Salt)}
-	if size <= base64.StdEncoding.EncodedLen(MaxContentSize) && utf8.Valid(c.Data) {
+	if size <= min(2*len(c.Data)+64, base64.StdEncoding.EncodedLen(MaxContentSize)) && utf8.Valid(c.Data) {
 		spelled.Text = new(string(c.Data))
 	} else {
 		spelled.Base64 = new(base64.StdEncoding.EncodeToString(c.Data))

@@ -140,47 +140,6 @@ func (c *agentRotateCmd) Run(ctx context.Context, out *console) error {
 	return c.recorded(out, record)
 }
 
-type agentRevokeCmd struct {
-	Agent       agentID `arg:"" help:"A did:key, or a name for its present key."`
-	StolenSince moment  `placeholder:"WHEN" help:"Since when it may have been in other hands. Reports flag what it signed from then on."`
-	Key         string  `placeholder:"FILE" help:"Sign as the holder, with this key. Without it, the operator revokes, with an admin token."`
-	As          agentID `placeholder:"NAME" help:"The holder's name, to revoke one of its earlier keys."`
-	reason
-	remote
-}
-
-func (*agentRevokeCmd) Help() string { return example("poccd agent revoke coder --stolen-since 3d") }
-
-func (c *agentRevokeCmd) Run(ctx context.Context, out *console) error {
-	ledger, err := c.dial(ctx)
-	if err != nil {
-		return err
-	}
-	signer, did := ledger.Authority(), string(c.Agent)
-	if c.Key != "" {
-		key, err := identity.ReadKey(c.Key)
-		if err != nil {
-			return err
-		}
-		holder := key.DID()
-		if !identity.IsDID(did) {
-			holder, did = did, key.DID()
-		}
-		signer = ledger.Named(cmp.Or(string(c.As), holder), key)
-	} else if !identity.IsDID(did) {
-		agent, err := ledger.Keys(ctx, did)
-		if err != nil || len(agent.Keys) == 0 {
-			return cmp.Or(err, fmt.Errorf("%s has no key", did))
-		}
-		did = agent.Keys[len(agent.Keys)-1].Key
-	}
-	record, err := signer.Record(ctx, client.Revoke(did, c.StolenSince.ago()), c.options()...)
-	if err != nil {
-		return wrongKey(err, c.Key, signer)
-	}
-	return c.recorded(out, record)
-}
-
 type agentListCmd struct{ reading }
 
 func (*agentListCmd) Help() string { return example("poccd agent list --as-of 2027-01-01") }

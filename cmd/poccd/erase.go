@@ -1,13 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
 )
 
@@ -53,7 +50,7 @@ func (c *eraseCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	what, scope := client.EraseBefore(c.Before.ago()), api.Filter{Run: c.RunID, Agent: string(c.Agent)}
+	what := client.EraseBefore(c.Before.ago())
 	switch {
 	case c.Action != "":
 		what = client.Erase(client.ID(c.Action))
@@ -61,13 +58,6 @@ func (c *eraseCmd) Run(ctx context.Context, out *console) error {
 		what = client.EraseRun(c.RunID)
 	case c.Agent != "":
 		what = client.EraseAgent(string(c.Agent))
-	}
-	// The rules would log the erasure of a misspelt name, and it would seem done.
-	if scope != (api.Filter{}) {
-		found, _, err := ledger.WithoutContent().Page(ctx, api.Query{Filter: scope, Limit: 1})
-		if err != nil || len(found) == 0 {
-			return cmp.Or(err, fmt.Errorf("the log has no action of %q; nothing was erased", scope.Run+scope.Agent))
-		}
 	}
 	record, err := ledger.Authority().Record(ctx, what, c.options()...)
 	if err != nil {

@@ -67,7 +67,12 @@ func (c *exportCmd) Run(ctx context.Context, out *console) error {
 	var n uint64
 	records := func(yield func(*client.Record, error) bool) {
 		defer bar.end()
-		tracked(bar, ledger.List(ctx, c.filter()))(func(r *client.Record, err error) bool { n++; return yield(r, err) })
+		tracked(bar, ledger.List(ctx, c.filter()))(func(r *client.Record, err error) bool {
+			if n++; n == 1 && err == nil && r.Content == "" && !c.NoContent {
+				out.notef("The token lacks the content scope, so the export holds no content.")
+			}
+			return yield(r, err)
+		})
 	}
 	switch {
 	case c.To != "-":

@@ -150,17 +150,17 @@ func TestStatementsAreSafeToRetry(t *testing.T) {
 	s := newSite(t, options)
 	s.post("/v1/actions", s.sign(alice, "ahead")).object(201) // of the ledger's clock
 	for _, draft := range []string{
-		`{"action_id":"dated","timestamp":"` + schema.FormatTime(now) + `","statement":{"type":"content.erase","run_id":"run"}}`,
-		`{"action_id":"undated","statement":{"type":"content.erase","run_id":"run"}}`,
+		`{"action_id":"dated","timestamp":"` + schema.FormatTime(now) + `","statement":{"type":"content.erase","agent_id":"` + alice.DID() + `"}}`,
+		`{"action_id":"undated","statement":{"type":"content.erase","agent_id":"` + alice.DID() + `"}}`,
 		`{"action_id":"by action","statement":{"type":"content.erase","target_action_id":"ahead"}}`,
-		`{"action":{"action_id":"reasoned","statement":{"type":"content.erase","run_id":"run"}},"content":{"text":"on request"}}`,
+		`{"action":{"action_id":"reasoned","statement":{"type":"content.erase","agent_id":"` + alice.DID() + `"}},"content":{"text":"on request"}}`,
 	} {
 		first := s.post("/v1/statements", draft).object(201)
 		first.object("action").has("agent_id", s.Authority.DID())
 		s.post("/v1/statements", draft).object(200).has("index", first.members["index"]).has("action", first.members["action"])
 	}
 	s.get("/v1/actions/reasoned").object(200).object("content").has("text", "on request")
-	s.post("/v1/statements", `{"action_id":"undated","statement":{"type":"content.erase","run_id":"other"}}`).problem(409, "id_conflict")
+	s.post("/v1/statements", `{"action_id":"undated","statement":{"type":"content.erase","target_action_id":"ahead"}}`).problem(409, "id_conflict")
 }
 
 func TestTheAuthoritySignsOnlyItsOwnStatements(t *testing.T) {
@@ -172,5 +172,7 @@ func TestTheAuthoritySignsOnlyItsOwnStatements(t *testing.T) {
 		s.post("/v1/statements", draft).problem(400, "invalid_action").has("field", "/statement")
 	}
 	s.post("/v1/statements", `{"statement":{"type":"content.erase","target_action_id":"absent"}}`).problem(422, "unknown_reference")
+	s.post("/v1/statements", `{"statement":{"type":"content.erase","run_id":"misspelt"}}`).problem(404, "not_found")
+	s.post("/v1/statements", `{"statement":{"type":"content.erase","before":"2199-01-01T00:00:00Z"}}`).problem(400, "bad_request").has("field", "/statement/before")
 	s.get("/v1/actions").object(200).list("items", 1)
 }

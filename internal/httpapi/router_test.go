@@ -76,7 +76,7 @@ func TestBadQuestions(t *testing.T) {
 	s.get("/v1/agents/Planner/inbox").problem(400, "bad_request")
 	s.with("Last-Event-Id", "1").get("/v1/feed").problem(400, "bad_request").has("parameter", "Last-Event-ID")
 	for _, path := range []string{"/v1/actions", "/v1/agents", "/v1/runs", "/v1/report"} {
-		s.get(path+"?as_of=1999-01-01T00:00:00Z").object(200).list("items", 0) // before the genesis
+		s.get(path+"?as_of=1999-01-01T00:00:00Z").problem(400, "bad_request").has("parameter", "as_of") // before the genesis
 	}
 }
 

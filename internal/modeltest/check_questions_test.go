@@ -209,7 +209,7 @@ func (w *world) noteRow(at moment, q api.Query, row api.Exception) {
 		w.seen.note("reported by %s", parameter)
 	}
 	if !at.log[row.Index].inScope(q.Filter) {
-		w.seen.note("a challenge listed at its target")
+		w.seen.note("reported %s from outside the scope", row.Kind)
 	}
 }
 

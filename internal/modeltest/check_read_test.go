@@ -25,9 +25,10 @@ func (w *world) atSize(size int) moment {
 	return moment{w.model.upTo(size), w.model.log[size-1].receivedAt, api.AtSize(uint64(size))}
 }
 
-// atTime may be before the genesis, or yet to come.
+// atTime may be yet to come.
 func (w *world) atTime(t time.Time) moment {
 	w.seen.note("as of a time")
+	t = slices.MaxFunc([]time.Time{t, w.model.log[0].receivedAt}, time.Time.Compare)
 	then := slices.MinFunc([]time.Time{t.Truncate(time.Millisecond), w.now()}, time.Time.Compare)
 	known := w.model.where(func(e *entry) bool { return !e.receivedAt.After(then) })
 	return moment{w.model.upTo(len(known)), then, api.AtTime(t)}

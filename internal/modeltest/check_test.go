@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	seeds    = flag.Uint64("seeds", 6, "how many histories to try")
+	seeds    = flag.Uint64("seeds", 10, "how many histories to try")
 	forgeAll = flag.Bool("forge-all", false, "put every refused action to the auditor, not a sample")
 )
 
@@ -105,7 +105,7 @@ func requiredEvents() []string {
 		"overdue", "late", "delayed", "cancelled from above", "clock behind the log", "newer rules",
 		"index kept", "index deleted", "restart between pages", "write between pages",
 		"as of a size", "as of a time", "not found", "a log of three blocks", "covered", "uncovered", "a walk cut short", "delegations above",
-		"a challenge listed at its target", "a key revoked again", "a name revoked its earlier key",
+		"reported challenge from outside the scope", "reported overdue_task from outside the scope", "reported late_task from outside the scope", "reported rejected_task from outside the scope", "a key revoked again", "a name revoked its earlier key",
 	}
 	add := func(format string, values ...any) {
 		for _, value := range values {

@@ -65,7 +65,7 @@ func moveBind(g *generator, m *model, _ time.Time) schema.Action {
 			name = lockedOut
 		}
 	}
-	return stating(g.usually(m.authority), g.anyGrant(m, schema.KeyBind, name))
+	return stating(g.usually(maybe(g, 80, m.authority)), g.anyGrant(m, schema.KeyBind, name))
 }
 
 func moveRotate(g *generator, m *model, _ time.Time) schema.Action {

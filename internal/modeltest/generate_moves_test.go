@@ -131,7 +131,7 @@ func moveErase(g *generator, m *model, now time.Time) schema.Action {
 			},
 		)()
 	}
-	return stating(g.usually(m.authority), s)
+	return stating(g.usually(maybe(g, 80, m.authority)), s)
 }
 
 // moveAside is an action that changes no other.

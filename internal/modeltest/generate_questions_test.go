@@ -66,11 +66,18 @@ func (g *generator) filter(m *model) (f api.Filter) {
 			func() { f.To = g.bound(m) },
 		)
 	}
+	return inOrder(f)
+}
+
+func inOrder(f api.Filter) api.Filter {
+	if !f.To.IsZero() && f.To.Before(f.From) {
+		f.From, f.To = f.To, f.From
+	}
 	return f
 }
 
 func (g *generator) period(m *model) api.Filter {
-	return api.Filter{From: maybe(g, 40, g.bound(m)), To: maybe(g, 40, g.bound(m))}
+	return inOrder(api.Filter{From: maybe(g, 40, g.bound(m)), To: maybe(g, 40, g.bound(m))})
 }
 
 // scope returns what a report is to be of.
@@ -80,7 +87,15 @@ func (g *generator) scope(m *model) (q api.Query) {
 		func() { q.Agent = g.pastAgent(m) },
 		func() { q.From = g.bound(m) },
 		func() { q.To = g.bound(m) },
+		// Just after a task was ordered, so that it ends or falls due within the period.
+		func() {
+			q.From = g.sample(m, func(e *entry) bool { return e.Deadline != "" }).receivedAt.Add(time.Millisecond)
+		},
 		func() { q.Kind = oneOf(g, api.ExceptionKinds...) },
+		func() {
+			q.From = g.sample(m, func(e *entry) bool { return e.Type == schema.Fulfill && m.state(e, e.receivedAt).Late }).receivedAt
+		},
 	)
+	q.Filter = inOrder(q.Filter)
 	return q
 }

@@ -19,6 +19,26 @@ func (e *entry) inScope(scope api.Filter) bool {
 	return is(scope.Run, e.RunID) && e.concerns(scope.Agent) && e.within(scope)
 }
 
+// fellDue reports whether a task from before a scope's period was due within it.
+func (e *entry) fellDue(scope api.Filter) bool {
+	due := instant(e.Deadline)
+	return e.receivedAt.Before(scope.From) && e.inScope(api.Filter{Run: scope.Run, Agent: scope.Agent}) &&
+		!due.Before(scope.From) && (scope.To.IsZero() || due.Before(scope.To))
+}
+
+// theftBehind returns the revocation that casts doubt on an entry's key, or on a
+// rotation that led to it.
+func (m *model) theftBehind(e *entry) string {
+	k := m.key(e.signer)
+	switch {
+	case k.theft != "" && !e.receivedAt.Before(k.StolenSince.Time):
+		return k.theft
+	case k.Name == e.Agent && m.find(k.BoundBy).Statement.Type == schema.KeyRotate:
+		return m.theftBehind(m.find(k.BoundBy))
+	}
+	return ""
+}
+
 // knows reports whether a scope's run and agent have been heard of.
 func (m *model) knows(scope api.Filter) bool {
 	return (scope.Run == "" || m.run(scope.Run).Actions > 0) &&
@@ -55,17 +75,20 @@ func (m *model) report(scope api.Filter, kind api.ExceptionKind, now time.Time) 
 			}
 		}
 		add(api.Challenged, e.isChallenge() && e.status != "withdrawn" && (e.inScope(scope) || m.find(e.subject()).inScope(scope)), e.subject())
+		s := m.state(e, now)
+		touches := func(ids ...string) bool {
+			return e.inScope(scope) || slices.ContainsFunc(ids, func(id string) bool { return m.find(id).inScope(scope) })
+		}
+		add(api.OverdueTask, s.Overdue && (e.inScope(scope) || e.fellDue(scope)))
+		add(api.LateTask, s.Late && e.isTask() && touches(e.closedBy), e.closedBy)
+		add(api.FailedTask, e.status == "failed" && touches(e.closedBy), e.closedBy)
+		add(api.RejectedTask, s.Verdict == schema.Rejected && touches(e.closedBy, e.reviewedBy), e.closedBy, e.reviewedBy)
 		if !e.inScope(scope) {
 			continue
 		}
-		s, signer := m.state(e, now), m.key(e.signer)
-		add(api.OverdueTask, s.Overdue)
-		add(api.LateTask, s.Late && e.isTask(), e.closedBy)
-		add(api.FailedTask, e.status == "failed", e.closedBy)
-		add(api.RejectedTask, s.Verdict == schema.Rejected, e.closedBy, e.reviewedBy)
 		add(api.DelayedAction, s.Delayed)
 		add(api.Tainted, len(taints[e.ID]) > 0)
-		add(api.StolenKey, signer.theft != "" && !e.receivedAt.Before(signer.StolenSince.Time), signer.theft)
+		add(api.StolenKey, m.theftBehind(e) != "", m.theftBehind(e))
 		for _, id := range slices.Compact(slices.Sorted(slices.Values(e.reliances()))) {
 			task := m.find(id)
 			add(api.WorkAfterCancel, isCancelled(task) && task.performer == e.Agent && m.find(task.closedBy).index < i, id, task.closedBy)

@@ -118,6 +118,11 @@ func (s *search) within(topics ...dag.Topic) *search {
 	return s
 }
 
+// marked narrows the search to the entries that may have one of the marks.
+func (s *search) marked(wanted dag.Marks) {
+	s.seekers = append(s.seekers, func(from uint64) uint64 { return s.reader.NextMarked(from, wanted) })
+}
+
 func (r *Reader) search(f api.Filter, from uint64) *search {
 	s := r.period(f, from)
 	for _, by := range [...]struct {
@@ -141,7 +146,7 @@ func (r *Reader) search(f api.Filter, from uint64) *search {
 		s.within(dag.OfType(f.Type))
 	}
 	if wanted := marksOf(f); wanted != anyMark {
-		s.seekers = append(s.seekers, func(from uint64) uint64 { return r.NextMarked(from, wanted) })
+		s.marked(wanted)
 	}
 	return s
 }
