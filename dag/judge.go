@@ -19,6 +19,9 @@ type Candidate struct {
 	// turns out to be another, so the costly part can be done early, on any core.
 	CheckedKey identity.PublicKey
 	Valid      bool
+	// KeyAsOf, unless 0, is the size of a history in which [KeyOf] gave CheckedKey.
+	// Judge looks the key up again only if some key has changed since.
+	KeyAsOf uint64
 	// Trusted skips the signature check, for a ledger that rereads its own log.
 	Trusted bool
 	// inLoop is set by Order.
@@ -56,7 +59,7 @@ func (c Charter) Judge(h History, a *Candidate, receivedAt time.Time) (*Record, 
 	t.record = &Record{
 		Node: Node{
 			Index: h.Size(), ID: a.ID, Agent: a.Agent, Type: a.Type, Hash: a.Hash(),
-			Timestamp: a.Time(), ReceivedAt: receivedAt, Rules: t.last.Rules,
+			Timestamp: a.Time(), ReceivedAt: receivedAt, Rules: t.last.Rules, Rekeyed: t.last.Rekeyed,
 		},
 		Topics: append(make([]Topic, 0, 2), id),
 	}
@@ -80,12 +83,15 @@ func (c Charter) Judge(h History, a *Candidate, receivedAt time.Time) (*Record, 
 
 func (t *trial) checkSignature() *problem.Error {
 	a := t.action
+	if a.Valid && a.KeyAsOf > t.last.Rekeyed {
+		return nil
+	}
 	key, refusal := KeyOf(t.history, a.Agent)
 	if refusal != nil || a.Trusted {
 		return refusal
 	}
 	if key != a.CheckedKey {
-		a.CheckedKey, a.Valid = key, a.SignedBy(key, t.Origin)
+		a.CheckedKey, a.Valid, a.KeyAsOf = key, a.SignedBy(key, t.Origin), 0
 	}
 	if a.Valid {
 		return nil

@@ -85,10 +85,16 @@ func (t *trial) bind(s *schema.Statement, name string) *problem.Error {
 		return problem.At("/statement/possession", problem.InvalidTransition,
 			"possession must be the new key's signature over %q", schema.PossessionMessage(t.Origin, name, s.Key))
 	}
-	t.record.Party, t.record.Key = name, s.Key
+	t.record.Party = name
 	t.file(KeysOf(name))
-	t.file(usesOf(s.Key))
+	t.rekey(s.Key)
 	return nil
+}
+
+// rekey records that a key has been bound or revoked.
+func (t *trial) rekey(key string) {
+	t.record.Key, t.record.Rekeyed = key, t.record.Index
+	t.file(usesOf(key))
 }
 
 func (t *trial) checkFresh(key string) *problem.Error {
@@ -117,7 +123,7 @@ func (t *trial) revoke(s *schema.Statement) *problem.Error {
 	if agent := t.action.Agent; agent != s.Key && agent != binding.Party && agent != t.Authority {
 		return notPermitted("only its holder or the ledger's authority may revoke a key")
 	}
-	t.record.Key, t.record.Deadline = s.Key, schema.Instant(s.StolenSince)
-	t.file(usesOf(s.Key))
+	t.record.Deadline = schema.Instant(s.StolenSince)
+	t.rekey(s.Key)
 	return nil
 }

@@ -22,6 +22,8 @@ type Node struct {
 	ReceivedAt time.Time
 	// Rules is the version of the rules for the entry after this one.
 	Rules uint64
+	// Rekeyed is the index of the last key statement so far, or 0.
+	Rekeyed uint64
 
 	// Subject is the entry that this one acts on: a challenge's target, a
 	// sub-delegation's parent, the task or challenge of a FULFILL or statement,
@@ -109,7 +111,7 @@ func (n *Node) Pack() string {
 	for _, text := range [...]string{n.ID, n.Agent, string(n.Type), string(n.Statement), n.Party, string(n.Outcome), n.Key, n.Run, n.links} {
 		b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
 	}
-	for _, number := range [...]uint64{n.Rules, n.Subject, n.Depth, n.Standing, packTime(n.Timestamp), packTime(n.ReceivedAt), packTime(n.Deadline)} {
+	for _, number := range [...]uint64{n.Rules, n.Rekeyed, n.Subject, n.Depth, n.Standing, packTime(n.Timestamp), packTime(n.ReceivedAt), packTime(n.Deadline)} {
 		b = binary.AppendUvarint(b, number)
 	}
 	return string(b)
@@ -121,7 +123,7 @@ func Unpack(index uint64, packed string) Node {
 	u := unpacker(packed[copy(n.Hash[:], packed):])
 	n.ID, n.Agent, n.Type, n.Statement = u.text(), u.text(), schema.Type(u.text()), schema.StatementType(u.text())
 	n.Party, n.Outcome, n.Key, n.Run, n.links = u.text(), schema.Outcome(u.text()), u.text(), u.text(), u.text()
-	n.Rules, n.Subject, n.Depth, n.Standing = u.number(), u.number(), u.number(), u.number()
+	n.Rules, n.Rekeyed, n.Subject, n.Depth, n.Standing = u.number(), u.number(), u.number(), u.number(), u.number()
 	n.Timestamp, n.ReceivedAt, n.Deadline = u.time(), u.time(), u.time()
 	return n
 }

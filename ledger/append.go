@@ -68,7 +68,7 @@ func (l *Ledger) submit(actions []*schema.Signed, proofs bool) (*submission, err
 				key, _ = dag.KeyOf(h, action.Agent) // the sequencer refuses an agent that has none
 				keys[action.Agent] = key
 			}
-			s.batch[i] = &dag.Candidate{Signed: action, CheckedKey: key}
+			s.batch[i] = &dag.Candidate{Signed: action, CheckedKey: key, KeyAsOf: h.Size()}
 		}
 		s.order, err = dag.Order(h, s.batch)
 		return err

@@ -2,6 +2,7 @@ package index
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -74,7 +75,12 @@ func fold(file *boltfile.File, layer *dag.Memory, blocks map[uint64]block, head 
 		return err
 	}
 	topics := layer.Topics()
-	slices.SortFunc(topics, func(a, b dag.Topic) int { return bytes.Compare(a[:], b[:]) })
+	slices.SortFunc(topics, func(a, b dag.Topic) int {
+		if order := cmp.Compare(binary.BigEndian.Uint64(a[:]), binary.BigEndian.Uint64(b[:])); order != 0 {
+			return order // nearly always, and in half the time
+		}
+		return bytes.Compare(a[:], b[:])
+	})
 	var key []byte
 	err = inSteps(file, topicsBucket, 0.9, len(topics), func(runs *bbolt.Bucket, i int) error {
 		for indexes := range slices.Chunk(layer.Filed(topics[i], 0), maxRun) {
