@@ -11,8 +11,14 @@ import (
 // it, and few enough that the last worker does not finish long after the first.
 const stride = 8
 
+// cores lets only as many workers run as there are cores, over all loops. Go shares
+// time evenly among goroutines, so a crowd of them would starve the lone ones that
+// everything else waits for, such as the sequencer and the index's fold.
+var cores = make(chan struct{}, runtime.GOMAXPROCS(0))
+
 // For calls do(0) to do(n-1), in no fixed order, and returns when all are done.
-// A short loop runs on the calling goroutine alone.
+// A short loop runs on the calling goroutine alone. Do must only compute: it may
+// not wait, or run a loop of its own.
 func For(n int, do func(i int)) {
 	Ranges(n, func(start, end int) {
 		for i := start; i < end; i++ {
@@ -23,8 +29,14 @@ func For(n int, do func(i int)) {
 
 // Ranges is [For] with a few items a call, from start to end-1.
 func Ranges(n int, do func(start, end int)) {
+	if n > 0 && n <= stride {
+		do(0, n)
+		return
+	}
 	var next atomic.Int64
 	work := func() {
+		cores <- struct{}{}
+		defer func() { <-cores }()
 		for {
 			start := int(next.Add(stride)) - stride
 			if start >= n {
