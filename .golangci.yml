@@ -22,7 +22,7 @@ linters:
       rules:
         base:
           list-mode: lax
-          files: ["${base-path}/problem/**", "${base-path}/internal/textfile/**", "${base-path}/internal/parallel/**", "${base-path}/internal/durable/**", "!$test"]
+          files: ["${base-path}/problem/**", "${base-path}/internal/textfile/**", "${base-path}/internal/parallel/**", "${base-path}/internal/durable/**", "${base-path}/internal/outbound/**", "!$test"]
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
@@ -91,15 +91,15 @@ linters:
             - github.com/pocc-ledger/pocc/dag
             - github.com/pocc-ledger/pocc/api
             - github.com/pocc-ledger/pocc/ledger
-        verifiers:
+        client:
           list-mode: lax
-          files: ["${base-path}/client/**", "${base-path}/audit/**", "${base-path}/export/**", "!$test"]
+          files: ["${base-path}/client/**", "${base-path}/export/**", "!$test"]
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
           allow:
             - github.com/pocc-ledger/pocc/internal/durable
-            - github.com/pocc-ledger/pocc/client
+            - github.com/pocc-ledger/pocc/internal/outbound
             - github.com/pocc-ledger/pocc/internal/textfile
             - github.com/pocc-ledger/pocc/internal/parallel
             - github.com/pocc-ledger/pocc/problem
@@ -108,6 +108,47 @@ linters:
             - github.com/pocc-ledger/pocc/schema
             - github.com/pocc-ledger/pocc/dag
             - github.com/pocc-ledger/pocc/api
+            - github.com/pocc-ledger/pocc/client
+        witness:
+          list-mode: lax
+          files: ["${base-path}/witness/**", "${base-path}/audit/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/
+            - pkg: go.etcd.io/bbolt
+          allow:
+            - github.com/pocc-ledger/pocc/internal/durable
+            - github.com/pocc-ledger/pocc/internal/outbound
+            - github.com/pocc-ledger/pocc/internal/textfile
+            - github.com/pocc-ledger/pocc/internal/parallel
+            - github.com/pocc-ledger/pocc/problem
+            - github.com/pocc-ledger/pocc/identity
+            - github.com/pocc-ledger/pocc/merkle
+            - github.com/pocc-ledger/pocc/schema
+            - github.com/pocc-ledger/pocc/dag
+            - github.com/pocc-ledger/pocc/api
+            - github.com/pocc-ledger/pocc/client
+            - github.com/pocc-ledger/pocc/export
+            - github.com/pocc-ledger/pocc/witness
+        services:
+          list-mode: lax
+          files: ["${base-path}/anchor/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/
+            - pkg: go.etcd.io/bbolt
+          allow:
+            - github.com/pocc-ledger/pocc/internal/durable
+            - github.com/pocc-ledger/pocc/internal/outbound
+            - github.com/pocc-ledger/pocc/internal/textfile
+            - github.com/pocc-ledger/pocc/internal/parallel
+            - github.com/pocc-ledger/pocc/problem
+            - github.com/pocc-ledger/pocc/identity
+            - github.com/pocc-ledger/pocc/merkle
+            - github.com/pocc-ledger/pocc/schema
+            - github.com/pocc-ledger/pocc/dag
+            - github.com/pocc-ledger/pocc/api
+            - github.com/pocc-ledger/pocc/client
+            - github.com/pocc-ledger/pocc/witness
+            - github.com/pocc-ledger/pocc/anchor
 
 formatters:
   enable: [gofmt, goimports]

@@ -51,10 +51,11 @@ func (p *Params) Only(names []string) { p.known, p.fixed = names, true }
 
 // Text returns a parameter, or "" if it is absent.
 func (p *Params) Text(name string) string {
-	if !p.fixed {
+	if !slices.Contains(p.known, name) {
+		if p.fixed {
+			return ""
+		}
 		p.known = append(p.known, name)
-	} else if !slices.Contains(p.known, name) {
-		return ""
 	}
 	switch values := p.values[name]; {
 	case len(values) > 1:
@@ -86,6 +87,14 @@ func (p *Params) Time(name string) time.Time {
 	return schema.Instant(p.Shaped(name, "timestamp"))
 }
 
+// Period returns the times in from and to.
+func (p *Params) Period() (from, to time.Time) {
+	if from, to = p.Time("from"), p.Time("to"); !to.IsZero() && to.Before(from) {
+		p.Refuse("to", "is earlier than from, so nothing could match; swap them")
+	}
+	return from, to
+}
+
 // Number returns a parameter that is a whole number, and whether it is there.
 func (p *Params) Number(name string) (uint64, bool) {
 	text := p.Text(name)
@@ -103,6 +112,15 @@ func (p *Params) Required(name string) uint64 {
 		p.Refuse(name, "is required")
 	}
 	return number
+}
+
+// Limit returns the number of items that a page is to have, or 0 if that is not given.
+func (p *Params) Limit() int {
+	limit, limited := p.Number("limit")
+	if limited && (limit < 1 || limit > MaxPageSize) {
+		p.Refuse("limit", "must be from 1 to %d; follow next_cursor for more", MaxPageSize)
+	}
+	return int(limit)
 }
 
 // Flag returns a parameter that is true or false, and false if it is absent.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -19,7 +20,7 @@ type AsOf string
 func AtSize(size uint64) AsOf { return AsOf(strconv.FormatUint(size, 10)) }
 
 // AtTime is the ledger at that time on its own clock.
-func AtTime(t time.Time) AsOf { return AsOf(timeText(t)) }
+func AtTime(t time.Time) AsOf { return AsOf(TimeText(t)) }
 
 // Size returns the tree size, if that is what a names.
 func (a AsOf) Size() (uint64, bool) {
@@ -61,6 +62,10 @@ type Query struct {
 	Cursor string
 	// Proofs asks for a checkpoint, and for each item's inclusion proof.
 	Proofs bool
+	// Witnessed waits for a checkpoint that has the ledger's quorum. The server then sets
+	// Under to it, which takes the place of the newest.
+	Witnessed bool
+	Under     *merkle.Checkpoint
 	// NoContent leaves out the content that the token could have.
 	NoContent bool
 	// Depth is how far a lineage or an impact goes; 0 sets no limit.
@@ -71,12 +76,12 @@ type Query struct {
 
 // The parameters that each request takes.
 var (
-	ItemParams   = []string{"as_of", "proofs", "content"}
+	ItemParams   = []string{"as_of", "proofs", "witnessed", "content"}
 	PagesParams  = slices.Concat(ItemParams, []string{"limit"})
 	RunParams    = slices.Concat(PagesParams, []string{"cursor"})
 	WalkParams   = slices.Concat(RunParams, []string{"depth"})
 	ListParams   = slices.Concat(filterParams, RunParams)
-	FeedParams   = slices.Concat(filterParams, []string{"proofs", "content"})
+	FeedParams   = slices.Concat(filterParams, []string{"proofs", "witnessed", "content"})
 	NamesParams  = []string{"as_of", "limit", "cursor"}
 	RunsParams   = slices.Concat(NamesParams, []string{"from", "to"})
 	ReportParams = slices.Concat(RunsParams, []string{"run", "agent", "kind"})
@@ -108,9 +113,9 @@ func ReadQuery(p *Params, names []string) Query {
 		Filter: Filter{
 			Type: Choice(p, "type", schema.Types), Statement: Choice(p, "statement", schema.StatementTypes),
 			Status: Choice(p, "status", dag.Statuses), Unreviewed: Choice(p, "unreviewed", []string{"true"}) != "",
-			From: p.Time("from"), To: p.Time("to"), AsOf: AsOf(p.Text("as_of")),
+			AsOf: AsOf(p.Text("as_of")),
 		},
-		Cursor: p.Text("cursor"), Proofs: p.Flag("proofs"), Kind: Choice(p, "kind", ExceptionKinds),
+		Cursor: p.Text("cursor"), Proofs: p.Flag("proofs"), Witnessed: p.Flag("witnessed"), Kind: Choice(p, "kind", ExceptionKinds),
 		NoContent: p.Text("content") != "" && !p.Flag("content"),
 	}
 	for _, param := range q.textParams() {
@@ -121,13 +126,8 @@ func ReadQuery(p *Params, names []string) Query {
 			p.Refuse("as_of", "must be a tree size, or a time such as 2027-01-02T07:04:18Z, with %%2B for the + of an offset")
 		}
 	}
-	if !q.To.IsZero() && q.To.Before(q.From) {
-		p.Refuse("to", "is earlier than from, so nothing could match; swap them")
-	}
-	limit, limited := p.Number("limit")
-	if q.Limit = int(limit); limited && (limit < 1 || limit > MaxPageSize) {
-		p.Refuse("limit", "must be from 1 to %d; follow next_cursor for more", MaxPageSize)
-	}
+	q.From, q.To = p.Period()
+	q.Limit = p.Limit()
 	var deep bool
 	if q.Depth, deep = p.Number("depth"); deep && q.Depth == 0 {
 		p.Refuse("depth", "must be from 1 up; leave it out for no limit")
@@ -137,34 +137,19 @@ func ReadQuery(p *Params, names []string) Query {
 
 // Values is the inverse of [ReadQuery].
 func (q Query) Values() url.Values {
-	values := url.Values{}
-	set := func(name, value string, given bool) {
-		if given && value != "" {
-			values.Set(name, value)
-		}
+	params := map[string]string{
+		"type": string(q.Type), "statement": string(q.Statement), "status": string(q.Status), "kind": string(q.Kind),
+		"from": TimeText(q.From), "to": TimeText(q.To), "as_of": string(q.AsOf), "cursor": q.Cursor,
+		"unreviewed": FlagText(q.Unreviewed), "proofs": FlagText(q.Proofs), "witnessed": FlagText(q.Witnessed),
+		"limit": NumberText(uint64(q.Limit)), "depth": NumberText(q.Depth),
 	}
 	for _, param := range q.textParams() {
-		set(param.name, *param.value, true)
+		params[param.name] = *param.value
 	}
-	for name, value := range map[string]string{
-		"type": string(q.Type), "statement": string(q.Statement), "status": string(q.Status), "kind": string(q.Kind),
-		"from": timeText(q.From), "to": timeText(q.To), "as_of": string(q.AsOf), "cursor": q.Cursor,
-	} {
-		set(name, value, true)
+	if q.NoContent {
+		params["content"] = "false"
 	}
-	set("unreviewed", "true", q.Unreviewed)
-	set("proofs", "true", q.Proofs)
-	set("content", "false", q.NoContent)
-	set("limit", strconv.Itoa(q.Limit), q.Limit != 0)
-	set("depth", strconv.FormatUint(q.Depth, 10), q.Depth != 0)
-	return values
-}
-
-func timeText(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return schema.FormatTime(t)
+	return ValuesOf(params)
 }
 
 // Admits reports whether an entry passes those parts of the filter that need no

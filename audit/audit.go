@@ -2,17 +2,21 @@
 //
 // It reads only the checkpoint and the tiles, once and in order. It recomputes
 // every hash, checks every signature with [crypto/ed25519], and passes every
-// entry through the rules that the server ran.
+// entry through the rules that the server ran. A [Monitor] goes on doing so as the
+// log grows.
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
+	"github.com/pocc-ledger/pocc/witness/bundle"
 )
 
 // Options adjust [Run].
@@ -21,6 +25,9 @@ type Options struct {
 	// extend. Without it or a witness, a log that was cut short or rewritten by
 	// its own operator passes.
 	Since string
+	// Bundles are verified bundles of this log. It must extend the checkpoint of each,
+	// and hold nothing that one has left out.
+	Bundles []*bundle.Bundle
 	// Progress, if set, is told how many entries of all have been checked.
 	Progress func(done, all uint64)
 }
@@ -37,75 +44,53 @@ type Report struct {
 	Retired bool
 }
 
-// A Fault is evidence that the log, or this copy of it, is wrong. Any other error
-// means that the audit could not tell.
-type Fault struct {
-	// Entry is the first entry at fault, if the fault lies in one.
-	Entry *uint64
-	// ActionID is that entry's id, if it could be read.
-	ActionID string
-	// Err says why. For a broken rule it is a *problem.Error.
-	Err error
-}
-
-func faultf(format string, args ...any) *Fault { return &Fault{Err: fmt.Errorf(format, args...)} }
-
-func (f *Fault) Error() string {
-	switch {
-	case f.Entry == nil:
-		return f.Err.Error()
-	case f.ActionID == "":
-		return fmt.Sprintf("entry %d: %v", *f.Entry, f.Err)
-	}
-	return fmt.Sprintf("entry %d (%q): %v", *f.Entry, f.ActionID, f.Err)
-}
-
-func (f *Fault) Unwrap() error { return f.Err }
-
 // ErrNewerRules means that all hashes hold, but that from some entry on the log
 // follows rules which this release does not know.
 var ErrNewerRules = errors.New("the log uses newer rules than this release knows")
 
 // Run audits the log in source. If the log is at fault, the error is a [*Fault].
 func Run(ctx context.Context, source Source, policy *merkle.Policy, options Options) (Report, error) {
-	checkpoint, since, err := openHeads(ctx, source, policy, options.Since)
+	checkpoint, err := fetchCheckpoint(ctx, source, policy)
 	if err != nil {
 		return Report{}, err
 	}
-	tree, rules := newTreeCheck(source, checkpoint.Size), newReplay(checkpoint)
-	for b := range bundles(ctx, source, checkpoint, &rules.names) {
-		for i, entry := range b.entries {
-			if err := checkEntry(ctx, tree, rules, entry, b.hashes[i]); err != nil {
-				return Report{}, err
-			}
-			if tree.Size() == since.Size && tree.Head() != since {
-				return Report{}, faultf("the log was rewritten: its first %d entries have the root %s, but the saved checkpoint has %s", since.Size, tree.Head().Root, since.Root)
-			}
+	a := newAuditor(source)
+	a.bundles, a.progress, a.rules.forQueries = options.Bundles, options.Progress, len(options.Bundles) > 0
+	var since merkle.Checkpoint
+	if options.Since != "" {
+		if since, err = policy.WithoutQuorum().Open(options.Since); err != nil {
+			return Report{}, faultf("the saved checkpoint: %w", err)
 		}
-		if b.err != nil {
-			return Report{}, b.err
-		}
-		if options.Progress != nil {
-			options.Progress(tree.Size(), checkpoint.Size)
+		a.sightings = append(a.sightings, sighting{since, "the saved checkpoint"})
+	}
+	for _, b := range options.Bundles {
+		a.sightings = append(a.sightings, sighting{b.Checkpoint, "the bundle's checkpoint"})
+	}
+	for _, s := range a.sightings {
+		switch {
+		case s.Origin != checkpoint.Origin:
+			return Report{}, faultf("%s is of the log %q, not of %q", s.source, s.Origin, checkpoint.Origin)
+		case s.Size == 0:
+			return Report{}, faultf("%s is of an empty log, which no ledger signs", s.source)
+		case s.Size > checkpoint.Size:
+			return Report{}, s.cutShort(checkpoint.Size)
 		}
 	}
-	if err := ctx.Err(); err != nil {
-		return Report{}, err
-	}
-	if head := tree.Head(); head != checkpoint.Head {
-		return Report{}, faultf("the entries have the root %s, but the checkpoint has %s: one from entry %d on was altered, or an earlier one with every tile above it",
-			head.Root, checkpoint.Root, (head.Size-1)/merkle.TileWidth*merkle.TileWidth)
-	}
-	report, err := rules.finish()
+	report, err := a.advance(ctx, checkpoint)
 	report.Since = since.Size
 	return report, err
 }
 
-// openHeads returns the log's checkpoint, and the head that was saved earlier.
-func openHeads(ctx context.Context, source Source, policy *merkle.Policy, saved string) (checkpoint merkle.Checkpoint, since merkle.Head, err error) {
-	file, err := source.Fetch(ctx, merkle.CheckpointPath)
+// fetchCheckpoint returns the log's checkpoint, for which a ledger may have to wait if
+// the policy has a quorum.
+func fetchCheckpoint(ctx context.Context, source Source, policy *merkle.Policy) (checkpoint merkle.Checkpoint, _ error) {
+	path := merkle.CheckpointPath
+	if policy.HasQuorum() {
+		path += "?witnessed=true"
+	}
+	file, err := source.Fetch(ctx, path)
 	if err != nil {
-		return checkpoint, since, fmt.Errorf("reading the log's checkpoint: %w", err)
+		return checkpoint, fmt.Errorf("reading the log's checkpoint: %w", err)
 	}
 	note, err := merkle.SavedCheckpoint(file)
 	if err == nil {
@@ -113,33 +98,74 @@ func openHeads(ctx context.Context, source Source, policy *merkle.Policy, saved 
 	}
 	switch {
 	case err != nil:
-		return checkpoint, since, &Fault{Err: err}
+		return checkpoint, &Fault{Err: err}
 	case checkpoint.Size == 0:
-		return checkpoint, since, faultf("the log is empty, but a ledger always holds its genesis")
-	case saved == "":
-		return checkpoint, since, nil
+		return checkpoint, faultf("the log is empty, but a ledger always holds its genesis")
 	}
-	earlier, err := policy.WithoutQuorum().Open(saved)
-	switch {
-	case err != nil:
-		err = faultf("the saved checkpoint: %w", err)
-	case earlier.Origin != checkpoint.Origin:
-		err = faultf("the saved checkpoint is of the log %q, not of %q", earlier.Origin, checkpoint.Origin)
-	case earlier.Size == 0:
-		err = faultf("the saved checkpoint is of an empty log, which no ledger signs")
-	case earlier.Size > checkpoint.Size:
-		err = faultf("the log was cut short: it has %d entries, but it once signed for %d", checkpoint.Size, earlier.Size)
+	return checkpoint, nil
+}
+
+// An auditor has checked a log up to some entry.
+type auditor struct {
+	source    Source
+	tree      *treeCheck
+	rules     *replay
+	sightings []sighting
+	bundles   []*bundle.Bundle
+	progress  func(done, all uint64)
+	// passed, if set, is told of each entry that has passed, and of the hashes that it completed.
+	passed func(*dag.Record, []merkle.Hash)
+}
+
+func newAuditor(source Source) *auditor {
+	return &auditor{source: source, tree: &treeCheck{Tree: merkle.NewTree(), source: source}, rules: newReplay()}
+}
+
+// advance checks the entries from where the auditor stands up to a checkpoint. After an
+// error that is no [*Fault], it can be called again.
+func (a *auditor) advance(ctx context.Context, checkpoint merkle.Checkpoint) (Report, error) {
+	a.rules.report.Checkpoint, a.tree.size, a.tree.tiles = checkpoint, checkpoint.Size, map[merkle.Tile][][]byte{}
+	err := a.replay(ctx, checkpoint)
+	if fault, ok := errors.AsType[*Fault](err); ok && fault.Entry != nil {
+		fault.Evidence = proveEntry(ctx, a.source, checkpoint, *fault.Entry)
 	}
-	return checkpoint, earlier.Head, err
+	if err != nil {
+		return Report{}, err
+	}
+	if head := a.tree.Head(); head != checkpoint.Head {
+		return Report{}, faultf("the entries have the root %s, but the checkpoint has %s: one from entry %d on was altered, or an earlier one with every tile above it",
+			head.Root, checkpoint.Root, (head.Size-1)/merkle.TileWidth*merkle.TileWidth)
+	}
+	return a.rules.finish()
+}
+
+func (a *auditor) replay(ctx context.Context, checkpoint merkle.Checkpoint) error {
+	for b := range batches(ctx, a.source, checkpoint, &a.rules.names, a.tree.Size()) {
+		for i, entry := range b.entries {
+			if err := a.checkEntry(ctx, entry, b.hashes[i]); err != nil {
+				return err
+			}
+			if err := a.checkClaims(ctx, checkpoint); err != nil {
+				return err
+			}
+		}
+		if b.err != nil {
+			return b.err
+		}
+		if a.progress != nil {
+			a.progress(a.tree.Size(), checkpoint.Size)
+		}
+	}
+	return ctx.Err()
 }
 
 // checkEntry checks the next entry against its hash in the tile, the rules, and
 // the tiles above.
-func checkEntry(ctx context.Context, tree *treeCheck, rules *replay, e *entry, tiled merkle.Hash) error {
-	index := tree.Size()
-	err := rules.judge(e)
+func (a *auditor) checkEntry(ctx context.Context, e *entry, tiled merkle.Hash) error {
+	index := a.tree.Size()
+	record, err := a.rules.judge(e)
 	if e.leaf != tiled {
-		tile := merkle.TileAt(tree.size, 0, index/merkle.TileWidth).Path()
+		tile := merkle.TileAt(a.tree.size, 0, index/merkle.TileWidth).Path()
 		if err != nil {
 			err = fmt.Errorf("it was altered, and no longer matches its hash in %s: %w", tile, err)
 		} else {
@@ -149,5 +175,44 @@ func checkEntry(ctx context.Context, tree *treeCheck, rules *replay, e *entry, t
 	if err != nil {
 		return &Fault{Entry: &index, ActionID: e.id(), Err: err}
 	}
-	return tree.append(ctx, e.leaf)
+	completed := a.tree.Append(e.leaf)
+	if a.passed != nil && record != nil {
+		a.passed(record, completed)
+	}
+	return a.tree.check(ctx, completed)
+}
+
+// checkClaims checks what others have said of the log at just the size that it has reached.
+func (a *auditor) checkClaims(ctx context.Context, checkpoint merkle.Checkpoint) error {
+	for _, s := range a.sightings {
+		if s.Size != a.tree.Size() || s.Head == a.tree.Head() {
+			continue
+		}
+		if fork, _ := merkle.Compare(tilesOf(ctx, a.source, checkpoint), s.Checkpoint, checkpoint); fork != nil {
+			return s.forked(fork)
+		}
+		return faultf("the log was rewritten: its first %d entries have the root %s, but %s has %s", s.Size, a.tree.Head().Root, s.source, s.Root)
+	}
+	for _, b := range a.bundles {
+		if b.TreeSize == a.tree.Size() && b.TreeSize == a.rules.history.Size() {
+			if err := checkComplete(a.rules.history, b); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkComplete holds the authority's claim in a bundle against the log.
+func checkComplete(h dag.History, b *bundle.Bundle) error {
+	selection, tooMany := bundle.Select(h, b.Origin, b.Subject)
+	if tooMany != nil {
+		return faultf("the authority signed that the bundle about %s is complete, but the log has more than a bundle can hold", b.Subject)
+	}
+	for _, index := range selection.Claimed {
+		if _, held := slices.BinarySearchFunc(b.Entries, index, func(e bundle.Entry, index uint64) int { return cmp.Compare(e.Index, index) }); !held {
+			return &Fault{Entry: &index, ActionID: h.Node(index).ID, Err: fmt.Errorf("the bundle about %s leaves it out, though the authority signed that it is complete", b.Subject)}
+		}
+	}
+	return nil
 }

@@ -69,7 +69,7 @@ func TestQuorum(t *testing.T) {
 	files[merkle.CheckpointPath] = must.Get(note.Sign(signed, must.Get(cosignature.NewSignerForCosignatureV1(private))(t)))(t)
 	// The log's own word is enough to hold it to an earlier checkpoint.
 	report, err := audit.Run(t.Context(), files, strict, audit.Options{Since: checkpointOf(logOf(2))})
-	if err != nil || !slices.Equal(report.Checkpoint.Witnesses, []string{"w"}) {
+	if err != nil || len(report.Checkpoint.Witnesses) != 1 || report.Checkpoint.Witnesses[0].Witness != "w" {
 		t.Errorf("once cosigned: got the witnesses %v, %v", report.Checkpoint.Witnesses, err)
 	}
 }
@@ -89,9 +89,9 @@ func TestSince(t *testing.T) {
 		saved forge.Files
 		want  string
 	}{
-		"cut short":           {logOf(7), "cut short: it has 6 entries, but it once signed for 7"},
-		"rewritten":           {logOf(3, dropped), "rewritten: its first 4 entries"},
-		"last entry replaced": {logOf(5, dropped), "rewritten: its first 6 entries"},
+		"cut short":           {logOf(7), "cut short: it has 6 entries, but the saved checkpoint is signed for 7"},
+		"rewritten":           {logOf(3, dropped), "does not extend the saved checkpoint, of 4 entries"},
+		"last entry replaced": {logOf(5, dropped), "does not extend the saved checkpoint, of 6 entries"},
 		"saved when empty":    {logOf(0), "empty log"},
 		"saved from another":  {forge.Log(other, entries(3)), `of the log "audit.example/other"`},
 		"saved from a forger": {forge.Log(fixed(merkle.NewSigner(origin, stranger)), entries(3)), "the saved checkpoint: "},

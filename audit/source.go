@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/internal/textfile"
@@ -17,7 +18,8 @@ import (
 // client.Conn. Nothing that it returns is trusted.
 type Source interface {
 	// Fetch returns the file at a path such as "checkpoint" or "tile/0/000". If
-	// there is none, its error matches fs.ErrNotExist or problem.NotFound.
+	// there is none, its error matches fs.ErrNotExist or problem.NotFound. The
+	// checkpoint's path may end in a query, which only a ledger heeds.
 	Fetch(ctx context.Context, path string) ([]byte, error)
 }
 
@@ -26,6 +28,7 @@ type Folder string
 
 // Fetch implements [Source].
 func (f Folder) Fetch(ctx context.Context, path string) ([]byte, error) {
+	path, _, _ = strings.Cut(path, "?")
 	return textfile.Load(f.path(path), merkle.MaxTileSize, func(file []byte) ([]byte, error) { return file, ctx.Err() })
 }
 

@@ -10,27 +10,24 @@ import (
 type treeCheck struct {
 	*merkle.Tree
 	source Source
-	size   uint64
-	// tiles holds the hashes of the tile in use at each level.
-	tiles map[int][][]byte
+	// size is that of the checkpoint, and tiles holds the hashes of its tiles that are in use.
+	size  uint64
+	tiles map[merkle.Tile][][]byte
 }
 
-func newTreeCheck(source Source, size uint64) *treeCheck {
-	return &treeCheck{Tree: merkle.NewTree(), source: source, size: size, tiles: map[int][][]byte{}}
-}
-
-func (t *treeCheck) append(ctx context.Context, leaf merkle.Hash) error {
-	completed := t.Append(leaf)
+// check takes the hashes that the last leaf has completed.
+func (t *treeCheck) check(ctx context.Context, completed []merkle.Hash) error {
 	for height := merkle.TileHeight; height < len(completed); height += merkle.TileHeight {
 		node := t.Size()>>height - 1
 		tile := merkle.TileAt(t.size, height/merkle.TileHeight, node/merkle.TileWidth)
-		if node == tile.First() {
-			var err error
-			if t.tiles[tile.Level], err = fetchTile(ctx, t.source, tile); err != nil {
+		if t.tiles[tile] == nil {
+			hashes, err := fetchTile(ctx, t.source, tile)
+			if err != nil {
 				return err
 			}
+			t.tiles[tile] = hashes
 		}
-		if merkle.Hash(t.tiles[tile.Level][node-tile.First()]) != completed[height] {
+		if merkle.Hash(t.tiles[tile][node-tile.First()]) != completed[height] {
 			return faultf("entries %d to %d do not match their hash in %s: one of them, or that tile, was altered", node<<height, t.Size()-1, tile.Path())
 		}
 	}

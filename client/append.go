@@ -21,8 +21,8 @@ func (c *Client) Append(ctx context.Context, action *schema.Signed) (*Record, er
 	if unsigned {
 		path = "v1/statements"
 	}
-	records, err := c.send(ctx, actions, path, action.Submission(), func(body []byte, err error) (api.Batch, error) {
-		answer, err := decode[api.Stated](body, err)
+	records, err := c.send(ctx, actions, c.witnessed(path, nil), action.Submission(), func(body []byte, err error) (api.Batch, error) {
+		answer, err := Decode[api.Stated](body, err)
 		if unsigned && err == nil {
 			err = c.adopt(&actions[0], answer.Action)
 		}
@@ -56,7 +56,7 @@ func (c *Client) AppendBatch(ctx context.Context, actions []*schema.Signed) ([]*
 	for _, action := range actions {
 		body = append(append(body, action.Submission()...), '\n')
 	}
-	return c.send(ctx, actions, "v1/actions/batch?proofs=true", body, decode[api.Batch])
+	return c.send(ctx, actions, c.witnessed("v1/actions/batch", map[string]string{"proofs": "true"}), body, Decode[api.Batch])
 }
 
 // send verifies the answer to an append against the bytes that were sent, not

@@ -34,7 +34,8 @@ type Config struct {
 	Token string
 
 	// Policy names the log key. It comes from the ledger's operator, as the file
-	// trust.policy.
+	// trust.policy. If it has a quorum, each answer waits for the witnesses; to do
+	// without, give [merkle.Policy.WithoutQuorum].
 	Policy *merkle.Policy
 	// TrustOnFirstUse stands in for a Policy: the key is whichever the server
 	// shows when it is dialled, so an impostor goes unnoticed.
@@ -50,6 +51,26 @@ type Config struct {
 	Transport http.RoundTripper
 }
 
+// CheckTrust refuses a configuration that says nothing of which key to trust.
+func (c Config) CheckTrust() error {
+	if c.Policy == nil && !c.TrustOnFirstUse {
+		return errors.New("the client needs a Policy to check answers against: read the ledger's trust.policy with merkle.ReadPolicy, or set TrustOnFirstUse")
+	}
+	return nil
+}
+
+// PolicyFor returns the Policy, or if there is none one with the key that a ledger shows.
+func (c Config) PolicyFor(info api.Ledger) (*merkle.Policy, error) {
+	if c.Policy != nil {
+		return c.Policy, nil
+	}
+	policy, err := merkle.LogPolicy("", info.LogKey)
+	if err != nil {
+		return nil, fmt.Errorf("%s gave no usable log key: %w", c.URL, err)
+	}
+	return policy, nil
+}
+
 // A Client is a verifying connection to one ledger. It is safe for concurrent
 // use.
 type Client struct {
@@ -62,8 +83,8 @@ type Client struct {
 
 // Dial connects to a ledger, and checks that it is one that config trusts.
 func Dial(ctx context.Context, config Config) (*Client, error) {
-	if config.Policy == nil && !config.TrustOnFirstUse {
-		return nil, errors.New("the client needs a Policy to check answers against: read the ledger's trust.policy with merkle.ReadPolicy, or set TrustOnFirstUse")
+	if err := config.CheckTrust(); err != nil {
+		return nil, err
 	}
 	conn, err := NewConn(config)
 	if err != nil {
@@ -73,11 +94,9 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	policy := config.Policy
-	if policy == nil {
-		if policy, err = merkle.ParsePolicy(merkle.PolicyFile(info.LogKey)); err != nil {
-			return nil, fmt.Errorf("%s gave no usable log key: %w", conn.base, err)
-		}
+	policy, err := config.PolicyFor(info)
+	if err != nil {
+		return nil, err
 	}
 	if !slices.Contains(policy.Origins(), info.Origin) {
 		return nil, evidence(fmt.Errorf("%s is the ledger %q, but the policy trusts only %s", conn.base, info.Origin, strings.Join(policy.Origins(), ", ")))
@@ -89,7 +108,11 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 		}
 	}
 	// A wrong key or a rollback shows now, before anything is sent to be logged.
-	if _, err := c.Refresh(ctx); err != nil {
+	note, err := c.Fetch(ctx, merkle.CheckpointPath)
+	if err == nil {
+		_, err = c.heads.admit(ctx, c.Checkpoint(), string(note), nil)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -113,15 +136,35 @@ func (c *Client) WithoutContent() *Client {
 	return &lean
 }
 
-// Checkpoint returns the newest checkpoint that the client has verified.
+// Policy returns the policy against which the client checks answers.
+func (c *Client) Policy() *merkle.Policy { return c.heads.policy }
+
+// witnessed asks, with any other parameters, for a checkpoint that the policy can accept.
+func (c *Client) witnessed(path string, params map[string]string) string {
+	values := api.ValuesOf(params)
+	if c.Policy().HasQuorum() {
+		values.Set("witnessed", "true")
+	}
+	return strings.TrimSuffix(path+"?"+values.Encode(), "?")
+}
+
+// Checkpoint returns the newest checkpoint that the client has seen the log sign. Until
+// the first answer after dialling, it may lack the policy's quorum.
 func (c *Client) Checkpoint() merkle.Checkpoint { return *c.heads.newest.Load() }
 
-// Refresh fetches and verifies the ledger's newest checkpoint.
+// Refresh fetches and verifies the ledger's newest checkpoint, with the policy's quorum.
 func (c *Client) Refresh(ctx context.Context) (merkle.Checkpoint, error) {
 	before := c.Checkpoint()
-	note, err := c.Fetch(ctx, merkle.CheckpointPath)
+	note, err := c.Fetch(ctx, c.witnessed(merkle.CheckpointPath, nil))
 	if err != nil {
 		return merkle.Checkpoint{}, err
 	}
 	return c.heads.accept(ctx, before, string(note), nil)
+}
+
+// Link checks that a checkpoint from elsewhere, such as a witness or a bundle, is of the
+// history that the client has seen. If it is not, the error matches [ErrInconsistent].
+func (c *Client) Link(ctx context.Context, other merkle.Checkpoint) error {
+	_, err := c.heads.admit(ctx, merkle.Checkpoint{}, other.Note, nil)
+	return err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/internal/outbound"
 	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/problem"
 )
@@ -36,6 +37,7 @@ type Conn struct {
 	base, token string
 	http        http.Client
 	retryFor    time.Duration
+	bodyType    string // JSON if it is empty
 }
 
 // A StatusError is an HTTP failure that did not come with a problem document,
@@ -60,19 +62,16 @@ func (e *StatusError) Is(target error) bool {
 
 // NewConn returns a connection as config describes it, and sends nothing yet.
 func NewConn(config Config) (*Conn, error) {
-	base, err := url.Parse(strings.TrimSpace(config.URL))
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil || base.RawQuery != "" || base.Fragment != "" {
+	base, err := outbound.Base(config.URL)
+	if err != nil {
 		return nil, errors.New("the ledger's URL must be like http://127.0.0.1:8420 or https://ledger.example.com/prod")
 	}
 	c := &Conn{
-		base:     strings.TrimRight(base.String(), "/"),
+		base:     base,
 		token:    textfile.Trim([]byte(config.Token)),
 		retryFor: cmp.Or(config.RetryFor, defaultRetryFor),
-		http: http.Client{
-			Transport: config.Transport,
-			// The token and the actions go to the address that was named, or nowhere.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
+		// The token and the actions go to the address that was named, or nowhere.
+		http: http.Client{Transport: config.Transport, CheckRedirect: outbound.NoRedirect},
 	}
 	if strings.ContainsFunc(c.token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, errors.New("the token holds a space, a line break or a character beyond ASCII; it should be one word that begins with pocc_")
@@ -97,12 +96,20 @@ func (c *Conn) Close() { c.http.CloseIdleConnections() }
 
 // Info returns what the ledger says of itself.
 func (c *Conn) Info(ctx context.Context) (api.Ledger, error) {
-	return decode[api.Ledger](c.Fetch(ctx, "v1/ledger"))
+	return Decode[api.Ledger](c.Fetch(ctx, "v1/ledger"))
 }
 
 // Fetch returns the body at a path below the ledger's URL, such as "checkpoint".
 func (c *Conn) Fetch(ctx context.Context, path string) ([]byte, error) {
 	answer, _, err := c.retry(ctx, http.MethodGet, path, nil)
+	return answer, err
+}
+
+// Post is [Conn.Fetch] for a request with a body, which must be safe to repeat.
+func (c *Conn) Post(ctx context.Context, path, contentType string, body []byte) ([]byte, error) {
+	typed := *c
+	typed.bodyType = contentType
+	answer, _, err := typed.retry(ctx, http.MethodPost, path, body)
 	return answer, err
 }
 
@@ -112,12 +119,12 @@ func (c *Conn) CreateToken(ctx context.Context, grant api.Grant) (api.Token, err
 	if err == nil {
 		body, _, err = c.attempt(ctx, http.MethodPost, "v1/tokens", body)
 	}
-	return decode[api.Token](body, err)
+	return Decode[api.Token](body, err)
 }
 
 // Tokens lists the ledger's tokens.
 func (c *Conn) Tokens(ctx context.Context) ([]api.Token, error) {
-	tokens, err := decode[api.Tokens](c.Fetch(ctx, "v1/tokens"))
+	tokens, err := Decode[api.Tokens](c.Fetch(ctx, "v1/tokens"))
 	return tokens.Items, err
 }
 
@@ -127,7 +134,8 @@ func (c *Conn) RevokeToken(ctx context.Context, id string) error {
 	return err
 }
 
-func decode[T any](body []byte, err error) (answer T, _ error) {
+// Decode reads the JSON that [Conn.Fetch] or [Conn.Post] has returned.
+func Decode[T any](body []byte, err error) (answer T, _ error) {
 	if err != nil {
 		return answer, err
 	}
@@ -184,7 +192,7 @@ func (c *Conn) open(ctx context.Context, method, path string, body []byte) (_ io
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("Content-Type", cmp.Or(c.bodyType, "application/json"))
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
@@ -200,7 +208,7 @@ func (c *Conn) open(ctx context.Context, method, path string, body []byte) (_ io
 	if err != nil {
 		return nil, 0, err
 	}
-	if refusal, err := decode[problem.Error](answer, nil); err == nil && refusal.Code.Status() == response.StatusCode && refusal.Detail != "" {
+	if refusal, err := Decode[problem.Error](answer, nil); err == nil && refusal.Code.Status() == response.StatusCode && refusal.Detail != "" {
 		return nil, retryAfter, &refusal
 	}
 	return nil, retryAfter, &StatusError{URL: request.URL.String(), Status: response.StatusCode}

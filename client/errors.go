@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 
+	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -23,16 +24,19 @@ type EvidenceError struct {
 	// For [ErrInconsistent], Seen is the checkpoint that the client held and
 	// Offered the one that it refused. Keep them: the log signed both.
 	Seen, Offered string
+	// Fork is set too if anyone can check that they conflict. That the log has merely
+	// gone back in time cannot be shown to others.
+	Fork *merkle.Fork
 }
 
 func evidence(err error) error { return &EvidenceError{Err: err} }
 
 func (e *EvidenceError) Error() string { return e.Err.Error() }
 
-// Is matches [ErrEvidence], and [ErrInconsistent] where that is the cause. Err is
-// not unwrapped: a fault in an action that the ledger sent is not a refusal.
+// Is matches [ErrEvidence], and [ErrInconsistent] or [merkle.ErrNoQuorum] where that is
+// the cause. Err is not unwrapped: a fault in an action that the ledger sent is not a refusal.
 func (e *EvidenceError) Is(target error) bool {
-	return target == ErrEvidence || target == ErrInconsistent && e.Seen != ""
+	return target == ErrEvidence || target == ErrInconsistent && e.Seen != "" || target == merkle.ErrNoQuorum && errors.Is(e.Err, target)
 }
 
 // An UnconfirmedError is an append that may or may not have been logged. Sending

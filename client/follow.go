@@ -85,7 +85,7 @@ func (f *follower) stream(ctx context.Context) (retryAfter time.Duration, _ erro
 	defer hangUp()
 	watchdog := time.AfterFunc(silence, hangUp)
 	defer watchdog.Stop()
-	values := api.Query{Filter: f.filter, Proofs: true, NoContent: f.client.view.NoContent}.Values()
+	values := api.Query{Filter: f.filter, Proofs: true, Witnessed: f.client.Policy().HasQuorum(), NoContent: f.client.view.NoContent}.Values()
 	values.Set("after", strconv.FormatUint(f.next-1, 10))
 	r := reply[api.Found]{client: f.client, before: f.client.Checkpoint()}
 	body, retryAfter, err := f.client.open(streaming, http.MethodGet, "v1/feed?"+values.Encode(), nil)
@@ -136,7 +136,7 @@ func (f *follower) event(ctx context.Context, r reply[api.Found], id uint64, dat
 		}
 		return nil
 	}
-	found, err := decode[api.Found](data, nil)
+	found, err := Decode[api.Found](data, nil)
 	if err != nil {
 		return evidence(fmt.Errorf("an event of the feed: %w", err))
 	}

@@ -49,7 +49,7 @@ func (c *Client) listFrom(ctx context.Context, q api.Query, next uint64) iter.Se
 		} else if !bySize {
 			atLeast = 0
 		}
-		each(q, func(q api.Query) ([]*Record, string, error) {
+		Each(q, func(q api.Query) ([]*Record, string, error) {
 			r, err := ask[api.Page](ctx, c, "v1/actions", q)
 			if err != nil {
 				return nil, "", err
@@ -64,8 +64,8 @@ func (c *Client) listFrom(ctx context.Context, q api.Query, next uint64) iter.Se
 	}
 }
 
-// each yields the items of every page of an answer, and last any error.
-func each[T any](q api.Query, page func(api.Query) (items []T, next string, _ error)) iter.Seq2[T, error] {
+// Each yields the items of every page of an answer, and last any error.
+func Each[T any](q api.Query, page func(api.Query) (items []T, next string, _ error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for q := q; ; q.Limit = api.MaxPageSize {
 			items, next, err := page(q)

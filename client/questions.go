@@ -78,7 +78,7 @@ func (c *Client) Inbox(ctx context.Context, agent string) (*Inbox, error) {
 
 // rows yields an answer that has no proofs, and is the ledger's word.
 func rows[T any](ctx context.Context, c *Client, path string, q api.Query) iter.Seq2[T, error] {
-	return each(q, func(q api.Query) ([]T, string, error) {
+	return Each(q, func(q api.Query) ([]T, string, error) {
 		r, err := ask[api.Paged[T]](ctx, c, path, q)
 		return r.answer.Items, r.answer.NextCursor, err
 	})
@@ -117,7 +117,7 @@ type Timeline struct {
 // Timeline returns a whole run.
 func (c *Client) Timeline(ctx context.Context, run string) (*Timeline, error) {
 	t, l := &Timeline{Uncovered: map[uint64]bool{}}, &listing{filter: api.Filter{Run: run}, gaps: true}
-	for record, err := range each(api.Query{Proofs: true, Limit: api.MaxPageSize}, func(q api.Query) ([]*Record, string, error) {
+	for record, err := range Each(api.Query{Proofs: true, Limit: api.MaxPageSize}, func(q api.Query) ([]*Record, string, error) {
 		r, err := askAbout[api.Timeline](ctx, c, "v1/runs/%s", run, q)
 		if err != nil {
 			return nil, "", err

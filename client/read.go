@@ -24,8 +24,9 @@ type reply[T any] struct {
 func ask[T any](ctx context.Context, c *Client, path string, q api.Query) (reply[T], error) {
 	q.AsOf = cmp.Or(q.AsOf, c.view.AsOf)
 	q.NoContent = q.Proofs && (q.NoContent || c.view.NoContent) // only answers with actions have either
+	q.Witnessed = q.Proofs && c.Policy().HasQuorum()
 	before := c.Checkpoint()
-	answer, err := decode[T](c.Fetch(ctx, path+"?"+q.Values().Encode()))
+	answer, err := Decode[T](c.Fetch(ctx, path+"?"+q.Values().Encode()))
 	return reply[T]{answer, c, before}, err
 }
 
@@ -118,4 +119,32 @@ func (c *Client) Get(ctx context.Context, id string) (*Record, error) {
 		r.answer.Content.Omitted = false // one action always has room, so asking again would never end
 	}
 	return r.verifyFound(ctx, id, r.answer)
+}
+
+// Prove is [Client.Get] without state or content. It does not wait for witnesses that
+// have seen the action already, so it works while they are down.
+func (c *Client) Prove(ctx context.Context, id string) (*Record, error) {
+	path, err := pathOf("v1/actions/%s/proof", id)
+	if err != nil {
+		return nil, err
+	}
+	before := c.Checkpoint()
+	if c.Policy().HasQuorum() {
+		before = merkle.Checkpoint{} // the newest with a quorum may be older than the newest seen
+	}
+	file, err := c.Fetch(ctx, c.witnessed(path, nil))
+	if err != nil {
+		return nil, err
+	}
+	record, err := VerifyProof(c.Policy(), file)
+	if err == nil && record.Action.ID != id {
+		err = evidence(fmt.Errorf("asked for %q, the ledger gave %q", id, record.Action.ID))
+	}
+	if err == nil {
+		_, err = c.heads.accept(ctx, before, record.Checkpoint.Note, []*Record{record})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return record, nil
 }

@@ -36,8 +36,8 @@ func newTracker(conn *Conn, policy *merkle.Policy, origin string) *tracker {
 	return t
 }
 
-func (t *tracker) open(policy *merkle.Policy, note string) (merkle.Checkpoint, error) {
-	c, err := policy.Open(note)
+func (t *tracker) open(note string) (merkle.Checkpoint, error) {
+	c, err := t.policy.WithoutQuorum().Open(note)
 	switch {
 	case err != nil:
 		return c, evidence(err)
@@ -50,7 +50,7 @@ func (t *tracker) open(policy *merkle.Policy, note string) (merkle.Checkpoint, e
 }
 
 func (t *tracker) resume(note string) error {
-	c, err := t.open(t.policy.WithoutQuorum(), note)
+	c, err := t.open(note)
 	t.newest.Store(&c)
 	return err
 }
@@ -58,10 +58,22 @@ func (t *tracker) resume(note string) error {
 // accept verifies the checkpoint of an answer, and that the answer's records are
 // in its tree. Before is the newest checkpoint from when the request was sent.
 func (t *tracker) accept(ctx context.Context, before merkle.Checkpoint, note string, records []*Record) (merkle.Checkpoint, error) {
+	c, err := t.admit(ctx, before, note, records)
+	if err != nil {
+		return c, err
+	}
+	if err := t.policy.CheckQuorum(c); err != nil {
+		return c, evidence(err)
+	}
+	return c, nil
+}
+
+// admit is accept without the quorum: what the log alone has signed can show a fork too.
+func (t *tracker) admit(ctx context.Context, before merkle.Checkpoint, note string, records []*Record) (merkle.Checkpoint, error) {
 	c, known := t.accepted.Get(note)
 	if !known {
 		var err error
-		if c, err = t.open(t.policy, note); err != nil {
+		if c, err = t.open(note); err != nil {
 			return c, err
 		}
 	}
@@ -118,7 +130,7 @@ func (t *tracker) checkConsistent(ctx context.Context, seen, offered merkle.Chec
 	var proof api.Proof
 	if older.Size < newer.Size {
 		var err error
-		proof, err = decode[api.Proof](t.conn.Fetch(ctx, fmt.Sprintf("v1/proofs/consistency?from=%d&to=%d", older.Size, newer.Size)))
+		proof, err = Decode[api.Proof](t.conn.Fetch(ctx, fmt.Sprintf("v1/proofs/consistency?from=%d&to=%d", older.Size, newer.Size)))
 		if errors.Is(err, problem.BadRequest) {
 			return inconsistent(seen, offered, fmt.Errorf("it signed for %d entries, and no longer has them", newer.Size))
 		}
@@ -127,11 +139,28 @@ func (t *tracker) checkConsistent(ctx context.Context, seen, offered merkle.Chec
 		}
 	}
 	if err := merkle.CheckConsistency(older, newer, proof.Hashes); err != nil {
-		return inconsistent(seen, offered, err)
+		failure := inconsistent(seen, offered, err)
+		failure.Fork = t.proveFork(ctx, seen, offered)
+		return failure
 	}
 	return nil
 }
 
-func inconsistent(seen, offered merkle.Checkpoint, why error) error {
+// proveFork returns nil if the ledger's tiles do not give the evidence.
+func (t *tracker) proveFork(ctx context.Context, older, newer merkle.Checkpoint) *merkle.Fork {
+	if older.Size > newer.Size {
+		older, newer = newer, older
+	}
+	fork, _ := merkle.Compare(merkle.Tiles{Size: newer.Size, Fetch: func(tile merkle.Tile) ([][]byte, error) {
+		data, err := t.conn.Fetch(ctx, tile.Path())
+		if err != nil {
+			return nil, err
+		}
+		return tile.Split(data)
+	}}, older, newer)
+	return fork
+}
+
+func inconsistent(seen, offered merkle.Checkpoint, why error) *EvidenceError {
 	return &EvidenceError{Err: fmt.Errorf("%w: %w", ErrInconsistent, why), Seen: seen.Note, Offered: offered.Note}
 }

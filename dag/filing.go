@@ -24,6 +24,7 @@ func (r *Record) FileForQueries(h History, a *schema.Signed) {
 	r.fileUnder(WithHash, *a.Content())
 	if a.Statement != nil {
 		r.Topics = append(r.Topics, OfStatement(r.Statement), WithHash(a.ContentHash))
+		r.fileSubjects(a.Statement)
 	}
 	switch {
 	case r.Statement == schema.Dispute:
@@ -41,6 +42,19 @@ func (r *Record) FileForQueries(h History, a *schema.Signed) {
 func (r *Record) fileUnder(topic func(string) Topic, text string) {
 	if text != "" {
 		r.Topics = append(r.Topics, topic(text))
+	}
+}
+
+func (r *Record) fileSubjects(s *schema.Statement) {
+	body, issues := s.Body.(map[string]any)
+	if !issues {
+		return
+	}
+	r.Topics = append(r.Topics, WithSubject(s.Type, "agent_id", s.Agent), WithSubject(s.Type, "key", s.Key))
+	for _, member := range s.Type.Series().Indexed {
+		if value, ok := body[member].(string); ok {
+			r.Topics = append(r.Topics, WithSubject(s.Type, member, value))
+		}
 	}
 }
 

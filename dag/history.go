@@ -62,6 +62,21 @@ func Under(h History, t Topic, from uint64) iter.Seq[uint64] {
 	}
 }
 
+// LastUnder returns the last entry below an index that is under all of the topics.
+func LastUnder(h History, below uint64, topics ...Topic) (uint64, bool) {
+	for agreed, i := 0, 0; agreed < len(topics); i = (i + 1) % len(topics) {
+		index, ok := h.Last(topics[i], below)
+		if !ok {
+			return 0, false
+		}
+		if index+1 < below {
+			agreed = 0
+		}
+		below, agreed = index+1, agreed+1
+	}
+	return below - 1, true
+}
+
 // SizeAt returns how many entries were received before t.
 func SizeAt(h History, t time.Time) uint64 {
 	return uint64(sort.Search(int(h.Size()), func(i int) bool { return !h.Node(uint64(i)).ReceivedAt.Before(t) }))

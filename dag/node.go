@@ -9,6 +9,10 @@ import (
 	"github.com/pocc-ledger/pocc/schema"
 )
 
+// Layout changes whenever packed nodes or topics change their meaning, so that whatever
+// has stored them knows to work them out anew.
+const Layout = "layout 4"
+
 // A Node is what the rules remember of an entry.
 type Node struct {
 	Index     uint64
@@ -30,10 +34,12 @@ type Node struct {
 	// and for an assertion the first of its revision chain.
 	Subject uint64
 	// Party is a DELEGATE's delegate, a COMMIT's beneficiary, the author of a
-	// challenge's target, the name that gets a key, or the agent of an erasure.
+	// challenge's target, the name that gets a key, or the agent of an erasure or a serial.
 	Party string
-	// Key is the did:key of a key statement, or the run of an erasure.
+	// Key is the did:key of a key statement or a serial, or the run of an erasure.
 	Key string
+	// Serial is what a statement issues or revokes.
+	Serial string
 	// Depth counts the delegations in the chain down to this one.
 	Depth uint64
 	// Standing counts the challenges to an action that are not withdrawn, just
@@ -108,7 +114,7 @@ func (n Node) kind() string {
 // pointer for the garbage collector to follow.
 func (n *Node) Pack() string {
 	b := append(make([]byte, 0, 320), n.Hash[:]...)
-	for _, text := range [...]string{n.ID, n.Agent, string(n.Type), string(n.Statement), n.Party, string(n.Outcome), n.Key, n.Run, n.links} {
+	for _, text := range [...]string{n.ID, n.Agent, string(n.Type), string(n.Statement), n.Party, string(n.Outcome), n.Key, n.Serial, n.Run, n.links} {
 		b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
 	}
 	for _, number := range [...]uint64{n.Rules, n.Rekeyed, n.Subject, n.Depth, n.Standing, packTime(n.Timestamp), packTime(n.ReceivedAt), packTime(n.Deadline)} {
@@ -122,7 +128,7 @@ func Unpack(index uint64, packed string) Node {
 	n := Node{Index: index}
 	u := unpacker(packed[copy(n.Hash[:], packed):])
 	n.ID, n.Agent, n.Type, n.Statement = u.text(), u.text(), schema.Type(u.text()), schema.StatementType(u.text())
-	n.Party, n.Outcome, n.Key, n.Run, n.links = u.text(), schema.Outcome(u.text()), u.text(), u.text(), u.text()
+	n.Party, n.Outcome, n.Key, n.Serial, n.Run, n.links = u.text(), schema.Outcome(u.text()), u.text(), u.text(), u.text(), u.text()
 	n.Rules, n.Rekeyed, n.Subject, n.Depth, n.Standing = u.number(), u.number(), u.number(), u.number(), u.number()
 	n.Timestamp, n.ReceivedAt, n.Deadline = u.time(), u.time(), u.time()
 	return n

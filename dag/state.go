@@ -109,16 +109,24 @@ func headOf(h History, n Node) uint64 {
 	return max(head, n.Index)
 }
 
-func challengeState(h History, n Node) State {
-	s := State{Status: Open}
+// AnswerTo returns the first answer to a challenge.
+func AnswerTo(h History, n Node) (Node, bool) {
 	answer, answered := first(h, answersTo(n.Index), 0)
 	if revision, ok := revisionOf(h, h.Node(n.Subject)); ok && revision.Index > n.Index && (!answered || revision.Index < answer.Index) {
-		answer, answered = revision, true
+		return revision, true
 	}
-	if answered {
+	return answer, answered
+}
+
+// ResolutionOf returns the statement that resolved a challenge.
+func ResolutionOf(h History, n Node) (Node, bool) { return first(h, endingOf(n.Index), 0) }
+
+func challengeState(h History, n Node) State {
+	s := State{Status: Open}
+	if answer, answered := AnswerTo(h, n); answered {
 		s.Status, s.AnsweredBy = Answered, answer.ID
 	}
-	if resolution, ok := first(h, endingOf(n.Index), 0); ok {
+	if resolution, ok := ResolutionOf(h, n); ok {
 		s.Status, s.ClosedBy = Status(resolution.Outcome), resolution.ID
 	}
 	return s

@@ -48,6 +48,11 @@ func (t *trial) statement(s *schema.Statement) *problem.Error {
 	case schema.TaskReview:
 		return t.review()
 	case schema.RunClose:
+	default:
+		if series := s.Type.Series(); s.Type == series.Issue {
+			return t.issue(series, s)
+		}
+		return t.revokeIssued(s.Type.Series(), s)
 	}
 	return nil
 }

@@ -33,6 +33,9 @@ const (
 	kindRunErasures
 	kindAgentErasures
 	kindExpiries
+	kindSerial
+	kindSerialYear
+	kindSubject
 
 	// From here on, the subject is an entry.
 	kindRevisions
@@ -72,7 +75,7 @@ func withID(id string) Topic { return textTopic(kindID, id) }
 // RevisionsOf holds every REVISE in the chain that an ASSERT began.
 func RevisionsOf(root uint64) Topic { return entryTopic(kindRevisions, root) }
 
-// endingOf holds what fulfilled or closed a task, or resolved a challenge.
+// endingOf holds what fulfilled or closed a task, resolved a challenge or revoked a serial.
 func endingOf(index uint64) Topic { return entryTopic(kindEnding, index) }
 
 // claimOf holds the claim of an offer.
@@ -104,6 +107,12 @@ func erasuresOfAgent(agent string) Topic { return textTopic(kindAgentErasures, a
 
 // expiries holds the erasures by age, each reaching further than the one before.
 var expiries = Topic{kindExpiries}
+
+// withSerial holds the statement that issued a serial.
+func withSerial(serial string) Topic { return textTopic(kindSerial, serial) }
+
+// issuedIn holds the statements that issued the serials which begin with a prefix and a year.
+func issuedIn(year string) Topic { return textTopic(kindSerialYear, year) }
 
 // Only queries read the topics from here on. An auditor does without them.
 
@@ -145,3 +154,9 @@ func Accusing(agent string) Topic { return textTopic(kindAccused, agent) }
 
 // RunStarts holds the first action of each run.
 var RunStarts = Topic{kindRunStarts}
+
+// WithSubject holds the statements of a type in which a member has a value: agent_id, key,
+// or one of the body's that its [schema.Series] has indexed.
+func WithSubject(t schema.StatementType, member, value string) Topic {
+	return textTopic(kindSubject, string(t)+"\n"+member+"\n"+value)
+}

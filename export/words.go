@@ -100,3 +100,11 @@ func Excerpt(r *client.Record, width int) string {
 	}
 	return "“" + string(start) + "”"
 }
+
+// Count spells a number of things.
+func Count[N int | uint64](n N, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}

@@ -60,7 +60,7 @@ func (l *Ledger) submit(actions []*schema.Signed, proofs bool) (*submission, err
 	}
 	defer l.queue.leave()
 	s := &submission{batch: make([]*dag.Candidate, len(actions)), results: make([]api.Result, len(actions))}
-	err := l.read(l.Checkpoint().Size, func(h dag.History) (err error) {
+	err := l.Read(l.Checkpoint().Size, func(h dag.History) (err error) {
 		keys := map[string]identity.PublicKey{}
 		for i, action := range actions {
 			key, known := keys[action.Agent]
@@ -90,7 +90,7 @@ func (l *Ledger) submit(actions []*schema.Signed, proofs bool) (*submission, err
 	if err != nil || !proofs {
 		return s, err
 	}
-	return s, l.addProofs(s)
+	return s, l.Include(s.checkpoint.Size, s.results)
 }
 
 func (l *Ledger) checkSignatures(candidates []*dag.Candidate) {
@@ -102,16 +102,4 @@ func (l *Ledger) checkSignatures(candidates []*dag.Candidate) {
 	for i, c := range candidates {
 		c.Valid = checks[i].Valid
 	}
-}
-
-func (l *Ledger) addProofs(s *submission) error {
-	indexes := make([]uint64, len(s.results))
-	for i, result := range s.results {
-		indexes[i] = result.Index
-	}
-	proofs, err := merkle.ProveInclusion(l.store, s.checkpoint.Size, indexes...)
-	for i, proof := range proofs {
-		s.results[i].Inclusion = proof
-	}
-	return err
 }

@@ -66,7 +66,7 @@ func (l *Ledger) checkMeant(s *schema.Statement) error {
 	if schema.Instant(s.Before).After(l.Info().Time.Add(l.charter.MaxSkew)) {
 		return problem.At("/statement/before", problem.BadRequest, "before is in the future, so it would erase all content; if you mean that, give the present time")
 	}
-	if s.RunID == "" && s.Agent == "" {
+	if s.Type != schema.ContentErase || s.RunID == "" && s.Agent == "" {
 		return nil
 	}
 	found, err := l.List(api.Query{Filter: api.Filter{Run: s.RunID, Agent: s.Agent}, Limit: 1, NoContent: true})

@@ -22,15 +22,11 @@ func (l *Ledger) Action(id string) (*schema.Signed, error) {
 // Content returns the content of the action with an id. If there is none, the error
 // says whether it was erased or never stored.
 func (l *Ledger) Content(id string) (*schema.Content, error) {
-	var n dag.Node
-	err := l.read(l.Checkpoint().Size, func(h dag.History) (err error) {
-		n, err = find(h, id)
-		return err
-	})
+	index, err := l.IndexOf(id)
 	if err != nil {
 		return nil, err
 	}
-	found, err := l.readContent([]uint64{n.Index}, new(schema.MaxContentSize))
+	found, err := l.readContent([]uint64{index}, new(schema.MaxContentSize))
 	switch {
 	case err != nil:
 		return nil, err
@@ -65,7 +61,7 @@ func (l *Ledger) readContent(indexes []uint64, room *int) ([]holding, error) {
 	}
 	// Erasures are looked for afterwards and in the newest log, whatever moment the
 	// reader asked about. One that overtook the reads above is then seen as such.
-	return found, l.read(l.Checkpoint().Size, func(h dag.History) error {
+	return found, l.Read(l.Checkpoint().Size, func(h dag.History) error {
 		for i, f := range found {
 			if !f.stored && f.err == nil {
 				continue

@@ -20,7 +20,7 @@ func (l *Ledger) carryOutErasures() error {
 	// Each step goes on with the erasure at index erasure, from the entry from.
 	for erasure, from := l.content.ErasedThrough(), uint64(0); erasure < size; {
 		var indexes []uint64
-		err := l.read(size, func(h dag.History) error {
+		err := l.Read(size, func(h dag.History) error {
 			for erasure = range dag.Under(h, dag.OfStatement(schema.ContentErase), erasure) {
 				for from = range dag.ErasedBy(h, h.Node(erasure), from) {
 					if len(indexes) == l.eraseStep {
@@ -52,7 +52,7 @@ func (l *Ledger) Expire(age time.Duration) error {
 	s := l.published.Load()
 	before := l.timeAfter(s).Add(-age)
 	var start, end uint64
-	err := l.read(s.Size, func(h dag.History) error {
+	err := l.Read(s.Size, func(h dag.History) error {
 		start, end = dag.Expired(h, s.Size), dag.SizeAt(h, before)
 		return nil
 	})

@@ -59,7 +59,7 @@ func TestErasureCoversWhatItNamesAndNoMore(t *testing.T) {
 				if got := must.Get(r.Get(gone[0].ID, api.Query{Filter: api.Filter{AsOf: api.AtSize(5)}}))(t).Content; *got != (api.Content{Status: api.Erased, ErasedBy: "erasure"}) {
 					t.Errorf("as of before the erasure it is %+v", got)
 				}
-				proof := must.Get(r.Prove(gone[0].ID))(t)
+				proof := must.Get(r.prove(gone[0].ID))(t)
 				must.Get(proof.Check(must.Get(merkle.ReadPolicy(r.path(PolicyFile)))(t)))(t)
 				r.close()
 				must.Do(t, os.Remove(r.path(indexFile)))

@@ -47,6 +47,7 @@ type Ledger struct {
 	index     *index.Index
 	content   *content.Store
 	authority *identity.Key
+	policy    *merkle.Policy
 	// verifier is faster than the check that auditors make, and gives its verdict.
 	verifier *identity.Verifier
 
@@ -101,6 +102,18 @@ func (l *Ledger) Info() api.Ledger {
 
 // Checkpoint returns the newest checkpoint.
 func (l *Ledger) Checkpoint() merkle.Checkpoint { return l.published.Load().Checkpoint }
+
+// Watch is [Ledger.Checkpoint], with a channel that is closed once there is a newer one.
+func (l *Ledger) Watch() (merkle.Checkpoint, <-chan struct{}) {
+	s := l.published.Load()
+	return s.Checkpoint, s.replaced
+}
+
+// Policy returns the ledger's trust.policy, as it was when the ledger was opened.
+func (l *Ledger) Policy() *merkle.Policy { return l.policy }
+
+// Authority returns the key of the agent that speaks for the operator.
+func (l *Ledger) Authority() *identity.Key { return l.authority }
 
 // Health returns the error that appends would get now, or nil if the ledger
 // takes them.

@@ -170,7 +170,7 @@ func (l *Ledger) openContent() (err error) {
 func (l *Ledger) resume() error {
 	head := l.tree.Head()
 	var last dag.Node
-	if err := l.read(head.Size, func(h dag.History) error { last = h.Node(head.Size - 1); return nil }); err != nil {
+	if err := l.Read(head.Size, func(h dag.History) error { last = h.Node(head.Size - 1); return nil }); err != nil {
 		return err
 	}
 	if last.Rules > dag.RulesVersion {
@@ -192,7 +192,7 @@ func (l *Ledger) openPolicy() error {
 			return err
 		}
 	}
-	if err := durable.Create(path, merkle.PolicyFile(l.charter.LogKey), 0o644); !errors.Is(err, fs.ErrExist) {
+	if err := durable.Create(path, merkle.PolicyFile(l.charter.LogKey), 0o644); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	const advice = "correct it, or delete it to have it written anew"
@@ -203,6 +203,7 @@ func (l *Ledger) openPolicy() error {
 	if _, err := policy.WithoutQuorum().Open(l.Checkpoint().Note); err != nil {
 		return fmt.Errorf("%s does not name this ledger's log key; %s", path, advice)
 	}
+	l.policy = policy
 	return nil
 }
 

@@ -1,28 +1,47 @@
 package ledger
 
 import (
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 )
 
-// Prove returns the proof file of an action, under the newest checkpoint.
-func (l *Ledger) Prove(id string) (merkle.ProofFile, error) {
-	checkpoint := l.Checkpoint()
-	var n dag.Node
-	err := l.read(checkpoint.Size, func(h dag.History) (err error) {
-		n, err = find(h, id)
+// IndexOf returns where the log holds the action with an id.
+func (l *Ledger) IndexOf(id string) (index uint64, _ error) {
+	err := l.Read(l.Checkpoint().Size, func(h dag.History) error {
+		n, err := find(h, id)
+		index = n.Index
 		return err
 	})
+	return index, err
+}
+
+// ProofFiles returns the proof files of entries under a checkpoint of this ledger.
+func (l *Ledger) ProofFiles(under merkle.Checkpoint, indexes ...uint64) ([]merkle.ProofFile, error) {
+	entries, err := l.store.ReadEntries(indexes)
 	if err != nil {
-		return merkle.ProofFile{}, err
+		return nil, err
 	}
-	entries, err := l.store.ReadEntries([]uint64{n.Index})
-	if err != nil {
-		return merkle.ProofFile{}, err
+	hashes, err := merkle.ProveInclusion(l.store, under.Size, indexes...)
+	proofs := make([]merkle.ProofFile, len(hashes))
+	for i := range proofs {
+		proofs[i] = merkle.ProofFile{Entry: entries[i], Index: indexes[i], Hashes: hashes[i], Checkpoint: under.Note}
 	}
-	hashes, err := l.ProveInclusion(n.Index, checkpoint.Size)
-	return merkle.ProofFile{Entry: entries[0], Index: n.Index, Hashes: hashes, Checkpoint: checkpoint.Note}, err
+	return proofs, err
+}
+
+// Include gives each result its inclusion proof in the tree of the given size.
+func (l *Ledger) Include(size uint64, results []api.Result) error {
+	indexes := make([]uint64, len(results))
+	for i, result := range results {
+		indexes[i] = result.Index
+	}
+	proofs, err := merkle.ProveInclusion(l.store, size, indexes...)
+	for i, proof := range proofs {
+		results[i].Inclusion = proof
+	}
+	return err
 }
 
 // ProveInclusion proves the entry at index in the tree of the given size.

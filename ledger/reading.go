@@ -36,6 +36,11 @@ type reading struct {
 // begin works out which state of the ledger a query is about.
 func (l *Ledger) begin(question string, q api.Query) (reading, error) {
 	s := l.published.Load()
+	if q.Under != nil {
+		if s = (&snapshot{*q.Under, s.lastReceived, s.replaced}); l.Checkpoint().Size > s.Size {
+			s.replaced = closed
+		}
+	}
 	q.Limit = cmp.Or(q.Limit, api.DefaultPageSize)
 	r := reading{Ledger: l, Query: q, question: question, newest: s, size: s.Size, time: l.timeAfter(s), room: new(schema.MaxContentSize)}
 	switch size, bySize := q.AsOf.Size(); {

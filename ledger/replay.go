@@ -86,7 +86,8 @@ func (l *Ledger) replay(start, end uint64) error {
 	return l.index.Committed(tree.Head())
 }
 
-// read calls use with the history below size.
-func (l *Ledger) read(size uint64, use func(dag.History) error) error {
+// Read calls use with the history below size, which is at most that of the newest
+// checkpoint. Use must not wait for anything.
+func (l *Ledger) Read(size uint64, use func(dag.History) error) error {
 	return l.index.Read(size, func(v *index.View) error { return use(v) })
 }

@@ -162,7 +162,7 @@ func (r *rig) answers(actions []*schema.Signed) map[string]string {
 	}
 	size := uint64(1 + len(actions))
 	ask("absent")(r.Get("absent", api.Query{}))
-	ask("proof")(r.Prove("claim0"))
+	ask("proof")(r.prove("claim0"))
 	ask("consistency")(r.ProveConsistency(3, size))
 	ask("hashes")(r.ReadTile(merkle.TileAt(size, 0, 0)))
 	ask("entries")(r.ReadTile(merkle.TileAt(size, merkle.EntryLevel, 0)))
@@ -199,4 +199,16 @@ func wantCode(t *testing.T, err error, code problem.Code) problem.Error {
 		t.Fatalf("got %v, want %s", err, code)
 	}
 	return *refusal
+}
+
+func (r *rig) prove(id string) (merkle.ProofFile, error) {
+	index, err := r.IndexOf(id)
+	if err != nil {
+		return merkle.ProofFile{}, err
+	}
+	proofs, err := r.ProofFiles(r.Checkpoint(), index)
+	if err != nil {
+		return merkle.ProofFile{}, err
+	}
+	return proofs[0], nil
 }

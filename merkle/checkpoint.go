@@ -17,10 +17,12 @@ type Checkpoint struct {
 	Head
 	// LogKey is the verifier key (vkey) whose signature the note bears.
 	LogKey string
-	// Witnesses are the policy's names for those who cosigned it.
-	Witnesses []string
+	// Witnesses are the cosignatures that it bears from the policy's witnesses.
+	Witnesses []Cosignature
 	// Note is the signed note, byte for byte.
 	Note string
+
+	bare string
 }
 
 // CheckOrigin checks that a log may have this name.
@@ -73,7 +75,7 @@ func NewSigner(origin string, key *identity.Key) (*Signer, error) {
 func (s *Signer) Sign(head Head) Checkpoint {
 	text := fmt.Sprintf("%s\n%d\n%s\n", s.key.Name(), head.Size, head.Root)
 	signed, _ := note.Sign(&note.Note{Text: text}, s.key) // fails only for a name that NewSigner refuses
-	return Checkpoint{Origin: s.key.Name(), Head: head, LogKey: s.LogKey, Note: string(signed)}
+	return Checkpoint{Origin: s.key.Name(), Head: head, LogKey: s.LogKey, Note: string(signed), bare: string(signed)}
 }
 
 // parseCheckpoint reads what a signed note claims, and checks no signature.

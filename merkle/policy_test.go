@@ -76,7 +76,7 @@ func TestQuorums(t *testing.T) {
 	} {
 		policy := c.policy(t, fourWitnesses+rule)
 		for _, witnesses := range tt.enough {
-			if got, err := policy.Open(c.signedBy("L" + witnesses)); err != nil || strings.Join(got.Witnesses, "") != witnesses {
+			if got, err := policy.Open(c.signedBy("L" + witnesses)); err != nil || strings.Join(namesOf(got), "") != witnesses {
 				t.Errorf("%s, cosigned by %q: got %v, %v", rule, witnesses, got.Witnesses, err)
 			}
 		}
@@ -128,11 +128,11 @@ func TestPoliciesReadTheSameHoweverSaved(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "trust.policy")
 		must.Do(t, os.WriteFile(path, file, 0o600))
 		policy := must.Get(merkle.ReadPolicy(path))(t)
-		if got, err := policy.Open(c.signedBy("LAB")); err != nil || !slices.Equal(got.Witnesses, []string{"é\u00a0a", "B"}) {
-			t.Errorf("%s: got %q, %v", form, got.Witnesses, err)
+		if got, err := policy.Open(c.signedBy("LAB")); err != nil || !slices.Equal(namesOf(got), []string{"é\u00a0a", "B"}) {
+			t.Errorf("%s: got %q, %v", form, namesOf(got), err)
 		}
 		_, err := policy.Open(c.signedBy("LA"))
-		wantError(t, form, err, `quorum "g" is not met: 1 of`)
+		wantError(t, form, err, `quorum "g" is not met by one that is signed by the log, and seen by é`)
 	}
 }
 
@@ -164,7 +164,7 @@ func TestAFaultInAPolicyGivesItsLine(t *testing.T) {
 
 		"log ledger.example.com":   "line 1: the log key is not a whole verifier key",
 		"log x$LOG":                "line 1: the log key is not a whole verifier key",
-		"log $A":                   "line 1: the log key is not a whole verifier key",
+		"log $A":                   "line 1: the log key is a witness",
 		"log $SECRET":              "line 1: the log key is not a whole verifier key",
 		"log $WEAK":                "line 1: the key is weak",
 		"witness A $WEAK":          "line 1: the key is weak",
@@ -195,4 +195,11 @@ func TestAFaultInAPolicyGivesItsLine(t *testing.T) {
 		_, err := merkle.ParsePolicy([]byte(c.file(policy)))
 		wantError(t, policy, err, want)
 	}
+}
+
+func namesOf(c merkle.Checkpoint) (names []string) {
+	for _, w := range c.Witnesses {
+		names = append(names, w.Witness)
+	}
+	return names
 }

@@ -1,12 +1,13 @@
 package merkle
 
 import (
-	"crypto/sha256"
+	"cmp"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
 
-	cosignature "github.com/transparency-dev/formats/note"
+	formats "github.com/transparency-dev/formats/note"
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/pocc-ledger/pocc/identity"
@@ -36,7 +37,7 @@ func ReadPolicy(path string) (*Policy, error) { return textfile.Load(path, maxPo
 //
 // It refuses whatever would let one witness count twice.
 func ParsePolicy(file []byte) (*Policy, error) {
-	p := policyParser{parties: map[string]*party{}, grouped: map[string]bool{}, keys: map[[2]string]bool{}}
+	p := newPolicyParser()
 	for i, line := range textfile.Lines(file) {
 		if err := p.line(line); err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)
@@ -51,6 +52,17 @@ func ParsePolicy(file []byte) (*Policy, error) {
 	return &p.Policy, nil
 }
 
+// LogPolicy returns a policy that trusts one log, on its own signature. The origin
+// is the key's name unless it is given: a policy file cannot say that, but some logs
+// are older than the convention.
+func LogPolicy(origin, vkey string) (*Policy, error) {
+	p := newPolicyParser()
+	if err := p.log(origin, vkey); err != nil {
+		return nil, err
+	}
+	return &p.Policy, nil
+}
+
 type policyParser struct {
 	Policy
 	parties   map[string]*party
@@ -59,19 +71,27 @@ type policyParser struct {
 	hasQuorum bool
 }
 
+func newPolicyParser() *policyParser {
+	return &policyParser{parties: map[string]*party{}, grouped: map[string]bool{}, keys: map[[2]string]bool{}}
+}
+
+func fieldsOf(line string) []string {
+	return strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' })
+}
+
 func (p *policyParser) line(line string) error {
 	if strings.ContainsFunc(line, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }) {
 		return errors.New("holds a control character; save the policy as UTF-8 with LF or CRLF line ends")
 	}
-	fields := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' })
+	fields := fieldsOf(line)
 	if len(fields) == 0 || line[0] == '#' {
 		return nil
 	}
 	switch keyword, args := fields[0], fields[1:]; {
 	case keyword == "log" && (len(args) == 1 || len(args) == 2):
-		return p.log(args[0])
+		return p.log("", args[0])
 	case keyword == "witness" && (len(args) == 2 || len(args) == 3):
-		return p.witness(args[0], args[1])
+		return p.witness(args[0], args[1], strings.Join(args[2:], ""))
 	case keyword == "group" && len(args) >= 3:
 		return p.group(args[0], args[1], args[2:])
 	case keyword == "quorum" && len(args) == 1:
@@ -80,19 +100,20 @@ func (p *policyParser) line(line string) error {
 	return fmt.Errorf(`%.40q is not "log VKEY [URL]", "witness NAME VKEY [URL]", "group NAME THRESHOLD MEMBER...", "quorum NAME" or a whole-line # comment`, line)
 }
 
-func (p *policyParser) log(vkey string) error {
-	key, err := p.trust("log", vkey, note.NewVerifier)
-	p.logs = append(p.logs, key)
+func (p *policyParser) log(origin, vkey string) error {
+	key, err := p.trust("log", vkey, formats.NewVerifier)
+	if err == nil {
+		p.logs = append(p.logs, trustedLog{origin: cmp.Or(origin, key.Name()), key: key})
+	}
 	return err
 }
 
-func (p *policyParser) witness(name, vkey string) error {
-	key, err := p.trust("witness", vkey, cosignature.NewVerifierForCosignatureV1)
+func (p *policyParser) witness(name, vkey, url string) error {
+	key, err := p.trust("witness", vkey, formats.NewVerifierForCosignatureV1)
 	if err != nil {
 		return err
 	}
-	key.label = name
-	p.witnesses = append(p.witnesses, key)
+	p.witnesses = append(p.witnesses, Witness{Name: name, URL: url, key: key})
 	return p.define(&party{name: name})
 }
 
@@ -107,9 +128,12 @@ func (p *policyParser) trust(role, vkey string, newVerifier func(string) (note.V
 	if err != nil {
 		return trustedKey{}, fmt.Errorf("the %s key: %w", role, err)
 	}
-	// The cosignature library ignores the id, so a misspelt witness would never
+	if role == "log" && typed[0] == typeCosignature {
+		return trustedKey{}, errors.New("the log key is a witness's, which makes only cosignatures")
+	}
+	// For these types the library may ignore the id, so a misspelt witness would never
 	// count, and nothing would say why.
-	if sum := sha256.Sum256(append([]byte(parts[0]+"\n"), typed...)); !strings.EqualFold(parts[1], fmt.Sprintf("%x", sum[:4])) {
+	if kind := typed[0]; (kind == typeEd25519 || kind == typeCosignature || kind == typeMLDSA) && !strings.EqualFold(parts[1], hex.EncodeToString(keyID(parts[0], typed))) {
 		return trustedKey{}, fmt.Errorf("the %s key's id does not fit its name and key; copy the whole verifier key again", role)
 	}
 	public := typed[1:] // one key is one signer, whatever its name or type byte

@@ -128,3 +128,34 @@ func (t Tile) Split(data []byte) ([][]byte, error) {
 	}
 	return items, nil
 }
+
+// Tiles reads the hashes of a tree off its tiles. Nothing vouches for them until a
+// proof that is made of them has been checked.
+type Tiles struct {
+	Size uint64
+	// Fetch returns the hashes of a tile, as [Tile.Split] does.
+	Fetch func(Tile) ([][]byte, error)
+}
+
+// ReadHashes implements [HashReader].
+func (t Tiles) ReadHashes(ids []NodeID) ([]Hash, error) {
+	hashes, fetched := make([]Hash, len(ids)), map[Tile][][]byte{}
+	for i, id := range ids {
+		// The node is the root of a few neighbours in a tile's row.
+		height := id.Level % TileHeight
+		first := id.Index << height
+		tile := TileAt(t.Size, int(id.Level/TileHeight), first/TileWidth)
+		if fetched[tile] == nil {
+			var err error
+			if fetched[tile], err = t.Fetch(tile); err != nil {
+				return nil, err
+			}
+		}
+		subtree := NewTree()
+		for _, hash := range fetched[tile][first-tile.First():][:1<<height] {
+			subtree.Append(Hash(hash))
+		}
+		hashes[i] = subtree.Head().Root
+	}
+	return hashes, nil
+}

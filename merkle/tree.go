@@ -1,7 +1,7 @@
 // Package merkle is the RFC 6962 tree behind a ledger, and the C2SP formats in
 // which it is published: checkpoints (tlog-checkpoint), tiles and entry bundles
-// (tlog-tiles), proof files (tlog-proof) and the verifier's trust policy
-// (tlog-policy).
+// (tlog-tiles), proof files (tlog-proof), cosignatures (tlog-cosignature) and the
+// verifier's trust policy (tlog-policy).
 //
 // It does no I/O. Stored hashes come in through a [HashReader].
 package merkle

@@ -58,6 +58,9 @@ const (
 	ContentNotStored Code = "content_not_stored"
 )
 
+// InvalidBundle is why a register does not take a bundle.
+const InvalidBundle Code = "invalid_bundle"
+
 func (c Code) Error() string { return string(c) }
 
 // Status is the HTTP status that goes with the code.

@@ -66,6 +66,8 @@ var statements = []members{
 	{"type": "key.bind", "name": "planner", "key": bob.DID(), "possession": hash + hash},
 	{"type": "key.rotate", "key": bob.DID(), "possession": hash + hash},
 	{"type": "key.revoke", "key": bob.DID()},
+	{"type": "record.issue", "serial": "PR-2027-00001", "agent_id": "coder", "key": bob.DID(), "body": members{"origin": "elsewhere"}},
+	{"type": "record.revoke", "serial": "PR-2027-00001", "target_action_id": "record", "reason": "The key was shared"},
 }
 
 // erasures holds the members of which a content.erase has one.

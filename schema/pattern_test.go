@@ -58,11 +58,11 @@ func TestTheShortCutAgreesWithRegexp(t *testing.T) {
 	}
 }
 
-// The names and keys in statements are too rare to need one.
+// The names, keys and serials in statements are too rare to need one.
 func TestEveryCommonPatternButTimeHasAShortCut(t *testing.T) {
 	var without []string
 	for _, expr := range embeddedPatterns() {
-		rare := strings.HasPrefix(expr, "^did:key:") || expr == "^[a-z0-9][a-z0-9._-]{0,127}$"
+		rare := strings.HasPrefix(expr, "^did:key:") || strings.HasPrefix(expr, "^[A-Z]{2}-") || expr == "^[a-z0-9][a-z0-9._-]{0,127}$"
 		if !rare && len(must(compilePattern(expr)).(*pattern).shapes) == 0 {
 			without = append(without, expr)
 		}

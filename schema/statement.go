@@ -24,12 +24,15 @@ const (
 	TaskClose        StatementType = "task.close"
 	TaskReview       StatementType = "task.review"
 	RunClose         StatementType = "run.close"
+	RecordIssue      StatementType = "record.issue"
+	RecordRevoke     StatementType = "record.revoke"
 )
 
 // StatementTypes lists the statement types.
 var StatementTypes = []StatementType{
 	LedgerGenesis, LedgerRules, LedgerRetire, KeyBind, KeyRotate, KeyRevoke, ContentErase,
 	Dispute, ChallengeResolve, TaskClaim, TaskClose, TaskReview, RunClose,
+	RecordIssue, RecordRevoke,
 }
 
 // An Outcome is how a statement says that something ended.
@@ -68,6 +71,12 @@ type Statement struct {
 	RunID  string `json:"run_id,omitzero"`
 	Agent  string `json:"agent_id,omitzero"`
 	Before string `json:"before,omitzero"`
+
+	// What a [Series] issues has a Serial, an Agent, a Key and a Body. Its revocation
+	// has the Serial, a TargetID and a Reason, which is public and permanent.
+	Serial string `json:"serial,omitzero"`
+	Body   any    `json:"body,omitzero"`
+	Reason string `json:"reason,omitzero"`
 
 	Origin         string `json:"origin,omitzero"`
 	LogKey         string `json:"log_key,omitzero"`

@@ -95,5 +95,10 @@ func (o object) statement() *Statement {
 	case TaskReview:
 		s.Verdict = Outcome(o.text("verdict"))
 	}
+	if series := s.Type.Series(); series != nil && s.Type == series.Issue {
+		s.Serial, s.Agent, s.Key, s.Body = o.text("serial"), o.text("agent_id"), o.text("key"), o["body"]
+	} else if series != nil {
+		s.Serial, s.Reason = o.text("serial"), o.text("reason")
+	}
 	return s
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -44,7 +45,7 @@ func (c *appendCmd) Run(ctx context.Context, out *console) error {
 	err = readActions(c.File, out.progress("appending"), schema.ParseSubmission, func(actions *chunk) error { return a.send(ctx, actions) })
 	switch {
 	case err == nil && !out.json:
-		out.linef("Appended %s; %d already in the log. Checked each proof against %s.", count(a.fresh, "action", "actions"), a.logged, c.trusting())
+		out.linef("Appended %s; %d already in the log. Checked each proof against %s.", export.Count(a.fresh, "action", "actions"), a.logged, c.trusting())
 	case err != nil && a.fresh+a.logged > 0:
 		out.notef("The first %d actions are in the log. Appending the same signed bytes again is safe; signing their drafts again would log them twice.", a.fresh+a.logged)
 	}

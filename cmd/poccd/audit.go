@@ -10,17 +10,22 @@ import (
 	"strings"
 
 	"github.com/pocc-ledger/pocc/audit"
+	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
+	"github.com/pocc-ledger/pocc/witness/bundle"
 )
 
 type auditCmd struct {
 	Log string `arg:"" optional:"" help:"The ledger's URL, or a folder that holds its checkpoint and tiles. By default, --url."`
 	trust
-	Since string `placeholder:"FILE" help:"A checkpoint or proof saved earlier. The audit fails unless the log extends it."`
-	Save  string `placeholder:"FILE" help:"If all holds, save the checkpoint here, for the next audit's --since."`
+	Since    string   `xor:"since" placeholder:"FILE" help:"A checkpoint or proof saved earlier. The audit fails unless the log extends it."`
+	Save     string   `xor:"save" placeholder:"FILE" help:"If all holds, save the checkpoint here, for the next audit's --since."`
+	Bundle   []string `xor:"bundle" sep:"none" placeholder:"FILE" help:"A bundle of this log. The audit fails if it leaves anything out. Can be repeated."`
+	Evidence string   `placeholder:"FILE" help:"If the log is at fault, save the evidence here. A monitor saves it in its folder by default."`
+	following
 	address
 }
 
@@ -30,11 +35,13 @@ func (*auditCmd) Help() string {
 Examples:
 
     poccd audit --policy trust.policy http://127.0.0.1:8420 --save last.checkpoint
-    poccd audit --policy trust.policy ./export --since last.checkpoint`
+    poccd audit --policy trust.policy ./export --since last.checkpoint
+    poccd audit --policy trust.policy --bundle release-7.zip
+    poccd audit --policy trust.policy --follow --max-age 10m`
 }
 
 func (c *auditCmd) Run(ctx context.Context, out *console) error {
-	policy, err := merkle.ReadPolicy(c.Policy)
+	policy, err := c.readPolicy(c.Policy)
 	if err != nil {
 		return err
 	}
@@ -42,27 +49,66 @@ func (c *auditCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	bar := out.progress("auditing")
-	options := audit.Options{Progress: bar.set}
-	if c.Since != "" {
-		if options.Since, err = textfile.Load(c.Since, maxProofFile, merkle.SavedCheckpoint); err != nil {
-			return fmt.Errorf("%w; --since takes what an earlier audit wrote with --save, or a proof", err)
-		}
+	if c.Follow {
+		return c.follow(ctx, out, source, policy)
 	}
-	report, err := audit.Run(ctx, source, policy, options)
-	bar.end()
-	if _, fault := errors.AsType[*audit.Fault](err); fault {
-		return fmt.Errorf("the audit failed: %w", err)
+	if c.following != (following{}) {
+		return errors.New("--state and --every go only with --follow")
 	}
+	options, err := c.options(policy)
 	if err != nil {
-		return fmt.Errorf("could not audit: %w", advise(err))
+		return err
+	}
+	bar := out.progress("auditing")
+	options.Progress = bar.set
+	report, err := audit.Run(ctx, source, policy, options)
+	if bar.end(); err != nil {
+		return c.failure(err)
 	}
 	if c.Save != "" {
 		if err := saveEvidence(c.Save, []byte(report.Checkpoint.Note)); err != nil {
 			return err
 		}
 	}
-	return showReport(out, report)
+	return showReport(out, report, c.Bundle)
+}
+
+func (c *auditCmd) options(policy *merkle.Policy) (options audit.Options, err error) {
+	if c.Since != "" {
+		if options.Since, err = textfile.Load(c.Since, maxProofFile, merkle.SavedCheckpoint); err != nil {
+			return options, fmt.Errorf("%w; --since takes what an earlier audit wrote with --save, or a proof", err)
+		}
+	}
+	for _, path := range c.Bundle {
+		zip, err := readBundle(path)
+		if err != nil {
+			return options, err
+		}
+		// The audit ties its tree to the log's, so it needs no witness of its own.
+		b, err := bundle.Verify(zip, policy.WithoutQuorum())
+		if err != nil {
+			return options, fmt.Errorf("%s: %w", path, err)
+		}
+		options.Bundles = append(options.Bundles, b)
+	}
+	return options, nil
+}
+
+// failure says why an audit has ended, and saves any evidence.
+func (c *auditCmd) failure(err error) error {
+	fault, ok := errors.AsType[*audit.Fault](err)
+	switch {
+	case !ok:
+		return fmt.Errorf("could not audit: %w", advise(err))
+	case fault.Evidence == nil:
+		return fmt.Errorf("the audit failed: %w", err)
+	case c.Evidence == "":
+		return fmt.Errorf("the audit failed: %w. Run it with --evidence FILE to keep what the log has signed", err)
+	}
+	if unsaved := saveEvidence(c.Evidence, fault.Evidence); unsaved != nil {
+		return fmt.Errorf("the audit failed: %w. The evidence could not be saved: %w", err, unsaved)
+	}
+	return fmt.Errorf("the audit failed: %w. The evidence is in %s", err, c.Evidence)
 }
 
 func (c *auditCmd) source() (audit.Source, error) {
@@ -78,7 +124,7 @@ func (c *auditCmd) source() (audit.Source, error) {
 	return audit.Folder(c.Log), nil
 }
 
-func showReport(out *console, report audit.Report) error {
+func showReport(out *console, report audit.Report, bundles []string) error {
 	checkpoint := report.Checkpoint
 	result := struct {
 		Tree      treeSummary            `json:"tree"`
@@ -86,21 +132,25 @@ func showReport(out *console, report audit.Report) error {
 		Actions   map[schema.Type]uint64 `json:"actions"`
 		Since     uint64                 `json:"extends,omitzero"`
 		Retired   bool                   `json:"retired"`
-	}{summarize(checkpoint), report.Charter.Authority, report.Actions, report.Since, report.Retired}
+		Complete  []string               `json:"complete_bundles,omitzero"`
+	}{summarize(checkpoint), report.Charter.Authority, report.Actions, report.Since, report.Retired, bundles}
 	return out.result(result, func() {
-		out.linef("The audit passed: every hash, signature and rule holds in the %s of %s.", count(checkpoint.Size, "entry", "entries"), checkpoint.Origin)
+		out.linef("The audit passed: every hash, signature and rule holds in the %s of %s.", export.Count(checkpoint.Size, "entry", "entries"), checkpoint.Origin)
 		var counts []string
 		for _, t := range schema.Types {
 			counts = append(counts, fmt.Sprintf("%d %s", report.Actions[t], t))
 		}
 		out.field("actions", strings.Join(counts, ", "))
 		out.field("authority", report.Charter.Authority)
-		out.field("root", checkpoint.Root.String()+", "+vouching(checkpoint))
+		out.field("root", checkpoint.Root.String()+", "+checkpoint.Vouching())
+		for _, path := range bundles {
+			out.field("complete", path+" leaves nothing out")
+		}
 		if report.Retired {
 			out.field("retired", "by its last entry")
 		}
 		if report.Since > 0 {
-			out.field("extends", "the saved checkpoint of "+count(report.Since, "entry", "entries"))
+			out.field("extends", "the saved checkpoint of "+export.Count(report.Since, "entry", "entries"))
 		} else if len(checkpoint.Witnesses) == 0 {
 			out.linef("This audit cannot see a rollback: the operator could have cut or rewritten the log. To catch that, --save a checkpoint and give it to --since next time.")
 		}

@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/audit"
+	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/witness/bundle"
 )
 
 // A console is all of a command's output. Agents and servers choose much of what
@@ -29,25 +29,9 @@ func newConsole(results, notes io.Writer, json bool) *console {
 	return &console{results: bufio.NewWriter(results), notes: notes, json: json}
 }
 
-// escape uses JSON's \u form, so a line of JSON keeps its meaning.
-func escape(line string) string {
-	var safe strings.Builder
-	safe.Grow(len(line))
-	for _, r := range line {
-		if r >= ' ' && r <= '~' || !unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			safe.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&safe, `\u%04x`, unit)
-		}
-	}
-	return safe.String()
-}
-
 // linef writes a line of the result.
 func (c *console) linef(format string, args ...any) {
-	_, _ = c.results.WriteString(escape(fmt.Sprintf(format, args...)) + "\n") // flush reports the error
+	_, _ = c.results.WriteString(textfile.Escape(fmt.Sprintf(format, args...)) + "\n") // flush reports the error
 }
 
 // text writes a result that has several lines of its own.
@@ -73,7 +57,7 @@ func (c *console) notef(format string, args ...any) {
 
 func (c *console) aside(line string) {
 	_ = c.flush() // keeps the two streams in order; the last flush reports the error
-	fmt.Fprintln(c.notes, escape(line))
+	fmt.Fprintln(c.notes, textfile.Escape(line))
 }
 
 // result writes value as one line of JSON, or else lets forPeople describe it.
@@ -103,7 +87,12 @@ func (c *console) fail(err error) {
 		Line     int            `json:"line,omitzero"`
 		Entry    *uint64        `json:"entry,omitzero"`
 		ActionID string         `json:"action_id,omitzero"`
-	}{Error: err.Error()}
+		Member   string         `json:"member,omitzero"`
+		Fork     bool           `json:"fork,omitzero"`
+	}{Error: err.Error(), Fork: errors.Is(err, audit.ErrForked)}
+	if unsound, ok := errors.AsType[*bundle.Error](err); ok {
+		report.Member = unsound.Member
+	}
 	report.Problem, _ = errors.AsType[*problem.Error](err)
 	if at, ok := errors.AsType[*lineError](err); ok {
 		report.Line = at.line
@@ -111,16 +100,12 @@ func (c *console) fail(err error) {
 	if fault, ok := errors.AsType[*audit.Fault](err); ok {
 		report.Entry, report.ActionID = fault.Entry, fault.ActionID
 	}
-	line, _ := json.Marshal(report, jsontext.AllowInvalidUTF8(true)) // text and numbers always encode
-	c.aside(string(line))
+	c.asideJSON(report)
 }
 
-// count spells a number of things.
-func count[N int | uint64](n N, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
+func (c *console) asideJSON(report any) {
+	line, _ := json.Marshal(report, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // text and numbers always encode
+	c.aside(string(line))
 }
 
 // prose writes what an agent wrote, each line behind a margin that sets it apart

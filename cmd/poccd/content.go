@@ -87,5 +87,5 @@ func (c *contentPutCmd) Run(ctx context.Context, out *console) error {
 	if record.Content == api.Erased {
 		return problem.New(problem.ContentErased, "an erasure covers %q, so its content cannot be stored", c.ID)
 	}
-	return out.result(resultOf(record), func() { out.linef("Stored %s.", count(len(data), "byte", "bytes")) })
+	return out.result(resultOf(record), func() { out.linef("Stored %s.", export.Count(len(data), "byte", "bytes")) })
 }

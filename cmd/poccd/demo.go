@@ -32,6 +32,7 @@ type demo struct {
 	out    *console
 	policy *merkle.Policy
 	ledger *client.Client
+	url    string
 	// What the later parts need of the earlier.
 	story  story
 	export audit.Folder
@@ -47,10 +48,14 @@ func (*demoCmd) Run(ctx context.Context, out *console) error {
 	}
 	defer os.RemoveAll(dir)
 	d := &demo{ctx: ctx, out: out, export: audit.Folder(filepath.Join(dir, "export"))}
-	if err := d.withLedger(filepath.Join(dir, "data"), d.collaborate, d.breakRule, d.investigate, d.copyLog); err != nil {
+	data := filepath.Join(dir, "data")
+	if err := d.withLedger(data, d.welcome, d.collaborate, d.breakRule, d.investigate, d.copyLog); err != nil {
 		return err
 	}
 	if err := errors.Join(d.verifyOffline(), d.auditCopy()); err != nil {
+		return err
+	}
+	if err := d.distrust(dir, data); err != nil {
 		return err
 	}
 	out.text(`
@@ -68,7 +73,7 @@ It prints what to export. Then, in another terminal:
 	return nil
 }
 
-// withLedger runs steps while a new ledger in dir is being served.
+// withLedger runs steps while the ledger in dir is being served.
 func (d *demo) withLedger(dir string, steps ...func() error) (err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -79,29 +84,40 @@ func (d *demo) withLedger(dir string, steps ...func() error) (err error) {
 	if err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancel(d.ctx)
-	stopped := make(chan error, 1)
-	go func() { stopped <- server.Serve(ctx, listener, nil) }()
-	defer func() {
-		stop()
-		err = errors.Join(err, <-stopped)
-	}()
+	defer d.inBackground(&err, func(ctx context.Context) error { return server.Serve(ctx, listener, nil) })()
 
 	flags := remote{Policy: filepath.Join(dir, ledger.PolicyFile)}
 	flags.URL, flags.TokenFile = "http://"+listener.Addr().String(), filepath.Join(dir, auth.AdminFile)
 	if d.policy, err = merkle.ReadPolicy(flags.Policy); err != nil {
 		return err
 	}
-	if d.ledger, err = flags.dial(ctx); err != nil {
+	if d.ledger, err = flags.dial(d.ctx); err != nil {
 		return err
 	}
 	defer d.ledger.Close()
-	d.out.linef("A new ledger, %s, is listening at %s.", d.ledger.Origin(), flags.URL)
+	d.url = flags.URL
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// inBackground runs a server until the function that it returns is called. That adds the
+// server's error to *failure.
+func (d *demo) inBackground(failure *error, serve func(context.Context) error) (stop func()) {
+	ctx, cancel := context.WithCancel(d.ctx)
+	stopped := make(chan error, 1)
+	go func() { stopped <- serve(ctx) }()
+	return func() {
+		cancel()
+		*failure = errors.Join(*failure, <-stopped)
+	}
+}
+
+func (d *demo) welcome() error {
+	d.out.linef("A new ledger, %s, is listening at %s.", d.ledger.Origin(), d.url)
 	return nil
 }
 

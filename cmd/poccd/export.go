@@ -89,7 +89,7 @@ func (c *exportCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return fmt.Errorf("%s was not written: %w", c.To, err)
 	}
-	return out.result(map[string]uint64{"actions": n}, func() { out.linef("Wrote %s to %s.", count(n, "action", "actions"), c.To) })
+	return out.result(map[string]uint64{"actions": n}, func() { out.linef("Wrote %s to %s.", export.Count(n, "action", "actions"), c.To) })
 }
 
 func (c *exportCmd) tiles(ctx context.Context, out *console) error {
@@ -111,13 +111,17 @@ func (c *exportCmd) tiles(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	bar, checkpoint := out.progress("exporting"), ledger.Checkpoint()
+	checkpoint, err := ledger.Refresh(ctx)
+	if err != nil {
+		return err
+	}
+	bar := out.progress("exporting")
 	err = audit.Copy(ctx, audit.Folder(c.To), ledger, checkpoint, bar.set)
 	if bar.end(); err != nil {
 		return fmt.Errorf("the export is not whole, and has no new checkpoint: %w", err)
 	}
 	return out.result(summarize(checkpoint), func() {
-		out.linef("Wrote the %s of %s to %s.", count(checkpoint.Size, "entry", "entries"), checkpoint.Origin, c.To)
+		out.linef("Wrote the %s of %s to %s, %s.", export.Count(checkpoint.Size, "entry", "entries"), checkpoint.Origin, c.To, checkpoint.Vouching())
 	})
 }
 

@@ -44,6 +44,13 @@ func (a *agentID) UnmarshalText(text []byte) error {
 	return schema.CheckMember("agent_id", string(text))
 }
 
+func idsOf(agents []agentID) (ids []string) {
+	for _, agent := range agents {
+		ids = append(ids, string(agent))
+	}
+	return ids
+}
+
 // A moment is a time, a date in UTC, or a distance from now.
 type moment struct {
 	at       time.Time

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/problem"
 )
@@ -31,7 +32,7 @@ func (c *inboxCmd) Run(ctx context.Context, out *console) error {
 	}
 	return out.result(map[string]any{"owes": inbox.Owes, "challenges": inbox.Challenges, "reviews": inbox.Reviews}, func() {
 		out.linef("%s owes %s, has %s to answer, and %s to review.", c.Agent,
-			count(len(inbox.Owes), "task", "tasks"), count(len(inbox.Challenges), "challenge", "challenges"), count(len(inbox.Reviews), "delivery", "deliveries"))
+			export.Count(len(inbox.Owes), "task", "tasks"), export.Count(len(inbox.Challenges), "challenge", "challenges"), export.Count(len(inbox.Reviews), "delivery", "deliveries"))
 		c.section(out, "Tasks that it owes", inbox.Owes)
 		c.section(out, "Challenges to answer", inbox.Challenges)
 		c.section(out, "Fulfilled tasks to review", inbox.Reviews)

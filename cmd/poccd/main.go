@@ -15,16 +15,18 @@ import (
 	"github.com/pocc-ledger/pocc/audit"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/witness/bundle"
 )
 
 type commands struct {
 	JSON bool `help:"Write JSON for programs: results on standard output, an error on standard error."`
 
-	Demo  demoCmd  `cmd:"" group:"Operate" help:"Show a ledger at work, with no set-up."`
-	Serve serveCmd `cmd:"" group:"Operate" help:"Run a ledger, and create it if need be."`
-	Token tokenCmd `cmd:"" group:"Operate" help:"Create, list and revoke access tokens."`
-	Agent agentCmd `cmd:"" group:"Operate" help:"Give agents names, and rotate or revoke their keys."`
-	Erase eraseCmd `cmd:"" group:"Operate" help:"Erase stored content, by action, run, agent or age."`
+	Demo    demoCmd    `cmd:"" group:"Operate" help:"Show a ledger at work, with no set-up."`
+	Serve   serveCmd   `cmd:"" group:"Operate" help:"Run a ledger, and create it if need be."`
+	Token   tokenCmd   `cmd:"" group:"Operate" help:"Create, list and revoke access tokens."`
+	Agent   agentCmd   `cmd:"" group:"Operate" help:"Give agents names, and rotate or revoke their keys."`
+	Witness witnessCmd `cmd:"" group:"Operate" help:"Run a witness, or add one to a ledger."`
+	Erase   eraseCmd   `cmd:"" group:"Operate" help:"Erase stored content, by action, run, agent or age."`
 
 	Key    keyCmd    `cmd:"" group:"Record" help:"Make or show an agent's key."`
 	Act    actCmd    `cmd:"" group:"Record" help:"Sign and record one action."`
@@ -45,9 +47,11 @@ type commands struct {
 	Timeline timelineCmd `cmd:"" name:"run" group:"Ask" help:"One run, as a timeline."`
 	Report   reportCmd   `cmd:"" group:"Ask" help:"The exceptions in a run, of an agent or in a period."`
 
-	Prove  proveCmd  `cmd:"" group:"Check" help:"Fetch the proof that an action is in the log."`
-	Verify verifyCmd `cmd:"" group:"Check" help:"Check a proof, offline."`
-	Audit  auditCmd  `cmd:"" group:"Check" help:"Check a whole log: every hash, signature and rule."`
+	Prove    proveCmd    `cmd:"" group:"Check" help:"Fetch the proof that an action is in the log."`
+	Bundle   bundleCmd   `cmd:"" group:"Check" help:"Fetch the evidence about an action, a run or an agent, as one zip."`
+	Verify   verifyCmd   `cmd:"" group:"Check" help:"Check a proof, a bundle, a record or a fork, offline."`
+	Audit    auditCmd    `cmd:"" group:"Check" help:"Check a whole log: every hash, signature and rule. Once, or as it grows."`
+	Register registerCmd `cmd:"" group:"Check" help:"Anchor bundles in public records, and look those up."`
 
 	Version versionCmd `cmd:"" help:"Show the version."`
 }
@@ -106,7 +110,8 @@ func main() {
 }
 
 func exitStatus(err error) int {
-	if _, fault := errors.AsType[*audit.Fault](err); fault || errors.Is(err, client.ErrEvidence) || errors.Is(err, errExceptions) {
+	_, unsound := errors.AsType[*bundle.Error](err)
+	if _, fault := errors.AsType[*audit.Fault](err); fault || unsound || errors.Is(err, client.ErrEvidence) || errors.Is(err, errExceptions) {
 		return exitRefused
 	}
 	switch code, _ := errors.AsType[problem.Code](err); code {

@@ -18,7 +18,7 @@ func (c *proveCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	record, err := ledger.WithoutContent().Get(ctx, c.ID)
+	record, err := ledger.Prove(ctx, c.ID)
 	if err != nil {
 		return err
 	}
@@ -33,6 +33,7 @@ func (c *proveCmd) Run(ctx context.Context, out *console) error {
 			out.text(string(proof))
 		} else {
 			out.notef("Saved the proof of entry %d in %s, and checked it against %s.", record.Index, c.Output, c.trusting())
+			noteWitnesses(out, record.Checkpoint)
 		}
 	})
 }

@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"time"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/internal/textfile"
-	"github.com/pocc-ledger/pocc/merkle"
 )
 
 // access is the flags that get a command in to a ledger.
@@ -27,23 +25,23 @@ type access struct {
 func (a *access) config(url string) (config client.Config, err error) {
 	config = client.Config{URL: url, Token: a.Token, RetryFor: max(a.Retry, 1)}
 	if a.TokenFile != "" {
-		config.Token, err = textfile.Load(a.TokenFile, 4<<10, func(file []byte) (string, error) {
-			if token := textfile.Trim(file); token != "" {
-				return token, nil
-			}
-			return "", errors.New("is empty, and should hold a token")
-		})
+		config.Token, err = readToken(a.TokenFile)
 	}
 	if a.CACert != "" && err == nil {
-		config.Transport, err = textfile.Load(a.CACert, 4<<20, func(file []byte) (*http.Transport, error) {
-			roots := x509.NewCertPool()
-			if !roots.AppendCertsFromPEM([]byte(textfile.Trim(file))) {
-				return nil, errors.New("holds no PEM certificate")
-			}
-			return client.NewTransport(&tls.Config{RootCAs: roots}), nil
-		})
+		var roots *x509.CertPool
+		roots, err = readCertificates(a.CACert)
+		config.Transport = client.NewTransport(&tls.Config{RootCAs: roots})
 	}
 	return config, err
+}
+
+func readToken(path string) (string, error) {
+	return textfile.Load(path, 4<<10, func(file []byte) (string, error) {
+		if token := textfile.Trim(file); token != "" {
+			return token, nil
+		}
+		return "", errors.New("is empty, and should hold a token")
+	})
 }
 
 // connect returns a connection that verifies nothing.
@@ -65,16 +63,26 @@ type address struct {
 type remote struct {
 	address
 	Policy string `group:"Ledger" env:"POCC_POLICY" placeholder:"FILE" help:"The ledger's trust.policy. Without it, proofs are checked against whichever key the server shows."`
+	quorum
 	// since, if set, is a checkpoint that the log must extend.
 	since string
 }
 
-func (r *remote) dial(ctx context.Context) (*client.Client, error) {
+// verifying returns the configuration of a client that checks answers.
+func (r *remote) verifying() (client.Config, error) {
 	config, err := r.config(r.URL)
-	config.Since = r.since
-	if config.TrustOnFirstUse = r.Policy == ""; err == nil && !config.TrustOnFirstUse {
-		config.Policy, err = merkle.ReadPolicy(r.Policy)
+	config.Since, config.TrustOnFirstUse = r.since, r.Policy == ""
+	switch {
+	case err == nil && r.Policy != "":
+		config.Policy, err = r.readPolicy(r.Policy)
+	case err == nil && r.MaxAge != 0:
+		err = errors.New("--max-age needs a --policy that names the witnesses")
 	}
+	return config, err
+}
+
+func (r *remote) dial(ctx context.Context) (*client.Client, error) {
+	config, err := r.verifying()
 	if err != nil {
 		return nil, err
 	}

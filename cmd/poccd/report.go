@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/export"
 )
 
 type reportCmd struct {
@@ -49,7 +50,7 @@ func (c *reportCmd) Run(ctx context.Context, out *console) error {
 			sums = append(sums, fmt.Sprintf("%d %s", counts[kind], kind))
 		}
 	}
-	if out.notef("%s: %s.", count(n, "exception", "exceptions"), strings.Join(sums, ", ")); c.Fail {
+	if out.notef("%s: %s.", export.Count(n, "exception", "exceptions"), strings.Join(sums, ", ")); c.Fail {
 		return errExceptions
 	}
 	return nil

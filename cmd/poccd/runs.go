@@ -70,14 +70,14 @@ func (c *timelineCmd) Run(ctx context.Context, out *console) error {
 		out.field("run", t.ID)
 		out.field("actions", fmt.Sprintf("%d, from %s to %s", t.Actions, t.First, t.Last))
 		out.field("agents", strings.Join(agents, ", "))
-		out.field("open", count(t.OpenTasks, "task", "tasks")+", "+count(t.OpenChallenges, "challenge", "challenges"))
+		out.field("open", export.Count(t.OpenTasks, "task", "tasks")+", "+export.Count(t.OpenChallenges, "challenge", "challenges"))
 		for _, closing := range t.Closings {
 			out.field("closed", fmt.Sprintf("as %s, by %s, in %s", closing.Outcome, closing.Agent, closing.ActionID))
 		}
 		if len(t.Closings) == 0 {
 			out.field("closed", "no")
 		} else {
-			out.field("uncovered", count(len(t.Uncovered), "action", "actions"))
+			out.field("uncovered", export.Count(len(t.Uncovered), "action", "actions"))
 		}
 		out.text("\n" + recordHeader)
 		for _, r := range t.Records {

@@ -70,11 +70,7 @@ func (*tokenCreateCmd) Help() string {
 }
 
 func (c *tokenCreateCmd) Run(ctx context.Context, out *console, keeper tokenKeeper) error {
-	grant := api.Grant{Name: c.Name, Scopes: c.Scope}
-	for _, agent := range c.Agent {
-		grant.Agents = append(grant.Agents, string(agent))
-	}
-	token, err := keeper.CreateToken(ctx, grant)
+	token, err := keeper.CreateToken(ctx, api.Grant{Name: c.Name, Scopes: c.Scope, Agents: idsOf(c.Agent)})
 	if err != nil {
 		return err
 	}

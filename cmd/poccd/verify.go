@@ -3,53 +3,69 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
+	"github.com/pocc-ledger/pocc/witness/bundle"
 )
 
 // maxProofFile is far above the largest entry with a hundred cosignatures.
 const maxProofFile = 1 << 20
 
-// trust is the flag of a command that takes nothing on a server's word.
-type trust struct {
-	Policy string `env:"POCC_POLICY" required:"" placeholder:"FILE" help:"The trust policy that names the log's key: the ledger's trust.policy, from its operator."`
-}
-
 type verifyCmd struct {
-	Proof string `arg:"" help:"A proof file, from \"poccd prove\"."`
+	File string `arg:"" help:"A proof from \"poccd prove\", a zip from \"poccd bundle\", a record from \"poccd register get --json\", or the evidence of a fork."`
 	trust
 	Content string `placeholder:"FILE" help:"Also check that this file is the action's content."`
 	Salt    string `placeholder:"HEX" help:"The salt of that content, as \"poccd get\" shows it."`
+	timeRoots
 }
 
 func (*verifyCmd) Help() string {
-	return `It checks the checkpoint against the policy, the action against the checkpoint, and the signature of a did:key agent. It exits with 0 if all holds, 1 if the evidence fails, and 2 if it could not check.
+	return `It checks the checkpoint against the policy and its quorum, each action against the checkpoint, and the agents' signatures. It exits with 0 if all holds, 1 if the evidence fails or proves a fork, and 2 if it could not check.
 
 Examples:
 
     poccd verify --policy trust.policy claim.tlog-proof
+    poccd verify --policy trust.policy release-7.zip --max-age 1d
     poccd verify --policy trust.policy claim.tlog-proof --content findings.md --salt "$SALT"`
 }
 
 func (c *verifyCmd) Run(out *console) error {
-	policy, err := merkle.ReadPolicy(c.Policy)
+	policy, err := c.readPolicy(c.Policy)
 	if err != nil {
 		return err
 	}
-	record, err := textfile.Load(c.Proof, maxProofFile, func(file []byte) (*client.Record, error) { return client.VerifyProof(policy, file) })
-	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+	file, err := readBundle(c.File) // no other evidence is as large
+	if err != nil {
 		return err
 	}
+	if !bundle.IsZip(file) && len(file) > maxProofFile {
+		return c.failed(fmt.Errorf("no zip, and over the limit of %d KiB for other evidence", maxProofFile>>10))
+	}
+	text := textfile.Trim(file[:min(len(file), maxProofFile)])
+	switch isJSON := strings.HasPrefix(text, "{"); {
+	case !bundle.IsZip(file) && !isJSON:
+		return c.verifyProof(out, policy, file)
+	case c.Content+c.Salt != "":
+		return errors.New("--content and --salt go only with a proof")
+	case isJSON:
+		return c.verifyJSON(out, policy, file, text)
+	}
+	return c.verifyBundle(out, policy, file)
+}
+
+func (c *verifyCmd) verifyProof(out *console, policy *merkle.Policy, file []byte) error {
+	record, err := client.VerifyProof(policy, file)
 	if err != nil {
-		return &client.EvidenceError{Err: err}
+		return c.failed(err)
 	}
 	if c.Content != "" {
 		if err := c.checkContent(record); err != nil {
@@ -72,9 +88,9 @@ func (c *verifyCmd) Run(out *console) error {
 		if result.SignatureChecked {
 			out.field("signature", "made by the agent's key")
 		} else {
-			out.field("signature", "not checked: which key a name had takes an audit")
+			out.field("signature", "not checked: which key a name had takes a bundle or an audit")
 		}
-		out.field("tree", count(record.Checkpoint.Size, "entry", "entries")+", "+vouching(record.Checkpoint))
+		out.field("tree", export.Count(record.Checkpoint.Size, "entry", "entries")+", "+record.Checkpoint.Vouching())
 		out.linef("It does not show what became of the action later, or that the log kept the rules; an audit does.")
 	})
 }

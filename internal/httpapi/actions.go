@@ -9,8 +9,12 @@ import (
 	"github.com/pocc-ledger/pocc/schema"
 )
 
+// Each of these waits for witnesses only once it has given back the room for its body,
+// so those who wait never keep out those who do not.
+
 func (s *Server) appendOne(c *call) error {
-	return s.withJSON(c, schema.MaxRequestSize, func(body []byte) error {
+	var appended api.Appended
+	return s.appendWith(c, &appended, &appended, func(body []byte) error {
 		action, err := schema.ParseSubmission(body)
 		if err != nil {
 			return err
@@ -18,17 +22,39 @@ func (s *Server) appendOne(c *call) error {
 		if refusal := auth.CheckAgent(c.token, action.Agent); refusal != nil {
 			return refusal
 		}
-		appended, err := s.Ledger.Append(action)
-		if err != nil {
-			return err
-		}
-		return c.sendJSON(statusOf(appended.Result), jsonType, appended)
+		appended, err = s.Ledger.Append(action)
+		return err
 	})
 }
 
+func (s *Server) state(c *call) error {
+	var stated api.Stated
+	return s.appendWith(c, &stated, &stated.Appended, func(body []byte) (err error) {
+		stated, err = s.Ledger.State(body)
+		return err
+	})
+}
+
+// appendWith sends the answer that log has filled in, of which appended is a part.
+func (s *Server) appendWith(c *call, answer any, appended *api.Appended, log func(body []byte) error) error {
+	witnessed := c.params.Flag("witnessed")
+	if err := s.withJSON(c, schema.MaxRequestSize, log); err != nil {
+		return err
+	}
+	if witnessed {
+		results := []api.Result{appended.Result}
+		if err := s.witnessAppend(c, &appended.Checkpoint, results); err != nil {
+			return err
+		}
+		appended.Result = results[0]
+	}
+	return c.sendJSON(statusOf(!appended.Duplicate), jsonType, answer)
+}
+
 func (s *Server) appendBatch(c *call) error {
-	proofs := c.params.Flag("proofs")
-	return s.withJSON(c, schema.MaxRequestSize, func(body []byte) error {
+	var batch api.Batch
+	proofs, witnessed := c.params.Flag("proofs"), c.params.Flag("witnessed")
+	err := s.withJSON(c, schema.MaxRequestSize, func(body []byte) error {
 		actions, err := schema.ParseBatch(body)
 		if err != nil {
 			return err
@@ -42,23 +68,21 @@ func (s *Server) appendBatch(c *call) error {
 		if failures != nil {
 			return problem.Batch(failures)
 		}
-		return answer(c, func() (api.Batch, error) { return s.Ledger.AppendBatch(actions, proofs) })
+		batch, err = s.Ledger.AppendBatch(actions, proofs)
+		return err
 	})
-}
-
-func (s *Server) state(c *call) error {
-	return s.withJSON(c, schema.MaxRequestSize, func(body []byte) error {
-		stated, err := s.Ledger.State(body)
-		if err != nil {
-			return err
-		}
-		return c.sendJSON(statusOf(stated.Result), jsonType, stated)
-	})
-}
-
-func statusOf(result api.Result) int {
-	if result.Duplicate {
-		return http.StatusOK
+	if err == nil && witnessed {
+		err = s.witnessAppend(c, &batch.Checkpoint, batch.Results)
 	}
-	return http.StatusCreated
+	if err != nil {
+		return err
+	}
+	return c.sendJSON(http.StatusOK, jsonType, batch)
+}
+
+func statusOf(created bool) int {
+	if created {
+		return http.StatusCreated
+	}
+	return http.StatusOK
 }

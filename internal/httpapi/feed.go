@@ -116,7 +116,7 @@ func (s *Server) feedPage(c *call, next *uint64) (events []byte, more <-chan str
 	if err := s.admit(c, api.ScopeRead); err != nil {
 		return nil, nil, err
 	}
-	q, err := c.query(feedParams)
+	q, err := s.readQuery(c, feedParams)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -7,23 +7,22 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"net/http"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/pocc-ledger/pocc/anchor"
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/ledger"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/witness"
+	"github.com/pocc-ledger/pocc/witness/bundle"
+	"github.com/pocc-ledger/pocc/witness/clock"
 )
 
-// A slow or silent peer holds a connection for no longer than these.
-const (
-	headerTimeout   = 10 * time.Second
-	requestTimeout  = time.Minute
-	answerTimeout   = 2 * time.Minute
-	idleTimeout     = 2 * time.Minute
-	shutdownTimeout = 10 * time.Second
-)
+// witnessGrace is how long a request may go on waiting for witnesses at shutdown.
+const witnessGrace = time.Second
 
 // Options adjust a [Server].
 type Options struct {
@@ -31,11 +30,23 @@ type Options struct {
 	Ledger ledger.Options
 	// PublicRead lets anyone read actions without a token.
 	PublicRead bool
+	// URL is where others reach the server, for the links in its answers.
+	URL string
+	// Witnessing adjusts the collection of cosignatures.
+	Witnessing witness.Timing
+	// Clock dates bundles and records.
+	Clock clock.Sources
+	// RegisterFor are the policies of other ledgers whose bundles the register takes.
+	RegisterFor []*merkle.Policy
+	Attest      Attesting
 }
 
-// A Server is a ledger with its tokens, as an [http.Handler].
+// A Server is a ledger with its tokens and services, as an [net/http.Handler].
 type Server struct {
-	Ledger *ledger.Ledger
+	Ledger    *ledger.Ledger
+	Witnesses *witness.Collector
+	Register  *anchor.Register
+	Attester  *anchor.Attester
 	// Created says that Open found no ledger, and made one.
 	Created bool
 
@@ -44,10 +55,13 @@ type Server struct {
 	publicRead bool
 	routes     []route
 	// bodies bounds the bytes of the request bodies that are being worked on.
-	bodies *semaphore.Weighted
-	// stopping ends at shutdown, to end the feeds.
-	stopping  context.Context
-	stopFeeds context.CancelFunc
+	bodies   *semaphore.Weighted
+	maker    bundle.Maker
+	bundling *semaphore.Weighted
+	// stopping ends at shutdown, to end the feeds and the work in the background.
+	background sync.WaitGroup
+	stopping   context.Context
+	stopFeeds  context.CancelFunc
 }
 
 // Open opens the data folder dir, and creates a ledger and its admin token there
@@ -65,38 +79,21 @@ func Open(dir string, options Options) (*Server, error) {
 	if s.Ledger, err = ledger.Open(dir, options.Ledger); err != nil {
 		return nil, err
 	}
-	s.routes = s.routeTable()
 	s.stopping, s.stopFeeds = context.WithCancel(context.Background())
+	s.routes, s.bundling = s.routeTable(), semaphore.NewWeighted(maxBundles)
+	if err := s.startServices(dir, options); err != nil {
+		return nil, errors.Join(err, s.Ledger.Close())
+	}
 	return s, nil
 }
 
 // Serve answers on listener, with TLS unless config is nil, until ctx ends. It
 // then finishes the requests that it has accepted, and closes the ledger.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, config *tls.Config) error {
-	server := &http.Server{
-		Handler: s, TLSConfig: config, ErrorLog: slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, WriteTimeout: answerTimeout, IdleTimeout: idleTimeout,
-		MaxHeaderBytes: 64 << 10,
-	}
-	failed := make(chan error, 1)
-	go func() {
-		if config == nil {
-			failed <- server.Serve(listener)
-		} else {
-			failed <- server.ServeTLS(listener, "", "")
-		}
-	}()
-	var err error
-	select {
-	case err = <-failed:
-	case <-ctx.Done():
-	}
-	s.stopFeeds()
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		s.logger.Warn("closing the connections of peers that are too slow to wait for")
-	}
+	defer context.AfterFunc(ctx, func() {
+		s.stopFeeds()
+		time.AfterFunc(witnessGrace, s.Witnesses.Close)
+	})()
 	// The ledger closes first, so that an append in its queue is still answered.
-	return errors.Join(err, s.Ledger.Close(), server.Close())
+	return Run(ctx, s, listener, config, s.logger, s.Close)
 }

@@ -13,13 +13,27 @@ import (
 )
 
 func (s *Server) checkpoint(c *call) error {
-	return answerBytes(c, textType, func() ([]byte, error) { return []byte(s.Ledger.Checkpoint().Note), nil })
+	under, err := s.under(c, c.params.Flag("witnessed"))
+	return answerBytes(c, textType, func() ([]byte, error) { return []byte(under.Note), err })
 }
 
+// proofFile waits for witnesses only if they have not seen the entry itself.
 func (s *Server) proofFile(c *call) error {
+	witnessed := c.params.Flag("witnessed")
 	return answerBytes(c, textType, func() ([]byte, error) {
-		proof, err := s.Ledger.Prove(c.wildcard)
-		return proof.Marshal(), err
+		index, err := s.Ledger.IndexOf(c.wildcard)
+		under := s.Witnesses.Newest()
+		if err == nil && witnessed {
+			under, err = s.Witnesses.Await(c.r.Context(), index+1)
+		}
+		if err != nil {
+			return nil, err
+		}
+		proofs, err := s.Ledger.ProofFiles(under, index)
+		if err != nil {
+			return nil, err
+		}
+		return proofs[0].Marshal(), nil
 	})
 }
 

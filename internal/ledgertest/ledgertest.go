@@ -4,8 +4,11 @@ package ledgertest
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,6 +22,7 @@ import (
 	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/witness"
 )
 
 // A Ledger is a running server, and what a user would be given of it.
@@ -60,8 +64,9 @@ func StartIn(t testing.TB, dir string, options httpapi.Options) *Ledger {
 func (l *Ledger) Restart() {
 	l.t.Helper()
 	l.Stop()
-	l.Server = must.Get(httpapi.Open(l.Dir, l.options))(l.t)
 	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))(l.t)
+	l.options.URL = "http://" + listener.Addr().String()
+	l.Server = must.Get(httpapi.Open(l.Dir, l.options))(l.t)
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan error, 1)
 	go func() { stopped <- l.Serve(ctx, listener, nil) }()
@@ -73,7 +78,7 @@ func (l *Ledger) Restart() {
 	}
 	l.Authority = must.Get(identity.ReadKey(filepath.Join(l.Dir, ledger.AuthorityKeyFile)))(l.t)
 	l.Config = client.Config{
-		URL:       "http://" + listener.Addr().String(),
+		URL:       l.options.URL,
 		Token:     strings.TrimSpace(string(must.Get(os.ReadFile(filepath.Join(l.Dir, auth.AdminFile)))(l.t))),
 		Policy:    must.Get(merkle.ReadPolicy(filepath.Join(l.Dir, ledger.PolicyFile)))(l.t),
 		RetryFor:  -1,
@@ -99,12 +104,49 @@ func (l *Ledger) Dial() *client.Client {
 	return must.Get(client.Dial(context.Background(), l.Config))(l.t)
 }
 
-// Audit fails the test unless the whole log passes an audit over HTTP.
+// Audit fails the test unless the whole log passes an audit over HTTP. It asks for no
+// witness, since a test may have stopped those.
 func (l *Ledger) Audit() audit.Report {
 	l.t.Helper()
-	report, err := audit.Run(context.Background(), must.Get(client.NewConn(l.Config))(l.t), l.Config.Policy, audit.Options{})
+	report, err := audit.Run(context.Background(), must.Get(client.NewConn(l.Config))(l.t), l.Config.Policy.WithoutQuorum(), audit.Options{})
 	if err != nil {
 		l.t.Errorf("the audit failed: %v", err)
 	}
 	return report
+}
+
+// A Witness is a running witness.
+type Witness struct {
+	*httptest.Server
+	Name, Key, Dir string
+}
+
+// AddWitnesses starts n witnesses, puts them in the ledger's policy with a threshold (by
+// default a majority), and restarts the ledger. Wrap, if it is not nil, stands in front of each.
+func (l *Ledger) AddWitnesses(n int, threshold string, wrap func(i int, h http.Handler) http.Handler) []*Witness {
+	l.t.Helper()
+	path := filepath.Join(l.Dir, ledger.PolicyFile)
+	policy, witnesses := must.Get(os.ReadFile(path))(l.t), make([]*Witness, n)
+	for i := range witnesses {
+		w := &Witness{Name: fmt.Sprint("w", len(l.Config.Policy.Witnesses())+i+1), Dir: l.t.TempDir()}
+		folder := must.Get(witness.OpenFolder(w.Dir, w.Name))(l.t)
+		handler := must.Get(witness.New(folder.Cosigner, folder, l.options.Ledger.Logger, l.Config.Policy))(l.t).Handler()
+		if wrap != nil {
+			handler = wrap(i, handler)
+		}
+		w.Server, w.Key, witnesses[i] = httptest.NewServer(handler), folder.Cosigner.Key, w
+		l.t.Cleanup(func() {
+			w.CloseClientConnections()
+			w.Close()
+			_ = folder.Close()
+		})
+		if i < n-1 {
+			policy = must.Get(merkle.AddWitness(policy, w.Name, w.Key, w.URL, ""))(l.t)
+		} else {
+			policy = must.Get(merkle.AddWitness(policy, w.Name, w.Key, w.URL, threshold))(l.t)
+		}
+	}
+	must.Do(l.t, os.WriteFile(path, policy, 0o644))
+	l.Restart()
+	return witnesses
 }

@@ -1,4 +1,4 @@
-// Package textfile reads text as editors and shells save it.
+// Package textfile reads text as editors and shells save it, and makes text safe to show.
 package textfile
 
 import (

@@ -24,7 +24,7 @@ var (
 	buckets    = [][]byte{nodesBucket, topicsBucket, marksBucket, metaBucket}
 	// layoutKey changes whenever the meaning of the file does. A file without
 	// it reads as damaged, and is rebuilt.
-	layoutKey = []byte("watermark of layout 3")
+	layoutKey = []byte("watermark of " + dag.Layout)
 	reachKey  = []byte("reach")
 )
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/pocc-ledger/pocc/merkle"
 )
@@ -14,6 +15,7 @@ type Files map[string][]byte
 
 // Fetch returns the file at path.
 func (f Files) Fetch(ctx context.Context, path string) ([]byte, error) {
+	path, _, _ = strings.Cut(path, "?")
 	file, ok := f[path]
 	if !ok {
 		return nil, fmt.Errorf("%s: %w", path, fs.ErrNotExist)

@@ -42,29 +42,30 @@ func (h *keyHints) likelyKey(agent string) string {
 	return agent
 }
 
-// A bundle is some consecutive entries, and their hashes in the level 0 tile. If
+// A batch is some consecutive entries, and their hashes in the level 0 tile. If
 // err is set, it is about what should have followed them.
-type bundle struct {
+type batch struct {
 	entries []*entry
 	hashes  []merkle.Hash
 	err     error
 }
 
-// bundles yields the log's bundles in order. It fetches and prepares a few
+// batches yields the log's entries in order, from an index on and a tile at a time.
+// It fetches and prepares a few
 // ahead, each on a goroutine of its own, so the network and all cores stay busy.
 // It ends early, with no error, if ctx does.
-func bundles(ctx context.Context, source Source, checkpoint merkle.Checkpoint, names *keyHints) iter.Seq[bundle] {
-	return func(yield func(bundle) bool) {
+func batches(ctx context.Context, source Source, checkpoint merkle.Checkpoint, names *keyHints, from uint64) iter.Seq[batch] {
+	return func(yield func(batch) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		ahead := make(chan chan bundle, 2*runtime.GOMAXPROCS(0))
+		ahead := make(chan chan batch, 2*runtime.GOMAXPROCS(0))
 		go func() {
 			defer close(ahead)
-			for index := uint64(0); index*merkle.TileWidth < checkpoint.Size; index++ {
-				result := make(chan bundle, 1)
+			for from := from; from < checkpoint.Size; from += merkle.TileWidth - from%merkle.TileWidth {
+				result := make(chan batch, 1)
 				select {
 				case ahead <- result:
-					go func() { result <- readBundle(ctx, source, checkpoint, names, index) }()
+					go func() { result <- readBatch(ctx, source, checkpoint, names, from) }()
 				case <-ctx.Done():
 					return
 				}
@@ -78,19 +79,19 @@ func bundles(ctx context.Context, source Source, checkpoint merkle.Checkpoint, n
 	}
 }
 
-func readBundle(ctx context.Context, source Source, checkpoint merkle.Checkpoint, names *keyHints, index uint64) bundle {
-	tile := merkle.TileAt(checkpoint.Size, 0, index)
+func readBatch(ctx context.Context, source Source, checkpoint merkle.Checkpoint, names *keyHints, from uint64) batch {
+	tile := merkle.TileAt(checkpoint.Size, 0, from/merkle.TileWidth)
 	hashes, err := fetchTile(ctx, source, tile)
 	if err != nil {
-		return bundle{err: err}
+		return batch{err: err}
 	}
 	tile.Level = merkle.EntryLevel
 	raw, err := fetchTile(ctx, source, tile)
 	if fault, ok := errors.AsType[*Fault](err); ok && len(raw) < tile.Width {
 		fault.Entry = new(tile.First() + uint64(len(raw)))
 	}
-	b := bundle{err: err}
-	for i := range raw {
+	b := batch{err: err}
+	for i := int(from - tile.First()); i < len(raw); i++ {
 		b.entries, b.hashes = append(b.entries, readEntry(raw[i], checkpoint.Origin, names)), append(b.hashes, merkle.Hash(hashes[i]))
 	}
 	return b

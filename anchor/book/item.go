@@ -1,0 +1,126 @@
+package book
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// A Proven is a statement of the authority's, with its proof file.
+type Proven struct {
+	schema.Entry
+	Proof string
+}
+
+// An Item is something that was issued. That it has not been revoked, and KeyRevoked,
+// are the ledger's word as of Checkpoint.
+type Item struct {
+	Proven
+	Revocation *Proven
+	// KeyRevoked says that the ledger's log has revoked the key that it was issued for.
+	KeyRevoked bool
+	Checkpoint merkle.Checkpoint
+}
+
+// Body returns the body of a statement. One that does not fit T reads as empty: only the
+// authority can have written it, and it must not spoil a listing for good.
+func Body[T any](action *schema.Signed) T {
+	var typed struct {
+		Statement struct {
+			Body T `json:"body"`
+		} `json:"statement"`
+	}
+	if json.Unmarshal(action.Bytes(), &typed) != nil {
+		return *new(T)
+	}
+	return typed.Statement.Body
+}
+
+// The statuses of an item.
+const (
+	Active  = "active"
+	Revoked = "revoked"
+)
+
+// A Standing is the part of an answer that says whether an item holds, with the proofs.
+type Standing struct {
+	Status           string    `json:"status"`
+	RevokedAt        *api.Time `json:"revoked_at"`
+	RevocationReason *string   `json:"revocation_reason"`
+	KeyRevoked       bool      `json:"key_revoked"`
+	Proof            string    `json:"proof"`
+	RevocationProof  string    `json:"revocation_proof,omitzero"`
+}
+
+// Standing returns how the item stands.
+func (i Item) Standing() Standing {
+	s := Standing{Status: Active, KeyRevoked: i.KeyRevoked, Proof: i.Proof}
+	if r := i.Revocation; r != nil {
+		s.Status, s.RevokedAt, s.RevocationReason, s.RevocationProof = Revoked, &api.Time{Time: r.ReceivedAt}, &r.Action.Statement.Reason, r.Proof
+	}
+	return s
+}
+
+// Verify returns the item that the proofs in an answer show, with no network.
+func (s Standing) Verify(policy *merkle.Policy, series *schema.Series) (Item, error) {
+	issued, checkpoint, err := VerifyStatement(policy, s.Proof, series.Issue)
+	item := Item{Proven: issued, KeyRevoked: s.KeyRevoked, Checkpoint: checkpoint}
+	if err != nil || s.RevocationProof == "" {
+		return item, err
+	}
+	revocation, under, err := VerifyStatement(policy, s.RevocationProof, series.Revoke)
+	if err == nil && (under.Origin != checkpoint.Origin || revocation.Action.Statement.TargetID != issued.Action.ID) {
+		err = Falsef("the revocation is of something else than %s", issued.Action.Statement.Serial)
+	}
+	item.Revocation = &revocation
+	return item, err
+}
+
+// VerifyStatement checks the proof of a statement that only the authority may make. The
+// rules see to that, so the log's key vouches for its author.
+func VerifyStatement(policy *merkle.Policy, proof string, t schema.StatementType) (Proven, merkle.Checkpoint, error) {
+	r, err := client.VerifyProof(policy, []byte(proof))
+	if err != nil {
+		return Proven{}, merkle.Checkpoint{}, err
+	}
+	if s := r.Action.Statement; s == nil || s.Type != t || !identity.IsDID(r.Action.Agent) {
+		return Proven{}, merkle.Checkpoint{}, Falsef("the proof is not of the authority's %s statement", t)
+	}
+	return Proven{Entry: schema.Entry{Action: r.Action, ReceivedAt: r.ReceivedAt}, Proof: proof}, r.Checkpoint, nil
+}
+
+// Falsef returns the error for evidence that does not hold.
+func Falsef(format string, args ...any) error {
+	return &client.EvidenceError{Err: fmt.Errorf(format, args...)}
+}
+
+// CheckSame fails unless an answer says just what its proofs do.
+func CheckSame(answer, proved any) error {
+	var members [2]map[string]any
+	for i, value := range []any{answer, proved} {
+		raw, err := json.Marshal(value)
+		if err == nil {
+			err = json.Unmarshal(raw, &members[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, side := range members {
+		for _, name := range slices.Sorted(maps.Keys(side)) {
+			if !reflect.DeepEqual(members[0][name], members[1][name]) {
+				return Falsef("its %s is not what its proof shows", name)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,254 @@
+// Package anchor is the register: a public list of records, each of which says that a
+// bundle about an agent's key was verified, and when. A record and its revocation are
+// statements in the ledger's log.
+//
+// A [Register] serves one, a [Client] uses one and verifies its answers, and an
+// [Attester] keeps a ledger's agents supplied with fresh records.
+package anchor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pocc-ledger/pocc/anchor/book"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
+	"github.com/pocc-ledger/pocc/witness"
+	"github.com/pocc-ledger/pocc/witness/bundle"
+	"github.com/pocc-ledger/pocc/witness/clock"
+)
+
+// maxNote keeps a record, with its pulse and its timestamp, within the size of an action.
+const maxNote = 12_000
+
+// A Ledger is where a register keeps its records.
+type Ledger interface {
+	book.Ledger
+	witness.Log
+}
+
+// Options say whom a [Register] serves.
+type Options struct {
+	// URL is where others reach the ledger.
+	URL string
+	// Policies are those of the ledgers whose bundles it takes, its own included.
+	Policies []*merkle.Policy
+	Clock    clock.Sources
+}
+
+// A Register is the records in one ledger. It is safe for concurrent use.
+type Register struct {
+	ledger  Ledger
+	book    *book.Book
+	trust   bundle.Trust
+	options Options
+}
+
+// NewRegister returns the register of a ledger.
+func NewRegister(ledger Ledger, options Options) (*Register, error) {
+	var origins []string
+	for _, policy := range options.Policies {
+		for _, origin := range policy.Origins() {
+			if slices.Contains(origins, origin) {
+				return nil, fmt.Errorf("the register is given two policies for the log %s; keep one", origin)
+			}
+			origins = append(origins, origin)
+		}
+	}
+	return &Register{ledger: ledger, book: book.New(ledger, schema.Records), trust: bundle.Trust{Policies: options.Policies}, options: options}, nil
+}
+
+// A Submission is a bundle to anchor.
+type Submission struct {
+	Bundle []byte
+	// Agent is whom the record is about. It is needed only for a run with several.
+	Agent                    string
+	Product, Version, Vendor string
+	// Admit, if set, may refuse the agent that the record would be about.
+	Admit func(agent string) error
+}
+
+// Anchor verifies a bundle and returns its record, which is new unless the bundle has
+// been anchored for that agent before.
+func (r *Register) Anchor(ctx context.Context, s Submission) (_ Record, created bool, _ error) {
+	body := Body{SubmittedAt: r.ledger.Info().Time}
+	for field, word := range map[**string]string{&body.Product: s.Product, &body.Version: s.Version, &body.Vendor: s.Vendor} {
+		if word == "" {
+			continue
+		}
+		if err := schema.CheckMember("agent_label", word); err != nil {
+			return Record{}, false, problem.New(problem.BadRequest, "product_name, product_version and vendor each %v", err)
+		}
+		*field = &word
+	}
+	b, err := r.open(s.Bundle)
+	if err != nil {
+		return Record{}, false, err
+	}
+	agent, key, err := r.subjectOf(b, s)
+	if err != nil {
+		return Record{}, false, err
+	}
+	body.Origin, body.TreeSize, body.RootHash, body.Checkpoint = b.Origin, b.TreeSize, b.RootHash, noteOf(b.Checkpoint)
+	body.Kind, body.From, body.To = b.Subject.Kind(), b.Subject.From, b.Subject.To
+	body.BundleHash, body.EvidenceHash = bundle.Digest(b.Hash), b.EvidenceHash()
+
+	cause := body.BundleHash + " " + agent
+	id, err := r.book.Issued(cause)
+	if id == "" && err == nil {
+		body.date(r.options.Clock.Date(ctx, b.Hash))
+		id, created, err = r.book.Issue(cause, agent, key, func(string, time.Time) (any, error) { return body, nil })
+	}
+	if err != nil {
+		return Record{}, false, err
+	}
+	record, err := r.Get(r.ledger.Checkpoint(), id)
+	return record, created, err
+}
+
+// noteOf keeps only signatures that have been verified, and as many as there is room for.
+func noteOf(c merkle.Checkpoint) string {
+	kept := c
+	kept.Note, kept.Witnesses = c.Bare(), nil
+	for _, cosignature := range c.Witnesses {
+		if with := kept.With(cosignature); len(with.Note) <= maxNote {
+			kept = with
+		}
+	}
+	return kept.Note
+}
+
+func (r *Register) open(zip []byte) (*bundle.Bundle, error) {
+	b, err := r.trust.Verify(zip)
+	if errors.Is(err, merkle.ErrUnknownLog) { // the policies' own words would list the other logs
+		return nil, problem.New(problem.InvalidBundle, "the bundle is of a log that this register does not serve; its operator names those with `poccd serve --register-for`")
+	}
+	if err == nil {
+		err = r.checkOwn(b.Checkpoint)
+	}
+	if failure, ok := errors.AsType[*bundle.Error](err); ok {
+		return nil, problem.New(problem.InvalidBundle, "%v", failure)
+	}
+	return b, err
+}
+
+// checkOwn refuses a tree that a copy of this ledger has signed with the same keys.
+func (r *Register) checkOwn(c merkle.Checkpoint) error {
+	if c.Origin != r.ledger.Checkpoint().Origin {
+		return nil
+	}
+	holds, err := witness.Holds(r.ledger, c.Head)
+	if err == nil && !holds {
+		err = &bundle.Error{Err: errors.New("its checkpoint bears this ledger's signature, but is of another history; keep it, since the log has forked")}
+	}
+	return err
+}
+
+// subjectOf returns the agent that a record is about, and the did:key that the bundle
+// shows it to have. Nobody's word is taken for that, or any key could present any record.
+func (r *Register) subjectOf(b *bundle.Bundle, s Submission) (agent, key string, _ error) {
+	var authors []string
+	for _, e := range b.Entries {
+		if e.Matches && (b.Subject.Action == "" || e.Action.ID == b.Subject.Action) {
+			authors = append(authors, e.Action.Agent)
+		}
+	}
+	authors = slices.Compact(slices.Sorted(slices.Values(authors)))
+	switch agent = s.Agent; {
+	case len(authors) == 0:
+		return "", "", problem.New(problem.InvalidBundle, "the bundle holds no action of %s, so there is nothing to anchor", b.Subject)
+	case agent == "" && len(authors) > 1:
+		return "", "", problem.New(problem.BadRequest, "%d agents acted in that run; say with agent_id which one the record is about", len(authors))
+	case agent == "":
+		agent = authors[0]
+	case !slices.Contains(authors, agent):
+		return "", "", problem.New(problem.InvalidBundle, "the bundle is not about actions of %.200q", agent)
+	}
+	if s.Admit != nil {
+		if err := s.Admit(agent); err != nil {
+			return "", "", err
+		}
+	}
+	public, refusal := b.KeyOf(agent)
+	if refusal != nil {
+		return "", "", refusal
+	}
+	return agent, public.DID(), r.ledger.Read(r.ledger.Checkpoint().Size, func(h dag.History) error {
+		if dag.StateOfKey(h, public.DID()).Revocation.ID != "" {
+			return problem.New(problem.KeyRevoked, "the key of %s has been revoked since the bundle was made", agent)
+		}
+		return nil
+	})
+}
+
+// Get returns a record as of a checkpoint of the ledger.
+func (r *Register) Get(under merkle.Checkpoint, id string) (Record, error) {
+	item, err := r.book.Get(under, id)
+	if err != nil {
+		return Record{}, err
+	}
+	return r.answer(item), nil
+}
+
+func (r *Register) answer(item book.Item) Record {
+	record := recordOf(item)
+	record.URI = r.options.URL + "/record/" + record.ID
+	return record
+}
+
+// List returns a page of records, newest first.
+func (r *Register) List(under merkle.Checkpoint, q Query) (Page, error) {
+	items, next, err := r.book.List(under, q.inBook())
+	if err != nil {
+		return Page{}, err
+	}
+	page := Page{Items: make([]Record, len(items)), NextCursor: next}
+	for i, item := range items {
+		page.Items[i] = r.answer(item)
+	}
+	return page, nil
+}
+
+// Newest returns the newest record about an agent of a log, or nil.
+func (r *Register) Newest(_ context.Context, origin, agent string) (*Record, error) {
+	page, err := r.List(r.ledger.Checkpoint(), Query{Origin: origin, Agent: agent, Limit: 1})
+	return page.first(), err
+}
+
+// Verify checks a record's root hash against the checkpoint in it, for a record of this
+// ledger against the tree too, and against rootHash unless that is empty.
+func (r *Register) Verify(under merkle.Checkpoint, id, rootHash string) (Verdict, error) {
+	record, err := r.Get(under, id)
+	if err != nil {
+		return Verdict{}, err
+	}
+	v := Verdict{Record: record, Reason: record.Problem(rootHash)}
+	c, err := merkle.Logs(r.trust.Policies...).Open(record.Checkpoint)
+	switch {
+	case v.Reason != "":
+	case err != nil:
+		v.Reason = "the record's checkpoint is not signed by a log that this register serves"
+	case bundle.RootHash(c.Head) != record.RootHash || r.checkOwn(c) != nil:
+		v.Reason = "the root hash is not that of the log's tree"
+	}
+	v.Valid = v.Reason == ""
+	return v, nil
+}
+
+// Revoke marks a record as revoked, for good and in public.
+func (r *Register) Revoke(id, reason string) error { return r.book.Revoke(id, reason) }
+
+// An Attestation is the body of POST /api/v1/attestations.
+type Attestation struct {
+	Agent string `json:"agent_id"`
+}
+
+// A Revocation is the body of POST /api/v1/records/{id}/revoke.
+type Revocation struct {
+	Reason string `json:"reason"`
+}

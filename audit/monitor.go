@@ -1,0 +1,253 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/witness"
+)
+
+// A Monitor audits a live log as it grows, and holds it against what its witnesses have
+// seen. It keeps its place in a folder. It is not safe for concurrent use.
+type Monitor struct {
+	// Progress, if set, is told how many entries of all have been checked.
+	Progress func(done, all uint64)
+
+	auditor *auditor
+	policy  *merkle.Policy
+	remotes []*witness.Remote
+	place   *place
+	// hashes are those of the entries that have passed. With them, no answer of the
+	// log's is needed to prove that a witness has seen another history.
+	hashes hashRows
+	// seen is the newest checkpoint that the log has shown, and witnessed the newest
+	// that had its quorum.
+	seen, witnessed merkle.Checkpoint
+}
+
+// hashRows holds every node of a tree, by level.
+type hashRows [64][]merkle.Hash
+
+func (h *hashRows) add(completed []merkle.Hash) {
+	for level, hash := range completed {
+		h[level] = append(h[level], hash)
+	}
+}
+
+func (h *hashRows) ReadHashes(ids []merkle.NodeID) ([]merkle.Hash, error) {
+	hashes := make([]merkle.Hash, len(ids))
+	for i, id := range ids {
+		if id.Index >= uint64(len(h[id.Level])) {
+			return nil, errors.New("the monitor has not got that far")
+		}
+		hashes[i] = h[id.Level][id.Index]
+	}
+	return hashes, nil
+}
+
+// ErrUnreachable matches the failure of a [Monitor] to read the log. It can try again.
+var ErrUnreachable = errors.New("the log cannot be read")
+
+type markedSource struct{ Source }
+
+func (s markedSource) Fetch(ctx context.Context, path string) ([]byte, error) {
+	file, err := s.Source.Fetch(ctx, path)
+	if err != nil {
+		err = fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	return file, err
+}
+
+// OpenMonitor takes up the place in dir, or begins one if dir is absent or empty. The
+// source must be the ledger itself: a copy would lag behind the witnesses.
+func OpenMonitor(dir string, source Source, policy *merkle.Policy) (*Monitor, error) {
+	remotes, err := witness.Remotes(policy)
+	if err != nil {
+		return nil, err
+	}
+	m := &Monitor{auditor: newAuditor(markedSource{source}), policy: policy, remotes: remotes}
+	if m.place, err = openPlace(dir); err != nil {
+		return nil, err
+	}
+	if err := m.resume(); err != nil {
+		return nil, errors.Join(fmt.Errorf("the monitor's folder %s: %w", dir, err), m.Close())
+	}
+	m.auditor.passed = func(record *dag.Record, completed []merkle.Hash) {
+		m.place.add(record, completed[0])
+		m.hashes.add(completed)
+	}
+	return m, nil
+}
+
+func (m *Monitor) resume() (err error) {
+	if m.place.Checkpoint == "" {
+		return m.place.forget()
+	}
+	if m.seen, err = m.policy.WithoutQuorum().Open(m.place.Checkpoint); err != nil {
+		return fmt.Errorf("its checkpoint does not fit the policy; give each log its own folder: %w", err)
+	}
+	a := m.auditor
+	a.rules.report.Checkpoint = m.seen
+	if err := a.rules.begin(m.place.Genesis); err != nil {
+		return err
+	}
+	return m.place.load(func(record *dag.Record, leaf merkle.Hash) {
+		a.rules.add(record)
+		m.hashes.add(a.tree.Append(leaf))
+	})
+}
+
+// Close releases the folder.
+func (m *Monitor) Close() error { return m.place.close() }
+
+// A Status is what a monitor has found so far.
+type Status struct {
+	Report
+	// Witnessed is the newest checkpoint that had the policy's quorum. If the ledger could
+	// not show one this time, NoQuorum says why.
+	Witnessed merkle.Checkpoint
+	NoQuorum  error
+	Witnesses []Seen
+}
+
+// Seen is what one witness says of the log. Unless Err says why it could not be heard,
+// the log extends its checkpoint, which is zero if it publishes none.
+type Seen struct {
+	Witness    string
+	Checkpoint merkle.Checkpoint
+	Err        error
+
+	fork *merkle.Fork
+}
+
+// Check audits what is new, and compares heads. If the log is at fault, the error is a
+// [*Fault], and the monitor is of no further use.
+//
+// The policy's quorum must be met at the first check. From then on, its absence is a fault
+// only once the last checkpoint that had it is too old for [merkle.Policy.Fresh].
+func (m *Monitor) Check(ctx context.Context) (Status, error) {
+	status, err := m.check(ctx)
+	if m.witnessed.Size > 0 && (err == nil || errors.Is(err, ErrUnreachable)) {
+		if stale := m.policy.CheckQuorum(m.witnessed); stale != nil {
+			return status, &Fault{Err: stale}
+		}
+	}
+	return status, err
+}
+
+func (m *Monitor) check(ctx context.Context) (s Status, err error) {
+	if m.seen.Size == 0 { // only the log says which of the policy's it is
+		if m.seen, err = fetchCheckpoint(ctx, m.auditor.source, m.policy.WithoutQuorum()); err != nil {
+			return s, err
+		}
+	}
+	// The witnesses go first, so the log has no excuse for being behind one.
+	s.Witnesses = m.askWitnesses(ctx)
+	newest, err := fetchCheckpoint(ctx, m.auditor.source, m.policy.WithoutQuorum())
+	if err == nil {
+		s.Report, err = m.follow(ctx, newest)
+	}
+	for _, w := range s.Witnesses {
+		if w.fork != nil && !isFault(err) {
+			err = &Fault{Err: fmt.Errorf("%w, as the witness %s has proved", ErrForked, w.Witness), Evidence: w.fork.Marshal()}
+		} else if w.Checkpoint.Size > 0 && err == nil {
+			err = m.compare(sighting{w.Checkpoint, "the checkpoint that the witness " + w.Witness + " has seen"})
+		}
+	}
+	if err != nil || !m.policy.HasQuorum() {
+		return s, err
+	}
+	witnessed, err := fetchCheckpoint(ctx, m.auditor.source, m.policy)
+	switch {
+	case err != nil && m.witnessed.Size > 0 && (errors.Is(err, ErrUnreachable) || errors.Is(err, merkle.ErrNoQuorum)):
+		s.Witnessed, s.NoQuorum = m.witnessed, err
+		return s, nil
+	case err == nil && witnessed.Size > m.seen.Size:
+		s.Report, err = m.follow(ctx, witnessed)
+	case err == nil:
+		err = m.compare(sighting{witnessed, "its own witnessed checkpoint"})
+	}
+	if err == nil {
+		m.witnessed, s.Witnessed = witnessed, witnessed
+	}
+	return s, err
+}
+
+func isFault(err error) bool {
+	_, ok := errors.AsType[*Fault](err)
+	return ok
+}
+
+// follow holds a checkpoint against the one before, and audits up to it.
+func (m *Monitor) follow(ctx context.Context, newest merkle.Checkpoint) (Report, error) {
+	before := sighting{m.seen, "the checkpoint that it showed before"}
+	if newest.Origin != before.Origin {
+		return Report{}, faultf("the checkpoint is of the log %q, but the monitor follows %q", newest.Origin, before.Origin)
+	}
+	if newest.Size < before.Size {
+		if fork, _ := merkle.Compare(&m.hashes, newest, before.Checkpoint); fork != nil {
+			return Report{}, before.forked(fork)
+		}
+		return Report{}, before.cutShort(newest.Size)
+	}
+	switch fork, err := merkle.Compare(tilesOf(ctx, m.auditor.source, newest), before.Checkpoint, newest); {
+	case fork != nil:
+		return Report{}, before.forked(fork)
+	case errors.Is(err, ErrUnreachable) || isFault(err):
+		return Report{}, err
+	case err != nil:
+		return Report{}, &Fault{Err: err}
+	}
+	grown := newest.Size > m.auditor.tree.Size() || m.place.Checkpoint == "" || newest.Size > before.Size
+	m.seen, m.auditor.progress = newest, m.Progress
+	report, err := m.auditor.advance(ctx, newest)
+	if err == nil && grown {
+		err = m.place.save(newest, m.auditor.rules.genesis)
+	}
+	return report, err
+}
+
+// compare holds another's checkpoint against the log as it has been audited.
+func (m *Monitor) compare(s sighting) error {
+	if s.Size > m.seen.Size {
+		return s.cutShort(m.seen.Size)
+	}
+	fork, err := merkle.Compare(&m.hashes, s.Checkpoint, m.seen)
+	if fork != nil {
+		return s.forked(fork)
+	}
+	return err
+}
+
+// askWitnesses takes from each only what the log has signed, so none can frame it.
+func (m *Monitor) askWitnesses(ctx context.Context) []Seen {
+	all, policy := make([]Seen, len(m.remotes)), m.policy.WithoutQuorum()
+	var asking sync.WaitGroup
+	for i, remote := range m.remotes {
+		asking.Go(func() {
+			seen := &all[i]
+			seen.Witness = remote.Name
+			note, err := remote.Newest(ctx, m.seen.Origin)
+			if seen.Err = err; note == "" || err != nil {
+				return
+			}
+			if c, err := policy.Open(note); err != nil || c.Origin != m.seen.Origin {
+				seen.Err = errors.New("it shows a checkpoint that is not this log's")
+			} else {
+				seen.Checkpoint = c
+			}
+			file, _ := remote.Fork(ctx, m.seen.Origin) // few witnesses keep one
+			if fork, err := merkle.ParseFork([]byte(file)); err == nil {
+				if older, _, err := fork.Check(policy); err == nil && older.Origin == m.seen.Origin {
+					seen.fork = fork
+				}
+			}
+		})
+	}
+	asking.Wait()
+	return all
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/pocc-ledger/pocc/anchor"
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/export"
+	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/witness/bundle"
+)
+
+type bundleCmd struct {
+	Output string `arg:"" help:"The zip to write."`
+
+	Action  string  `group:"Subject" xor:"subject" placeholder:"ID" help:"An action with its lineage."`
+	RunID   string  `group:"Subject" xor:"subject" name:"run" placeholder:"ID" help:"A run."`
+	Agent   agentID `group:"Subject" xor:"subject" placeholder:"AGENT" help:"An agent's actions."`
+	From    moment  `group:"Subject" placeholder:"WHEN" help:"With --agent: received at or after this time, date or duration ago."`
+	To      moment  `group:"Subject" placeholder:"WHEN" help:"With --agent: received before it."`
+	Record  string  `group:"Subject" xor:"subject" placeholder:"ID|FILE" help:"The evidence behind an agent's record: one in this ledger's register, or one saved from another."`
+	Content bool    `help:"Add what the agents said. No erasure reaches a bundle."`
+	remote
+}
+
+func (*bundleCmd) Help() string {
+	return `The zip holds the matching entries with their proofs, the challenges to them and their authors' key history. It waits for the ledger's witnesses, and is verified before it is saved. "poccd verify" checks it with no network.
+
+Examples:
+
+    poccd bundle release-7.zip --run release-7 --content
+    poccd bundle coder.zip --agent coder --from 30d`
+}
+
+func (c *bundleCmd) Run(ctx context.Context, out *console) error {
+	q := api.BundleQuery{
+		Subject: api.Subject{Action: c.Action, Run: c.RunID, Agent: string(c.Agent), From: api.Time{Time: c.From.ago()}, To: api.Time{Time: c.To.ago()}},
+		Content: c.Content, Witnessed: !c.Unwitnessed,
+	}
+	if q.Action+q.Run+q.Agent+c.Record == "" {
+		return errors.New("say what the bundle is about, with --action, --run, --agent or --record")
+	}
+	if q.Agent == "" && (c.From.set || c.To.set) {
+		return errors.New("--from and --to go only with --agent")
+	}
+	if err := checkReplaceable(c.Output); err != nil {
+		return err
+	}
+	ledger, err := c.dial(ctx)
+	if err != nil {
+		return err
+	}
+	record, err := c.readRecord(ctx)
+	if err != nil {
+		return err
+	}
+	if record != nil {
+		q.Subject, q.Checkpoint = api.Subject{Agent: record.Agent, From: record.From, To: record.To}, record.Checkpoint
+	}
+	zip, b, err := bundle.Fetch(ctx, ledger, q)
+	if err == nil && record != nil && b.EvidenceHash() != record.EvidenceHash {
+		err = &client.EvidenceError{Err: fmt.Errorf("the ledger now gives other evidence than %s was made for", record.ID)}
+	}
+	if err != nil {
+		return err
+	}
+	if err := durable.Replace(c.Output, 0o600, durable.Bytes(zip)); err != nil {
+		return err
+	}
+	return out.result(summarizeBundle(b), func() {
+		counts := b.Count()
+		out.linef("Wrote %s: %s with %d matching, in a tree %s.", c.Output, export.Count(counts.Entries, "entry", "entries"), counts.Matches, b.Checkpoint.Vouching())
+		out.notef("Checked it against %s.", c.trusting())
+	})
+}
+
+func (c *bundleCmd) readRecord(ctx context.Context) (*anchor.Record, error) {
+	if c.Record == "" {
+		return nil, nil
+	}
+	record, err := textfile.Load(c.Record, maxProofFile, parseRecord)
+	if errors.Is(err, os.ErrNotExist) {
+		record, err = withRegister(&c.remote, func(register *anchor.Client) (anchor.Record, error) { return register.Get(ctx, c.Record) })
+	}
+	if err == nil && record.Kind != "agent" {
+		err = fmt.Errorf("%s is of a bundle about one %s, which a public record does not name; ask whoever anchored it for the zip", record.ID, record.Kind)
+	}
+	return &record, err
+}
+
+// checkReplaceable lets a bundle replace only another zip.
+func checkReplaceable(path string) error {
+	if start := startOf(path); len(start) > 0 && !bundle.IsZip(start) {
+		return fmt.Errorf("%s holds something else than a zip, and is left as it is; choose another name", path)
+	}
+	return nil
+}
+
+// A bundleSummary is a verified bundle for --json.
+type bundleSummary struct {
+	Subject      api.Subject   `json:"subject"`
+	Tree         treeSummary   `json:"tree"`
+	RootHash     string        `json:"root_hash"`
+	BundleHash   string        `json:"bundle_hash"`
+	EvidenceHash string        `json:"evidence_hash"`
+	Counts       bundle.Counts `json:"counts"`
+	timeSummary
+	NotShown []string `json:"not_shown"`
+}
+
+func summarizeBundle(b *bundle.Bundle) bundleSummary {
+	return bundleSummary{b.Subject, summarize(b.Checkpoint), b.RootHash, bundle.Digest(b.Hash), b.EvidenceHash(), b.Count(), summarizeTime(b.Time), b.Limits()}
+}
+
+// readBundle reads a zip that is within the limit.
+func readBundle(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > bundle.MaxZipSize {
+		return nil, &bundle.Error{Err: fmt.Errorf("%s is over %d MiB, the limit for a bundle", path, bundle.MaxZipSize>>20)}
+	}
+	return textfile.Load(path, bundle.MaxZipSize, func(file []byte) ([]byte, error) { return file, nil })
+}

@@ -1,0 +1,252 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/pocc-ledger/pocc/anchor"
+	"github.com/pocc-ledger/pocc/anchor/book"
+	"github.com/pocc-ledger/pocc/export"
+	"github.com/pocc-ledger/pocc/internal/textfile"
+)
+
+type registerCmd struct {
+	Add    registerAddCmd    `cmd:"" help:"Anchor a bundle, and print its record's id."`
+	Attest registerAttestCmd `cmd:"" help:"Anchor an agent's recent actions, unless nothing has changed."`
+	Get    registerGetCmd    `cmd:"" help:"Show a record."`
+	List   registerListCmd   `cmd:"" help:"List records, newest first."`
+	Verify registerVerifyCmd `cmd:"" help:"Fail unless a record is in force."`
+	Revoke registerRevokeCmd `cmd:"" help:"Revoke a record for good."`
+}
+
+func (*registerCmd) Help() string {
+	return `A record says in public that a bundle about an agent's key was verified, and when. It names no action. Every ledger keeps a register; --url, --token and --policy are those of the register's ledger, and reading takes no token.
+
+Examples:
+
+    record=$(poccd register attest coder)
+    poccd register verify "$record"`
+}
+
+// withRegister makes one call of the register that the flags name.
+func withRegister[T any](r *remote, call func(*anchor.Client) (T, error)) (none T, _ error) {
+	config, err := r.verifying()
+	if err != nil {
+		return none, err
+	}
+	register, err := anchor.NewClient(config)
+	if err != nil {
+		return none, err
+	}
+	result, err := call(register)
+	return result, advise(err)
+}
+
+func parseRecord(file []byte) (record anchor.Record, _ error) {
+	if err := json.Unmarshal([]byte(textfile.Trim(file)), &record); err != nil || record.ID == "" {
+		return record, cmp.Or(err, fmt.Errorf(`not a record, as "poccd register get --json" writes one`))
+	}
+	return record, nil
+}
+
+type registerAddCmd struct {
+	Bundle  string  `arg:"" help:"A zip from \"poccd bundle\"."`
+	Agent   agentID `placeholder:"AGENT" help:"Whom the record is about, for a run with several agents."`
+	Product string  `placeholder:"TEXT" help:"A product name for the record. It is public and permanent."`
+	Version string  `placeholder:"TEXT" help:"The product's version."`
+	Vendor  string  `placeholder:"TEXT" help:"Its vendor."`
+	remote
+}
+
+func (*registerAddCmd) Help() string {
+	return "The register reads the whole bundle, content included, and keeps only hashes of it.\n\n" + example("poccd register add coder.zip --url https://register.example.com --policy register.policy")
+}
+
+func (c *registerAddCmd) Run(ctx context.Context, out *console) error {
+	zip, err := readBundle(c.Bundle)
+	if err != nil {
+		return err
+	}
+	anchored, err := withRegister(&c.remote, func(register *anchor.Client) (a anchor.Anchored, err error) {
+		a.Record, a.Created, err = register.Anchor(ctx, anchor.Submission{Bundle: zip, Agent: string(c.Agent), Product: c.Product, Version: c.Version, Vendor: c.Vendor})
+		return a, err
+	})
+	if err != nil {
+		return err
+	}
+	return showAnchored(out, anchored, "That bundle was anchored before")
+}
+
+func showAnchored(out *console, a anchor.Anchored, unchanged string) error {
+	return out.result(a, func() {
+		out.linef("%s", a.ID)
+		if a.Created {
+			out.notef("Anchored at %s.", a.URI)
+		} else {
+			out.notef("%s; its record, %s, is %s.", unchanged, a.URI, a.Status)
+		}
+	})
+}
+
+type registerAttestCmd struct {
+	Agent agentID `arg:"" help:"The agent's name or did:key."`
+	remote
+}
+
+func (*registerAttestCmd) Help() string {
+	return "Here --url is the agent's own ledger, which bundles the agent's last 1,000 actions and anchors them in the register that it uses.\n\n" + example("record=$(poccd register attest coder)")
+}
+
+func (c *registerAttestCmd) Run(ctx context.Context, out *console) error {
+	anchored, err := withRegister(&c.remote, func(ledger *anchor.Client) (anchor.Anchored, error) { return ledger.Attest(ctx, string(c.Agent)) })
+	if err != nil {
+		return err
+	}
+	return showAnchored(out, anchored, "Nothing has changed")
+}
+
+type registerGetCmd struct {
+	ID string `arg:"" help:"The record's id, such as PR-2027-00001."`
+	timeRoots
+	remote
+}
+
+func (*registerGetCmd) Help() string {
+	return "With --json it writes the record with its proof, which \"poccd verify\" checks offline.\n\n" + example("poccd register get PR-2027-00001 --json > record.json")
+}
+
+func (c *registerGetCmd) Run(ctx context.Context, out *console) error {
+	return c.show(ctx, out, func(anchor.Record) error { return nil })
+}
+
+func (c *registerGetCmd) show(ctx context.Context, out *console, check func(anchor.Record) error) error {
+	record, err := withRegister(&c.remote, func(register *anchor.Client) (anchor.Record, error) { return register.Get(ctx, strings.ToUpper(c.ID)) })
+	if err == nil {
+		err = check(record)
+	}
+	if err != nil {
+		return err
+	}
+	defer out.notef("Checked its proof against %s.", c.trusting())
+	return showRecord(out, record, c.timeRoots)
+}
+
+func showRecord(out *console, r anchor.Record, flags timeRoots) error {
+	roots, err := flags.roots()
+	if err != nil {
+		return err
+	}
+	shown, err := r.CheckTime(roots)
+	if err != nil {
+		return err
+	}
+	return out.result(r, func() {
+		out.field("record", r.ID)
+		showStanding(out, r.Standing)
+		out.field("agent", r.Agent+", in the log "+r.Origin)
+		out.field("key", r.Key)
+		out.field("product", quoted(r.Product))
+		out.field("version", quoted(r.Version))
+		out.field("vendor", quoted(r.Vendor))
+		out.field("anchored", r.AnchoredAt.String())
+		out.field("root", fmt.Sprintf("%s, of %s", r.RootHash, export.Count(r.TreeSize, "entry", "entries")))
+		out.field("bundle", r.BundleHash+", about one "+r.Kind)
+		out.field("made after", shown.NotBeforeText())
+		out.field("bundle before", shown.NotAfterText())
+	})
+}
+
+func showStanding(out *console, s book.Standing) {
+	switch {
+	case s.RevokedAt != nil:
+		out.field("status", fmt.Sprintf("revoked at %s: %s", s.RevokedAt, quoted(s.RevocationReason)))
+	case s.KeyRevoked:
+		out.field("status", s.Status+", but its key has been revoked")
+	default:
+		out.field("status", s.Status)
+	}
+}
+
+func quoted(text *string) string {
+	if text == nil {
+		return ""
+	}
+	return fmt.Sprintf("%q", *text)
+}
+
+type registerVerifyCmd struct {
+	registerGetCmd
+	RootHash string `placeholder:"sha256:HEX" help:"The root hash that the record must have."`
+}
+
+func (*registerVerifyCmd) Help() string {
+	return "It exits with 1 if the record or its key has been revoked, or its root hash is another.\n\n" + example(`poccd register verify PR-2027-00001 --root-hash "$ROOT"`)
+}
+
+func (c *registerVerifyCmd) Run(ctx context.Context, out *console) error {
+	return c.show(ctx, out, func(record anchor.Record) error { return checkInForce(record, c.RootHash) })
+}
+
+func checkInForce(record anchor.Record, rootHash string) error {
+	if why := record.Problem(rootHash); why != "" {
+		return book.Falsef("%s does not hold: %s", record.ID, why)
+	}
+	return nil
+}
+
+type registerListCmd struct {
+	Agent   agentID `group:"Filter" placeholder:"AGENT" help:"About this agent."`
+	Origin  string  `group:"Filter" placeholder:"NAME" help:"Of bundles from this ledger."`
+	Product string  `group:"Filter" placeholder:"TEXT" help:"With this product name."`
+	Version string  `group:"Filter" placeholder:"TEXT" help:"With this version."`
+	Vendor  string  `group:"Filter" placeholder:"TEXT" help:"With this vendor."`
+	Status  string  `group:"Filter" placeholder:"STATUS" help:"active or revoked."`
+	From    moment  `group:"Filter" placeholder:"WHEN" help:"Anchored at or after this time, date or duration ago."`
+	To      moment  `group:"Filter" placeholder:"WHEN" help:"Anchored before it."`
+	remote
+}
+
+func (*registerListCmd) Help() string {
+	return example("poccd register list --agent coder --status active")
+}
+
+func (c *registerListCmd) Run(ctx context.Context, out *console) error {
+	const row = "%-14s  %-7s  %-24s  %-24s  %s"
+	q := anchor.Query{
+		Agent: string(c.Agent), Origin: c.Origin, Product: c.Product, Version: c.Version, Vendor: c.Vendor,
+		Status: strings.ToLower(c.Status), From: c.From.ago(), To: c.To.ago(),
+	}
+	_, err := withRegister(&c.remote, func(register *anchor.Client) (uint64, error) {
+		return stream(out, register.List(ctx, q), fmt.Sprintf(row, "RECORD", "STATUS", "ANCHORED", "AGENT", "LEDGER"), "No record matches.", func(r anchor.Record) {
+			out.linef(row, r.ID, r.Status, r.AnchoredAt, export.ShortAgent(r.Agent), r.Origin)
+		})
+	})
+	return err
+}
+
+type registerRevokeCmd struct {
+	ID     string `arg:"" help:"The record's id."`
+	Reason string `required:"" placeholder:"TEXT" help:"Why. It is public, and cannot be erased."`
+	remote
+}
+
+func (*registerRevokeCmd) Help() string {
+	return "It takes an admin token of the register's ledger.\n\n" + example(`poccd register revoke PR-2027-00001 --reason "The key was shared"`)
+}
+
+func (c *registerRevokeCmd) Run(ctx context.Context, out *console) error {
+	record, err := withRegister(&c.remote, func(register *anchor.Client) (anchor.Record, error) {
+		return register.Revoke(ctx, strings.ToUpper(c.ID), c.Reason)
+	})
+	if err != nil {
+		return err
+	}
+	return out.result(record, func() {
+		out.field("record", record.ID)
+		showStanding(out, record.Standing)
+	})
+}

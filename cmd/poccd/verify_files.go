@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pocc-ledger/pocc/audit"
+	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/witness/bundle"
+)
+
+// This file is what "poccd verify" does with other evidence than a proof.
+
+func (c *verifyCmd) verifyBundle(out *console, policy *merkle.Policy, zip []byte) error {
+	roots, err := c.roots()
+	if err != nil {
+		return err
+	}
+	b, err := bundle.Trust{Policies: []*merkle.Policy{policy}, TimeRoots: roots}.Verify(zip)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.File, err)
+	}
+	return out.result(summarizeBundle(b), func() {
+		for _, line := range b.Findings() {
+			out.linef("%s", line)
+		}
+	})
+}
+
+// verifyJSON tells the kinds of document apart by a member that only one of them has.
+func (c *verifyCmd) verifyJSON(out *console, policy *merkle.Policy, file []byte, text string) error {
+	if strings.Contains(text, `"proof_record_id"`) {
+		return c.verifyRecord(out, policy, file)
+	}
+	fork, err := merkle.ParseFork(file)
+	if err != nil {
+		return c.failed(err)
+	}
+	older, newer, err := fork.Check(policy)
+	if err != nil {
+		return c.failed(err)
+	}
+	// The file holds, but whoever asks only for the exit status must not go on to trust the log.
+	return &audit.Fault{Err: fmt.Errorf("%w, and this file proves it: %s signed %d entries with the root %s, and also %d that begin otherwise, with the root %s",
+		audit.ErrForked, older.Origin, older.Size, older.Root, newer.Size, newer.Root)}
+}
+
+func (c *verifyCmd) verifyRecord(out *console, policy *merkle.Policy, file []byte) error {
+	record, err := parseRecord(file)
+	if err != nil {
+		return c.failed(err)
+	}
+	checkpoint, err := record.Verify(policy)
+	if err == nil {
+		err = checkInForce(record, "")
+	}
+	if err != nil {
+		return c.failed(err)
+	}
+	if err := showRecord(out, record, c.timeRoots); err != nil || out.json {
+		return err
+	}
+	out.field("register", checkpoint.Origin+", "+checkpoint.Vouching())
+	out.linef(`The record holds. It does not show that it has not been revoked; "poccd register verify" asks the register.`)
+	return nil
+}
+
+func (c *verifyCmd) failed(err error) error {
+	return &client.EvidenceError{Err: fmt.Errorf("%s: %w", c.File, err)}
+}

@@ -1,0 +1,46 @@
+package merkle
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/pocc-ledger/pocc/internal/textfile"
+)
+
+// allWitnesses names the group that [AddWitness] keeps.
+const allWitnesses = "witnesses"
+
+// AddWitness returns a policy file with one more witness, and a quorum over all its
+// witnesses. The threshold is a number, any or all; by default it is a majority.
+// A line for the same key is replaced, which is how a witness's URL changes.
+func AddWitness(file []byte, name, vkey, url, threshold string) ([]byte, error) {
+	before, err := ParsePolicy(file)
+	if err != nil {
+		return nil, err
+	}
+	if len(fieldsOf(strings.Join([]string{name, vkey, url}, " "))) != 3 || strings.Contains(name+vkey+url+threshold, "\n") {
+		return nil, errors.New("a witness's name, key and URL are one word each")
+	}
+	var lines, names []string
+	for line := range strings.SplitSeq(textfile.Trim(file), "\n") {
+		switch f := append(fieldsOf(line), "", "", ""); {
+		case f[0] == "witness" && f[2] == vkey:
+		case f[0] == "witness":
+			lines, names = append(lines, line), append(names, f[1])
+		case f[0] != "group" && f[0] != "quorum":
+			lines = append(lines, line)
+		case f[1] != noQuorum && (f[1] != allWitnesses || before.quorum == nil || len(before.quorum.members) != len(before.witnesses)):
+			return nil, fmt.Errorf("the policy has a quorum of its own design; add the line %q to it by hand", strings.Join([]string{"witness", name, vkey, url}, " "))
+		}
+	}
+	names = append(names, name)
+	edited := fmt.Appendf(nil, "%s\nwitness %s %s %s\ngroup %s %s %s\nquorum %[5]s\n", strings.Join(lines, "\n"), name, vkey, url,
+		allWitnesses, cmp.Or(threshold, strconv.Itoa(len(names)/2+1)), strings.Join(names, " "))
+	if _, err := ParsePolicy(edited); err != nil {
+		return nil, fmt.Errorf("with that witness, the policy would be refused at %w", err)
+	}
+	return edited, nil
+}

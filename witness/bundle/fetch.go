@@ -1,0 +1,33 @@
+package bundle
+
+import (
+	"context"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/client"
+)
+
+// Fetch has a ledger make a bundle, and verifies it against the client's policy. It waits
+// for the ledger's witnesses if the query or that policy asks for them.
+func Fetch(ctx context.Context, ledger *client.Client, q api.BundleQuery) ([]byte, *Bundle, error) {
+	q.Witnessed = q.Witnessed || ledger.Policy().HasQuorum()
+	seen := ledger.Checkpoint().Size
+	zip, err := ledger.Fetch(ctx, "v1/bundle?"+q.Values().Encode())
+	if err != nil {
+		return nil, nil, err
+	}
+	b, err := Verify(zip, ledger.Policy())
+	if err != nil {
+		return nil, nil, err
+	}
+	if b.Origin != ledger.Origin() || b.Subject.String() != q.String() {
+		return nil, nil, failf(packetFile, "asked about %s, the ledger gave a bundle about %s in %s", q.Subject, b.Subject, b.Origin)
+	}
+	if q.Checkpoint == "" && b.TreeSize < seen {
+		return nil, nil, failf(checkpointFile, "it is of %d entries, but the ledger has shown %d; it may be hiding the rest", b.TreeSize, seen)
+	}
+	if err := ledger.Link(ctx, b.Checkpoint); err != nil {
+		return nil, nil, err
+	}
+	return zip, b, nil
+}

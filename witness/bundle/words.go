@@ -1,0 +1,149 @@
+package bundle
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/export"
+	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// Counts sums up the entries of a bundle.
+type Counts struct {
+	Matches int `json:"matches"`
+	// Challenges counts those to a match, whatever became of them.
+	Challenges    int `json:"challenges"`
+	KeyStatements int `json:"key_statements"`
+	// Thefts counts the revocations that say that a key was stolen.
+	Thefts int `json:"stolen_keys"`
+	// Records counts the register's records among the context.
+	Records int `json:"records"`
+	Entries int `json:"entries"`
+	Content int `json:"with_content"`
+}
+
+// Count sums the entries up.
+func (b *Bundle) Count() Counts {
+	c, matches := Counts{Entries: len(b.Entries)}, map[string]bool{}
+	for _, e := range b.Entries {
+		s := cmp.Or(e.Action.Statement, &schema.Statement{})
+		matches[e.Action.ID] = e.Matches
+		for count, applies := range map[*int]bool{
+			&c.Matches:       e.Matches,
+			&c.Challenges:    matches[e.Action.TargetID] || s.Type == schema.Dispute && matches[s.TargetID],
+			&c.KeyStatements: dag.IsKeyStatement(s.Type),
+			&c.Thefts:        s.StolenSince != "",
+			&c.Records:       s.Type == schema.RecordIssue && !e.Matches,
+			&c.Content:       e.Action.Attached != nil,
+		} {
+			if applies {
+				*count++
+			}
+		}
+	}
+	return c
+}
+
+// Limits says what the bundle does not show.
+func (b *Bundle) Limits() []string {
+	limits := []string{
+		`that nothing was left out, such as a challenge or the revocation of a key. The authority has signed that claim, and "poccd audit --bundle" checks it against the whole log`,
+		fmt.Sprintf("what was logged after entry %d", b.TreeSize-1),
+		"that the log kept the rules between agents, which takes an audit, or that anything an agent said is true",
+	}
+	if len(b.Checkpoint.Witnesses) == 0 {
+		limits = append(limits, "that others are shown the same log: no witness in the policy has seen this tree, so the operator could have rewritten it")
+	}
+	if missing := len(b.Entries) - b.Count().Content; missing > 0 {
+		limits = append(limits, fmt.Sprintf("the content of %d of its entries, of which it has at most a hash", missing))
+	}
+	return limits
+}
+
+// Findings says in lines of plain words what has been verified, and what has not.
+func (b *Bundle) Findings() []string {
+	c := b.Count()
+	lines := []string{fmt.Sprintf("The bundle holds: it is evidence from the log %s about %s.", b.Origin, b.Subject)}
+	field := func(label, format string, args ...any) {
+		lines = append(lines, fmt.Sprintf("%-14s ", label)+fmt.Sprintf(format, args...))
+	}
+	field("entries", "%d, with %d matching; each is in the tree, and signed by the key that its agent had", c.Entries, c.Matches)
+	field("challenges", "%d to the matching entries", c.Challenges)
+	field("key history", "%s, with %s", export.Count(c.KeyStatements, "statement", "statements"), export.Count(c.Thefts, "report of a stolen key", "reports of a stolen key"))
+	field("anchors", "%s in the ledger's own register", export.Count(c.Records, "earlier record", "earlier records"))
+	field("content", "of %s, checked against the hashes", export.Count(c.Content, "entry", "entries"))
+	field("tree", "%s, %s", export.Count(b.TreeSize, "entry", "entries"), b.Checkpoint.Vouching())
+	field("root", "%s", b.RootHash)
+	field("made after", "%s", b.Time.NotBeforeText())
+	field("logged before", "%s", b.Time.NotAfterText())
+	lines = append(lines, "It does not show:")
+	for _, limit := range b.Limits() {
+		lines = append(lines, "  - "+limit)
+	}
+	return lines
+}
+
+// summary tells the story of the entries, with their states in h.
+func (b *Bundle) summary(h dag.History) []string {
+	now := h.Node(h.Size() - 1).ReceivedAt
+	lines := []string{
+		fmt.Sprintf("Evidence from the log %s about %s,", b.Origin, b.Subject),
+		fmt.Sprintf("as of its first %d entries, the last of which it received at %s.", b.TreeSize, schema.FormatTime(now)),
+		"",
+		`This summary, and the states in it, are the ledger's word. Check the bundle with "poccd verify --policy FILE",`,
+		"and a policy that did not come with it.",
+	}
+	for _, part := range []struct {
+		heading string
+		matches bool
+	}{{"Matching entries", true}, {"Context: the genesis, keys, challenges and other responses, and records", false}} {
+		lines = append(lines, "", part.heading, "")
+		for _, e := range b.Entries {
+			if e.Matches == part.matches {
+				lines = append(lines, describe(e, b.Charter.State(h, h.Node(e.Index), now))...)
+			}
+		}
+	}
+	return lines
+}
+
+func describe(e Entry, state dag.State) []string {
+	const margin = "         "
+	a := e.Action
+	lines := []string{fmt.Sprintf("%7d  %s  %s %q by %s", e.Index, schema.FormatTime(e.ReceivedAt), export.Kind(a), a.ID, export.Author(a, false))}
+	var remarks []string
+	if standing := export.Standing(state); standing != "" {
+		remarks = append(remarks, standing)
+	}
+	for _, ref := range a.References() {
+		remarks = append(remarks, fmt.Sprintf("%s %q", strings.Replace(ref.Member(), "dependencies", "depends on", 1), ref.ID))
+	}
+	if s := a.Statement; s != nil {
+		if said := strings.Fields(strings.Join([]string{s.Serial, s.Name, s.Key, string(s.Outcome), string(s.Verdict)}, " ")); len(said) > 0 {
+			remarks = append(remarks, strings.Join(said, " "))
+		}
+		if s.StolenSince != "" {
+			remarks = append(remarks, "stolen since "+s.StolenSince)
+		}
+	}
+	if remarks != nil {
+		lines = append(lines, margin+strings.Join(remarks, "; "))
+	}
+	if a.Attached != nil {
+		lines = append(lines, margin+export.Excerpt(&client.Record{Action: a}, 110))
+	}
+	return lines
+}
+
+// text joins lines that may hold what agents wrote, so that they are safe to print.
+func text(lines []string) []byte {
+	var file []byte
+	for _, line := range lines {
+		file = append(append(file, textfile.Escape(line)...), '\n')
+	}
+	return file
+}

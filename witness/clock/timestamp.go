@@ -1,0 +1,108 @@
+package clock
+
+import (
+	"bytes"
+	"context"
+	"crypto"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/digitorus/pkcs7"
+	"github.com/digitorus/timestamp"
+
+	"github.com/pocc-ledger/pocc/internal/outbound"
+)
+
+// An Authority gives RFC 3161 timestamps.
+type Authority struct {
+	url   string
+	roots *x509.CertPool
+}
+
+// NewAuthority returns the timestamp authority at an address. Its certificate must lead
+// to roots, or with nil to the system's.
+func NewAuthority(address string, roots *x509.CertPool) (*Authority, error) {
+	if _, err := outbound.Base(address); err != nil {
+		return nil, fmt.Errorf("the timestamp authority: %w", err)
+	}
+	return &Authority{url: address, roots: roots}, nil
+}
+
+// Stamp returns the authority's verified response for a SHA-256 digest, and its time.
+func (a *Authority) Stamp(ctx context.Context, digest [sha256.Size]byte) ([]byte, time.Time, error) {
+	nonce := new(big.Int).SetBytes([]byte(rand.Text())[:19])
+	query, err := (&timestamp.Request{HashAlgorithm: crypto.SHA256, HashedMessage: digest[:], Certificates: true, Nonce: nonce}).Marshal()
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	response, err := outbound.Post(ctx, a.url, "application/timestamp-query", query)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	token, err := verifyToken(response, digest, a.roots)
+	switch {
+	case err != nil:
+		return nil, time.Time{}, err
+	case token.Nonce == nil || token.Nonce.Cmp(nonce) != 0:
+		return nil, time.Time{}, errors.New("the timestamp answers another request")
+	}
+	return response, notAfter(token), nil
+}
+
+// VerifyTimestamp checks that an RFC 3161 response is for a digest, and that its signer
+// leads to roots as of its time. Nil stands for the system's roots. If all holds but
+// that last step, the error is [ErrUntrusted].
+func VerifyTimestamp(response []byte, digest [sha256.Size]byte, roots *x509.CertPool) (time.Time, error) {
+	token, err := verifyToken(response, digest, roots)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return notAfter(token), nil
+}
+
+func notAfter(token *timestamp.Timestamp) time.Time {
+	return token.Time.Add(token.Accuracy.Abs()).UTC()
+}
+
+func verifyToken(response []byte, digest [sha256.Size]byte, roots *x509.CertPool) (_ *timestamp.Timestamp, err error) {
+	if len(response) > maxPiece {
+		return nil, fmt.Errorf("the timestamp is over %d bytes", maxPiece)
+	}
+	defer func() {
+		if recover() != nil { // the library's BER reader indexes past the end of some damaged input
+			err = errors.New("the timestamp is damaged")
+		}
+	}()
+	// This checks the signature only if the token has a certificate, and never its root.
+	token, err := timestamp.ParseResponse(response)
+	if err != nil {
+		return nil, fmt.Errorf("not a granted and intact timestamp: %w", err)
+	}
+	if token.HashAlgorithm != crypto.SHA256 || !bytes.Equal(token.HashedMessage, digest[:]) {
+		return nil, errors.New("the timestamp is for other data")
+	}
+	signed, err := pkcs7.Parse(token.RawToken)
+	if err != nil {
+		return nil, err
+	}
+	signer := signed.GetOnlySigner()
+	if signer == nil || !slices.Contains(signer.ExtKeyUsage, x509.ExtKeyUsageTimeStamping) {
+		return nil, errors.New("the timestamp does not come with one signer's certificate for timestamping")
+	}
+	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: token.Time, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageTimeStamping}}
+	for _, certificate := range token.Certificates {
+		options.Intermediates.AddCert(certificate)
+	}
+	if _, err := signer.Verify(options); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUntrusted, err)
+	}
+	return token, nil
+}

@@ -1,0 +1,216 @@
+package witness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+)
+
+// heldFile keeps the newest checkpoint with a quorum over a restart.
+const heldFile = "witnessed"
+
+// A Log is what a [Collector] brings to the witnesses.
+type Log interface {
+	// Watch returns the newest checkpoint, and a channel that is closed once there is a newer.
+	Watch() (merkle.Checkpoint, <-chan struct{})
+	ProveConsistency(from, to uint64) ([]merkle.Hash, error)
+	ProveInclusion(index, size uint64) ([]merkle.Hash, error)
+}
+
+// Holds reports whether the log once had a head.
+func Holds(log Log, head merkle.Head) (bool, error) {
+	newest, _ := log.Watch()
+	if head.Size > newest.Size {
+		return false, nil
+	}
+	proof, err := log.ProveConsistency(head.Size, newest.Size)
+	return err == nil && merkle.CheckConsistency(head, newest.Head, proof) == nil, err
+}
+
+// Timing adjusts a [Collector]. The zero value is ready to use.
+type Timing struct {
+	// Refresh is how often an idle log has its cosignatures renewed: 30 seconds by default.
+	Refresh time.Duration
+	// Patience is how long [Collector.Await] waits: 10 seconds by default.
+	Patience time.Duration
+}
+
+// A Collector brings a log's checkpoints to the witnesses that have a URL in its policy.
+// It only reads the log, so no witness can hold up a writer.
+type Collector struct {
+	log     Log
+	policy  *merkle.Policy
+	store   Store
+	logger  *slog.Logger
+	timing  Timing
+	remotes []*Remote
+
+	stop    context.CancelFunc
+	stopped <-chan struct{}
+	running sync.WaitGroup
+
+	mu sync.Mutex
+	// held is the newest checkpoint with a quorum, and heldChanged says when it changes.
+	held        merkle.Checkpoint
+	heldChanged signal
+	round       *round
+	resting     map[*Remote]bool
+	// waiting counts the callers of Await, and wanted is the largest size that any asked for.
+	waiting int
+	wanted  uint64
+	// changed tells the goroutines that any of the four above has changed.
+	changed signal
+}
+
+// A signal is a channel that is closed and replaced at each event, under the collector's lock.
+type signal chan struct{}
+
+func (s *signal) raise() {
+	close(*s)
+	*s = make(signal)
+}
+
+// Collect starts to collect cosignatures, until [Collector.Close].
+func Collect(log Log, policy *merkle.Policy, store Store, logger *slog.Logger, timing Timing) (*Collector, error) {
+	remotes, err := Remotes(policy)
+	if err != nil {
+		return nil, err
+	}
+	if !policy.MetBy(namesOf(remotes)) {
+		return nil, errors.New("the witnesses that have a URL cannot meet its quorum; put each one's URL after its key")
+	}
+	c := &Collector{
+		log: log, policy: policy, store: store, logger: logger, remotes: remotes,
+		timing:  Timing{Refresh: cmp.Or(timing.Refresh, 30*time.Second), Patience: cmp.Or(timing.Patience, 10*time.Second)},
+		resting: map[*Remote]bool{}, heldChanged: make(signal), changed: make(signal),
+	}
+	if err := c.resume(); err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	if c.stop, c.stopped = stop, ctx.Done(); len(remotes) > 0 {
+		newest, _ := log.Watch()
+		c.begin(newest)
+		c.running.Go(func() { c.lead(ctx) })
+		c.running.Go(func() { c.save(ctx) })
+		for _, remote := range remotes {
+			c.running.Go(func() { c.visit(ctx, remote) })
+		}
+	}
+	return c, nil
+}
+
+func namesOf(remotes []*Remote) []string {
+	names := make([]string, len(remotes))
+	for i, remote := range remotes {
+		names[i] = remote.Name
+	}
+	return names
+}
+
+// resume takes up the checkpoint that was held before. It is only a cache, unless it
+// shows that the log has lost what it signed.
+func (c *Collector) resume() error {
+	note, _ := c.store.Read(heldFile)
+	held, unusable := c.policy.WithoutQuorum().Open(string(note))
+	if unusable != nil {
+		return nil //nolint:nilerr // the witnesses will sign again
+	}
+	holds, err := Holds(c.log, held.Head)
+	if err == nil && !holds {
+		err = fmt.Errorf("%w: the file %q holds its checkpoint of %d entries, which the log does not extend; restore the whole folder from one backup", ErrLostHistory, heldFile, held.Size)
+	}
+	if c.policy.CheckQuorum(held) == nil {
+		c.held = held
+	}
+	return err
+}
+
+// ErrLostHistory means that a log does not hold all that witnesses have seen of it.
+var ErrLostHistory = errors.New("the log has lost history")
+
+// save writes the held checkpoint, at most once a second and once more at the end.
+func (c *Collector) save(ctx context.Context) {
+	for saved, ending := "", false; !ending; {
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			ending = true
+		}
+		c.mu.Lock()
+		note := c.held.Note
+		c.mu.Unlock()
+		if note == saved {
+			continue
+		}
+		if saved = note; c.store.Write(heldFile, []byte(note)) != nil {
+			c.logger.Warn("the newest witnessed checkpoint could not be saved", "file", heldFile)
+		}
+	}
+}
+
+// Close stops the collector, and ends every wait.
+func (c *Collector) Close() {
+	c.stop()
+	c.running.Wait()
+}
+
+// Newest returns the log's newest checkpoint, with cosignatures if it has its quorum.
+func (c *Collector) Newest() merkle.Checkpoint {
+	newest, _ := c.log.Watch()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.held.Size >= newest.Size {
+		return c.held
+	}
+	return newest
+}
+
+// Await returns the newest checkpoint with a quorum, as soon as that has at least size
+// entries. The log must have as many.
+func (c *Collector) Await(ctx context.Context, size uint64) (merkle.Checkpoint, error) {
+	if !c.policy.HasQuorum() {
+		return c.Newest(), nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.held.Size >= size {
+		return c.held, nil
+	}
+	c.waiting++
+	defer func() { c.waiting-- }()
+	if size > c.wanted || c.waiting == 1 {
+		c.wanted = max(c.wanted, size)
+		c.changed.raise()
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.timing.Patience)
+	defer cancel()
+	for waits := true; c.held.Size < size; {
+		if !waits {
+			missing := slices.DeleteFunc(slices.Clone(c.remotes), func(r *Remote) bool { return c.round.signed[r] })
+			return merkle.Checkpoint{}, problem.New(problem.Unavailable,
+				"no quorum of witnesses has cosigned %d entries in time; still missing: %s. The operator's log says why; try again, or settle for the log's own signature",
+				size, strings.Join(namesOf(missing), ", "))
+		}
+		changed := c.heldChanged
+		c.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			waits = false
+		case <-c.stopped:
+			waits = false
+		}
+		c.mu.Lock()
+	}
+	return c.held, nil
+}

@@ -1,0 +1,116 @@
+package witness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pocc-ledger/pocc/internal/outbound"
+	"github.com/pocc-ledger/pocc/merkle"
+)
+
+// callTimeout is how long a witness may take over a call.
+const callTimeout = 10 * time.Second
+
+// A Remote is a witness that a policy gives a URL.
+type Remote struct {
+	merkle.Witness
+	// size is what it is thought to hold. It corrects a wrong guess itself.
+	size uint64
+}
+
+// Remotes returns the policy's witnesses that have a URL.
+func Remotes(policy *merkle.Policy) ([]*Remote, error) {
+	var remotes []*Remote
+	for _, w := range policy.Witnesses() {
+		if w.URL == "" {
+			continue
+		}
+		var err error
+		if w.URL, err = outbound.Base(w.URL); err != nil {
+			return nil, fmt.Errorf("the witness %s: %w", w.Name, err)
+		}
+		remotes = append(remotes, &Remote{Witness: w})
+	}
+	return remotes, nil
+}
+
+// cosign has the witness cosign a checkpoint of log. It is not safe for concurrent use.
+func (r *Remote) cosign(ctx context.Context, log Log, c merkle.Checkpoint) (merkle.Cosignature, error) {
+	lines, err := r.offer(ctx, log, c)
+	if refusal, ok := errors.AsType[*outbound.StatusError](err); ok && refusal.Status == http.StatusConflict {
+		size, unsized := strconv.ParseUint(strings.TrimSuffix(refusal.Body, "\n"), 10, 63)
+		switch {
+		case unsized != nil:
+		case size > c.Size:
+			err = fmt.Errorf("it says that it has seen %d entries, and the log has %d; if so, this is an older copy of the log, or another copy is running", size, c.Size)
+		default:
+			r.size = size
+			lines, err = r.offer(ctx, log, c)
+		}
+	}
+	if err != nil {
+		return merkle.Cosignature{}, err
+	}
+	r.size = c.Size
+	cosignature, err := r.Cosignature(c, string(lines))
+	// Counted towards the quorum, it would fail every verifier that asks for freshness.
+	if err == nil && time.Since(cosignature.Time).Abs() > merkle.MaxClockError {
+		err = fmt.Errorf("its cosignature is dated %s; its clock or this one is wrong", cosignature.Time.Format(time.RFC3339))
+	}
+	return cosignature, err
+}
+
+func (r *Remote) offer(ctx context.Context, log Log, c merkle.Checkpoint) ([]byte, error) {
+	proof, err := log.ProveConsistency(r.size, c.Size)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	send := func(proof []merkle.Hash) ([]byte, error) {
+		return outbound.Post(ctx, r.URL+addPath, textType, Request{Old: r.size, Proof: proof, Note: c.Bare()}.Marshal())
+	}
+	lines, err := send(proof)
+	// A log that has been forked by mistake owns up. From a power of two, its proof has
+	// not told the witness which root it had there; see [merkle.ForkFrom].
+	if statusOf(err) == http.StatusUnprocessableEntity && bits.OnesCount64(r.size) == 1 && r.size < c.Size {
+		if root, err := log.ProveInclusion(r.size, r.size+1); err == nil {
+			_, _ = send(append(root, proof...)) // it is bound to be refused
+		}
+	}
+	return lines, err
+}
+
+func statusOf(err error) int {
+	if refusal, ok := errors.AsType[*outbound.StatusError](err); ok {
+		return refusal.Status
+	}
+	return 0
+}
+
+// Newest returns the last checkpoint that the witness has cosigned of the log with an
+// origin, unverified. It is empty if the witness has none, or publishes none.
+func (r *Remote) Newest(ctx context.Context, origin string) (string, error) {
+	return r.fetch(ctx, origin, "checkpoint")
+}
+
+// Fork is [Remote.Newest] for the evidence that the log has forked.
+func (r *Remote) Fork(ctx context.Context, origin string) (string, error) {
+	return r.fetch(ctx, origin, "fork")
+}
+
+func (r *Remote) fetch(ctx context.Context, origin, name string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	file, err := outbound.Get(ctx, r.URL+"/"+LogID(origin)+"/"+name)
+	if statusOf(err) == http.StatusNotFound {
+		return "", nil
+	}
+	return string(file), err
+}
