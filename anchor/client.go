@@ -1,8 +1,11 @@
 package anchor
 
 import (
+	"archive/zip"
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"io"
 	"iter"
 	"mime/multipart"
 	"net/url"
@@ -14,6 +17,7 @@ import (
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/witness/bundle"
 )
 
 // A Client uses a register, and checks each record against its proof. Reading takes no
@@ -100,7 +104,27 @@ func (c *Client) Anchor(ctx context.Context, s Submission) (_ Record, created bo
 	_ = w.Close()
 	body, err := c.Post(ctx, c.path("api/v1/records", url.Values{}), w.FormDataContentType(), form.Bytes())
 	record, err := c.record(ctx, "", body, err)
+	if err == nil && (record.BundleHash != hashOfBundle(s.Bundle) || s.Agent != "" && record.Agent != s.Agent) {
+		return Record{}, false, book.Falsef("the register gave %s, which is of another bundle or agent than it was sent", record.ID)
+	}
 	return record, err == nil && isNew(body), err
+}
+
+// hashOfBundle returns a record's bundle_hash for a zip, or "" if that is no bundle. It
+// verifies nothing, since a submitter need not have the policy of the bundle's log.
+func hashOfBundle(file []byte) string {
+	archive, err := zip.NewReader(bytes.NewReader(file), int64(len(file)))
+	if err != nil {
+		return ""
+	}
+	packet, err := archive.Open("packet.json")
+	if err != nil {
+		return ""
+	}
+	defer packet.Close()
+	hash := sha256.New()
+	_, _ = io.CopyN(hash, packet, bundle.MaxSize) // a part of it has another hash
+	return bundle.Digest([sha256.Size]byte(hash.Sum(nil)))
 }
 
 // An Anchored is the answer to POST /api/v1/records and /api/v1/attestations.
@@ -162,7 +186,8 @@ func (c *Client) List(ctx context.Context, q Query) iter.Seq2[Record, error] {
 // Newest implements [Destination].
 func (c *Client) Newest(ctx context.Context, origin, agent string) (*Record, error) {
 	page, err := c.page(ctx, Query{Origin: origin, Agent: agent, Limit: 1})
-	if r := page.first(); r != nil && (r.Origin != origin || r.Agent != agent) {
+	// A malformed body shows no origin. To refuse it would stop the agent's attestations for good.
+	if r := page.first(); r != nil && (r.Origin != origin && r.Origin != "" || r.Agent != agent) {
 		return nil, book.Falsef("asked about %s, the register gave %s, which is about another agent", agent, r.ID)
 	}
 	return page.first(), err

@@ -103,7 +103,7 @@ func (b *Book) Revoke(serial, reason string) error {
 	switch refusal, _ := errors.AsType[*problem.Error](err); {
 	case errors.Is(err, problem.AlreadyClosed):
 		return nil
-	case refusal != nil && refusal.Field == "/statement/reason":
+	case refusal != nil && (refusal.Field == "/statement/reason" || refusal.Code == problem.TooLarge):
 		return problem.At("/reason", problem.BadRequest, "give a reason, as one line of up to 1,000 characters; it is public, and stays in the log")
 	}
 	return err
