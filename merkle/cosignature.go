@@ -54,7 +54,8 @@ func (w Witness) in(n *note.Note) (Cosignature, bool) {
 
 // Cosignature returns the witness's own cosignature of c from among signature lines.
 func (w Witness) Cosignature(c Checkpoint, lines string) (Cosignature, error) {
-	if opened, err := openNote(c.Bare()+lines, []trustedKey{w.key}); err == nil {
+	// An empty line among them would have the signature checked against a longer text.
+	if opened, err := openNote(c.Bare()+lines, []trustedKey{w.key}); err == nil && opened.Text == c.text() {
 		if cosignature, ok := w.in(opened); ok {
 			return cosignature, nil
 		}
@@ -63,6 +64,9 @@ func (w Witness) Cosignature(c Checkpoint, lines string) (Cosignature, error) {
 }
 
 func lineOf(s note.Signature) string { return "— " + s.Name + " " + s.Base64 + "\n" }
+
+// text returns what the note's signatures are of.
+func (c Checkpoint) text() string { return c.Note[:strings.LastIndex(c.Note, "\n\n")+1] }
 
 // Bare returns the note with the log's signature and no other.
 func (c Checkpoint) Bare() string { return c.bare }
@@ -112,9 +116,8 @@ func NewCosigner(name string, key *identity.Key) (*Cosigner, error) {
 
 // Cosign returns the signature line which says that the witness saw c at a time.
 func (s *Cosigner) Cosign(c Checkpoint, at time.Time) string {
-	text := c.Note[:strings.LastIndex(c.Note, "\n\n")+1]
 	id := keyID(s.name, append([]byte{typeCosignature}, s.key.Public().Bytes()...))
-	signature := append(binary.BigEndian.AppendUint64(id, uint64(at.Unix())), s.key.Sign(fmt.Appendf(nil, "cosignature/v1\ntime %d\n%s", at.Unix(), text))...)
+	signature := append(binary.BigEndian.AppendUint64(id, uint64(at.Unix())), s.key.Sign(fmt.Appendf(nil, "cosignature/v1\ntime %d\n%s", at.Unix(), c.text()))...)
 	return lineOf(note.Signature{Name: s.name, Base64: base64.StdEncoding.EncodeToString(signature)})
 }
 

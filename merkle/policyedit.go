@@ -15,16 +15,18 @@ const allWitnesses = "witnesses"
 
 // AddWitness returns a policy file with one more witness, and a quorum over all its
 // witnesses. The threshold is a number, any or all; by default it is a majority.
-// A line for the same key is replaced, which is how a witness's URL changes.
+// A line for the same key is replaced, which is how a witness's URL changes, and
+// by default the threshold then stays.
 func AddWitness(file []byte, name, vkey, url, threshold string) ([]byte, error) {
 	before, err := ParsePolicy(file)
 	if err != nil {
 		return nil, err
 	}
-	if len(fieldsOf(strings.Join([]string{name, vkey, url}, " "))) != 3 || strings.Contains(name+vkey+url+threshold, "\n") {
-		return nil, errors.New("a witness's name, key and URL are one word each")
+	if name == "" || vkey == "" || url == "" || strings.ContainsAny(name+vkey+url+threshold, " \t\n") {
+		return nil, errors.New("a witness's name, key and URL, and the threshold, are one word each")
 	}
 	var lines, names []string
+	var earlier string
 	for line := range strings.SplitSeq(textfile.Trim(file), "\n") {
 		switch f := append(fieldsOf(line), "", "", ""); {
 		case f[0] == "witness" && f[2] == vkey:
@@ -34,9 +36,13 @@ func AddWitness(file []byte, name, vkey, url, threshold string) ([]byte, error) 
 			lines = append(lines, line)
 		case f[1] != noQuorum && (f[1] != allWitnesses || before.quorum == nil || len(before.quorum.members) != len(before.witnesses)):
 			return nil, fmt.Errorf("the policy has a quorum of its own design; add the line %q to it by hand", strings.Join([]string{"witness", name, vkey, url}, " "))
+		case f[0] == "group":
+			earlier = f[2]
 		}
 	}
-	names = append(names, name)
+	if names = append(names, name); len(names) == len(before.witnesses) {
+		threshold = cmp.Or(threshold, earlier)
+	}
 	edited := fmt.Appendf(nil, "%s\nwitness %s %s %s\ngroup %s %s %s\nquorum %[5]s\n", strings.Join(lines, "\n"), name, vkey, url,
 		allWitnesses, cmp.Or(threshold, strconv.Itoa(len(names)/2+1)), strings.Join(names, " "))
 	if _, err := ParsePolicy(edited); err != nil {

@@ -141,6 +141,9 @@ type Tiles struct {
 func (t Tiles) ReadHashes(ids []NodeID) ([]Hash, error) {
 	hashes, fetched := make([]Hash, len(ids)), map[Tile][][]byte{}
 	for i, id := range ids {
+		if LastLeaf(id) >= t.Size {
+			return nil, fmt.Errorf("entry %d lies beyond a tree of %d entries", LastLeaf(id), t.Size)
+		}
 		// The node is the root of a few neighbours in a tile's row.
 		height := id.Level % TileHeight
 		first := id.Index << height
