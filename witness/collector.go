@@ -18,7 +18,7 @@ import (
 // heldFile keeps the newest checkpoint with a quorum over a restart.
 const heldFile = "witnessed"
 
-// A Log is what a [Collector] brings to the witnesses.
+// A Log is what a [Collector] brings to the witnesses. It has at least one entry.
 type Log interface {
 	// Watch returns the newest checkpoint, and a channel that is closed once there is a newer.
 	Watch() (merkle.Checkpoint, <-chan struct{})

@@ -40,15 +40,20 @@ func Remotes(policy *merkle.Policy) ([]*Remote, error) {
 	return remotes, nil
 }
 
+// errOvertaken means that a witness holds a later checkpoint of the log. Anyone can bring it one.
+var errOvertaken = errors.New("it has seen a later checkpoint")
+
 // cosign has the witness cosign a checkpoint of log. It is not safe for concurrent use.
 func (r *Remote) cosign(ctx context.Context, log Log, c merkle.Checkpoint) (merkle.Cosignature, error) {
 	lines, err := r.offer(ctx, log, c)
 	if refusal, ok := errors.AsType[*outbound.StatusError](err); ok && refusal.Status == http.StatusConflict {
 		size, unsized := strconv.ParseUint(strings.TrimSuffix(refusal.Body, "\n"), 10, 63)
-		switch {
+		switch newest, _ := log.Watch(); {
 		case unsized != nil:
+		case size > newest.Size:
+			err = fmt.Errorf("it says that it has seen %d entries, and the log has %d; if so, this is an older copy of the log, or another copy is running", size, newest.Size)
 		case size > c.Size:
-			err = fmt.Errorf("it says that it has seen %d entries, and the log has %d; if so, this is an older copy of the log, or another copy is running", size, c.Size)
+			err = errOvertaken
 		default:
 			r.size = size
 			lines, err = r.offer(ctx, log, c)

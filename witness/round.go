@@ -2,6 +2,7 @@ package witness
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -47,7 +48,7 @@ func (c *Collector) lead(ctx context.Context) {
 		c.mu.Lock()
 		newest, grown := c.log.Watch()
 		due := c.round.began.Add(c.timing.Refresh)
-		if size := c.round.checkpoint.Size; c.waiting > 0 && c.wanted > size {
+		if size := c.round.checkpoint.Size; c.waiting > 0 && c.wanted > c.held.Size && newest.Size > size {
 			due, grown = time.Time{}, nil
 		} else if newest.Size > size {
 			due, grown = c.round.began.Add(pace), nil
@@ -89,6 +90,10 @@ func (c *Collector) visit(ctx context.Context, remote *Remote) {
 			return
 		}
 		c.settle(r, remote, cosignature, err)
+		if errors.Is(err, errOvertaken) {
+			c.until(ctx, nil, func() bool { return c.round != r })
+			continue
+		}
 		if err == nil {
 			if failures > 0 {
 				c.logger.Info("a witness cosigns again", "witness", remote.Name)

@@ -68,7 +68,7 @@ func (w *Witness) load(log *watched) error {
 		return nil
 	}
 	note, err := w.store.Read(log.id + headSuffix)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && log.cosignature == "" {
 		log.newest, log.loaded = merkle.Checkpoint{Head: merkle.NewTree().Head()}, true
 		return nil
 	}
@@ -78,6 +78,10 @@ func (w *Witness) load(log *watched) error {
 	newest, err := w.policy.Open(string(note))
 	if err != nil || LogID(newest.Origin) != log.id {
 		return fmt.Errorf("%s is damaged, or signed by a key that is no longer named; without it the witness could cosign a fork, so restore it or name that key too", log.id+headSuffix)
+	}
+	// A write that failed or was killed can be read, yet not survive a power cut.
+	if err := w.store.Write(log.id+headSuffix, note); err != nil {
+		return err
 	}
 	log.newest, log.cosignature, log.loaded = newest, w.cosigner.Cosign(newest, time.Now()), true
 	return nil

@@ -23,7 +23,7 @@ var client = http.Client{CheckRedirect: NoRedirect}
 // Base checks the address of a service, and returns it without a final slash.
 func Base(address string) (string, error) {
 	u, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.ForceQuery || u.Fragment != "" {
 		return "", errors.New("the URL must begin with http:// or https://, and have no user, query or fragment")
 	}
 	return strings.TrimRight(u.String(), "/"), nil
