@@ -148,8 +148,8 @@ func (c *Client) witnessed(path string, params map[string]string) string {
 	return strings.TrimSuffix(path+"?"+values.Encode(), "?")
 }
 
-// Checkpoint returns the newest checkpoint that the client has seen the log sign. Until
-// the first answer after dialling, it may lack the policy's quorum.
+// Checkpoint returns the newest checkpoint that the client has seen the log sign. After
+// [Dial] or [Client.Link], it may lack the policy's quorum until an answer is of as large a tree.
 func (c *Client) Checkpoint() merkle.Checkpoint { return *c.heads.newest.Load() }
 
 // Refresh fetches and verifies the ledger's newest checkpoint, with the policy's quorum.

@@ -104,7 +104,7 @@ func (t *tracker) link(ctx context.Context, c merkle.Checkpoint, records []*Reco
 			return err
 		}
 	}
-	if c.Size > newest.Size {
+	if c.Size > newest.Size || c.Size == newest.Size && t.policy.CheckQuorum(c) == nil {
 		t.newest.Store(&c)
 	}
 	t.accepted.Add(c.Note, c)
