@@ -5,6 +5,7 @@ import (
 	"net/url"
 
 	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
 )
 
 // A Subject is what an evidence bundle is about: an action with its lineage, a run, or
@@ -35,6 +36,9 @@ func (s Subject) Check() error {
 	}
 	if s.Agent == "" && (!s.From.IsZero() || !s.To.IsZero()) {
 		return problem.New(problem.BadRequest, "from and to go only with an agent")
+	}
+	if err := schema.CheckAgent(s.Agent); s.Agent != "" && err != nil { // it is printed without quotes
+		return problem.BadParameter("agent", "%v", err)
 	}
 	if !s.To.IsZero() && s.To.Before(s.From.Time) {
 		return problem.BadParameter("to", "is earlier than from, so nothing could match; swap them")

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -170,6 +171,7 @@ func (b *Bundle) attachContent(m members) error {
 			return &Error{Member: saltsFile, Err: err}
 		}
 	}
+	attached := map[string]bool{saltsFile: true}
 	for i := range b.Entries {
 		e := &b.Entries[i]
 		data, ok := m[contentFile(e.Index)]
@@ -184,7 +186,13 @@ func (b *Bundle) attachContent(m members) error {
 		if err != nil {
 			return failf(contentFile(e.Index), "it is not the content of entry %d", e.Index)
 		}
-		e.Action = with
+		e.Action, attached[contentFile(e.Index)] = with, true
+	}
+	// Whoever unpacks the bundle would take any other file there for content that was checked.
+	for name := range m {
+		if !attached[name] && strings.HasPrefix(name, "content/") {
+			return failf(name, "it is the content of no entry in the bundle")
+		}
 	}
 	return nil
 }

@@ -26,6 +26,9 @@ func Fetch(ctx context.Context, ledger *client.Client, q api.BundleQuery) ([]byt
 	if q.Checkpoint == "" && b.TreeSize < seen {
 		return nil, nil, failf(checkpointFile, "it is of %d entries, but the ledger has shown %d; it may be hiding the rest", b.TreeSize, seen)
 	}
+	if asked, err := ledger.Policy().WithoutQuorum().Open(q.Checkpoint); q.Checkpoint != "" && (err != nil || asked.Head != b.Checkpoint.Head) {
+		return nil, nil, failf(checkpointFile, "it is not the one that was asked for")
+	}
 	if err := ledger.Link(ctx, b.Checkpoint); err != nil {
 		return nil, nil, err
 	}

@@ -65,8 +65,9 @@ type Packet struct {
 	Files map[string]string `json:"files"`
 }
 
+// claim is part of the schema: other words would let the authority promise less than an audit holds it to.
 const claim = "Up to tree_size, the log holds no entry that matches the subject, acts on a match, " +
-	"answers or resolves a challenge to one, or binds or revokes a key of their authors, but those in evidence.jsonl."
+	"is the first answer to a challenge to one or resolves it, or binds or revokes a key of their authors, but those in evidence.jsonl."
 
 // signedMessage returns what the authority signs.
 func signedMessage(packet []byte) []byte { return append([]byte(packetSchema+"\n"), packet...) }

@@ -15,8 +15,8 @@ var errTooMany = problem.New(problem.TooLarge, "a bundle holds up to %d entries,
 
 // A Selection is the entries that a bundle must hold. Each list is in log order.
 type Selection struct {
-	// Claimed are the matches, what acts on them, the answers to and resolutions of
-	// challenges to them, the key statements of all those entries' authors, and entry 0.
+	// Claimed are the matches, what acts on them, the first answer to and the resolution of
+	// each challenge to them, the key statements of all those entries' authors, and entry 0.
 	Claimed []uint64
 	// Anchors are the newest record about each author of a match, and its revocation.
 	Anchors []uint64

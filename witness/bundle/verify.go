@@ -119,6 +119,9 @@ func (b *Bundle) readPacket(a archive) error {
 	if refusal := b.Subject.Check(); refusal != nil {
 		return &Error{Member: packetFile, Err: refusal}
 	}
+	if b.Claim != claim {
+		return failf(packetFile, "its claim is not that of %s", packetSchema)
+	}
 	b.Hash = sha256.Sum256(packet)
 	return nil
 }
