@@ -140,6 +140,9 @@ func (a *auditor) advance(ctx context.Context, checkpoint merkle.Checkpoint) (Re
 }
 
 func (a *auditor) replay(ctx context.Context, checkpoint merkle.Checkpoint) error {
+	if err := a.tree.check(ctx); err != nil { // the last replay may have broken off there
+		return err
+	}
 	for b := range batches(ctx, a.source, checkpoint, &a.rules.names, a.tree.Size()) {
 		for i, entry := range b.entries {
 			if err := a.checkEntry(ctx, entry, b.hashes[i]); err != nil {
@@ -175,11 +178,11 @@ func (a *auditor) checkEntry(ctx context.Context, e *entry, tiled merkle.Hash) e
 	if err != nil {
 		return &Fault{Entry: &index, ActionID: e.id(), Err: err}
 	}
-	completed := a.tree.Append(e.leaf)
+	a.tree.completed = a.tree.Append(e.leaf)
 	if a.passed != nil && record != nil {
-		a.passed(record, completed)
+		a.passed(record, a.tree.completed)
 	}
-	return a.tree.check(ctx, completed)
+	return a.tree.check(ctx)
 }
 
 // checkClaims checks what others have said of the log at just the size that it has reached.

@@ -185,8 +185,8 @@ func isFault(err error) bool {
 // follow holds a checkpoint against the one before, and audits up to it.
 func (m *Monitor) follow(ctx context.Context, newest merkle.Checkpoint) (Report, error) {
 	before := sighting{m.seen, "the checkpoint that it showed before"}
-	if newest.Origin != before.Origin {
-		return Report{}, faultf("the checkpoint is of the log %q, but the monitor follows %q", newest.Origin, before.Origin)
+	if err := m.checkOrigin(newest); err != nil {
+		return Report{}, err
 	}
 	if newest.Size < before.Size {
 		if fork, _ := merkle.Compare(&m.hashes, newest, before.Checkpoint); fork != nil {
@@ -202,17 +202,27 @@ func (m *Monitor) follow(ctx context.Context, newest merkle.Checkpoint) (Report,
 	case err != nil:
 		return Report{}, &Fault{Err: err}
 	}
-	grown := newest.Size > m.auditor.tree.Size() || m.place.Checkpoint == "" || newest.Size > before.Size
 	m.seen, m.auditor.progress = newest, m.Progress
 	report, err := m.auditor.advance(ctx, newest)
-	if err == nil && grown {
+	if err == nil && m.place.unsaved {
 		err = m.place.save(newest, m.auditor.rules.genesis)
 	}
 	return report, err
 }
 
+// checkOrigin is needed because a policy may trust several logs.
+func (m *Monitor) checkOrigin(c merkle.Checkpoint) error {
+	if c.Origin != m.seen.Origin {
+		return faultf("the checkpoint is of the log %q, but the monitor follows %q", c.Origin, m.seen.Origin)
+	}
+	return nil
+}
+
 // compare holds another's checkpoint against the log as it has been audited.
 func (m *Monitor) compare(s sighting) error {
+	if err := m.checkOrigin(s.Checkpoint); err != nil {
+		return err
+	}
 	if s.Size > m.seen.Size {
 		return s.cutShort(m.seen.Size)
 	}

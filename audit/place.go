@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
@@ -35,6 +36,8 @@ type place struct {
 	lock    *flock.Flock
 	file    *os.File
 	journal *bufio.Writer
+	// unsaved says that the journal has grown past the checkpoint.
+	unsaved bool
 	saved
 }
 
@@ -53,13 +56,15 @@ func openPlace(dir string) (_ *place, err error) {
 		return nil, err
 	}
 	entries, err := os.ReadDir(dir)
-	if _, missing := os.Stat(filepath.Join(dir, journalFile)); err == nil && missing != nil {
-		if _, missing := os.Stat(filepath.Join(dir, placeFile)); missing != nil && len(entries) > 0 && (len(entries) > 1 || entries[0].Name() != lockFile) {
-			err = fmt.Errorf("%s is not empty, and is not a monitor's folder; name a new one", dir)
-		}
-	}
 	if err != nil {
 		return nil, err
+	}
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+	}
+	// A monitor makes its lock first, so a journal without one is somebody's own file.
+	if begun := has(lockFile) && (len(entries) == 1 || has(journalFile)); len(entries) > 0 && !begun && !has(placeFile) {
+		return nil, fmt.Errorf("%s is not empty, and is not a monitor's folder; name a new one", dir)
 	}
 	p := &place{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
 	locked, err := p.lock.TryLock()
@@ -80,7 +85,7 @@ func openPlace(dir string) (_ *place, err error) {
 }
 
 func readSaved(file []byte) (s saved, _ error) {
-	if err := json.Unmarshal([]byte(textfile.Trim(file)), &s); err != nil || s.Genesis == nil {
+	if err := json.Unmarshal([]byte(textfile.Trim(file)), &s); err != nil || s.Genesis == nil || s.Checkpoint == "" {
 		return s, errors.New("damaged; restore it, since a monitor that starts anew cannot see what was rewritten before")
 	}
 	return s, nil
@@ -95,6 +100,7 @@ func (p *place) add(record *dag.Record, leaf merkle.Hash) {
 		item = append(item, topic[:]...)
 	}
 	_, _ = p.journal.Write(item) // save reports the error
+	p.unsaved = true
 	p.Length, p.CRC = p.Length+int64(len(item)), crc32.Update(p.CRC, crc32.IEEETable, item)
 }
 
@@ -136,7 +142,9 @@ func (p *place) save(checkpoint merkle.Checkpoint, genesis *schema.Signed) error
 	if err = errors.Join(err, p.journal.Flush(), p.file.Sync()); err != nil {
 		return err
 	}
-	return durable.Replace(filepath.Join(p.dir, placeFile), 0o600, durable.Bytes(file))
+	err = durable.Replace(filepath.Join(p.dir, placeFile), 0o600, durable.Bytes(file))
+	p.unsaved = err != nil
+	return err
 }
 
 func (p *place) close() error { return errors.Join(p.file.Close(), p.lock.Close()) }

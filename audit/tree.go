@@ -13,11 +13,13 @@ type treeCheck struct {
 	// size is that of the checkpoint, and tiles holds the hashes of its tiles that are in use.
 	size  uint64
 	tiles map[merkle.Tile][][]byte
+	// completed are the hashes that the last leaf has completed, until they are checked.
+	completed []merkle.Hash
 }
 
-// check takes the hashes that the last leaf has completed.
-func (t *treeCheck) check(ctx context.Context, completed []merkle.Hash) error {
-	for height := merkle.TileHeight; height < len(completed); height += merkle.TileHeight {
+// check holds those hashes against their tiles.
+func (t *treeCheck) check(ctx context.Context) error {
+	for height := merkle.TileHeight; height < len(t.completed); height += merkle.TileHeight {
 		node := t.Size()>>height - 1
 		tile := merkle.TileAt(t.size, height/merkle.TileHeight, node/merkle.TileWidth)
 		if t.tiles[tile] == nil {
@@ -27,9 +29,10 @@ func (t *treeCheck) check(ctx context.Context, completed []merkle.Hash) error {
 			}
 			t.tiles[tile] = hashes
 		}
-		if merkle.Hash(t.tiles[tile][node-tile.First()]) != completed[height] {
+		if merkle.Hash(t.tiles[tile][node-tile.First()]) != t.completed[height] {
 			return faultf("entries %d to %d do not match their hash in %s: one of them, or that tile, was altered", node<<height, t.Size()-1, tile.Path())
 		}
 	}
+	t.completed = nil
 	return nil
 }
