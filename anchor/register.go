@@ -51,16 +51,24 @@ type Register struct {
 
 // NewRegister returns the register of a ledger.
 func NewRegister(ledger Ledger, options Options) (*Register, error) {
+	if err := CheckPolicies(options.Policies); err != nil {
+		return nil, err
+	}
+	return &Register{ledger: ledger, book: book.New(ledger, schema.Records), trust: bundle.Trust{Policies: options.Policies}, options: options}, nil
+}
+
+// CheckPolicies refuses two policies for one log, of which only the first would count.
+func CheckPolicies(policies []*merkle.Policy) error {
 	var origins []string
-	for _, policy := range options.Policies {
+	for _, policy := range policies {
 		for _, origin := range policy.Origins() {
 			if slices.Contains(origins, origin) {
-				return nil, fmt.Errorf("the register is given two policies for the log %s; keep one", origin)
+				return fmt.Errorf("the register is given two policies for the log %s; keep one", origin)
 			}
 			origins = append(origins, origin)
 		}
 	}
-	return &Register{ledger: ledger, book: book.New(ledger, schema.Records), trust: bundle.Trust{Policies: options.Policies}, options: options}, nil
+	return nil
 }
 
 // A Submission is a bundle to anchor.

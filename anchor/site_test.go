@@ -49,7 +49,9 @@ func start(t *testing.T, options httpapi.Options) *site {
 	return s
 }
 
-func (s *site) now() time.Time { return noon.Add(time.Duration(s.elapsed.Add(int64(time.Millisecond)))) }
+func (s *site) now() time.Time {
+	return noon.Add(time.Duration(s.elapsed.Add(int64(time.Millisecond))))
+}
 
 // sign dates an action by the site's clock.
 func (s *site) sign(agent string, what client.Draft, options ...client.Option) *schema.Signed {

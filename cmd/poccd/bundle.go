@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/pocc-ledger/pocc/anchor"
 	"github.com/pocc-ledger/pocc/api"
@@ -12,6 +13,7 @@ import (
 	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/schema"
 	"github.com/pocc-ledger/pocc/witness/bundle"
 )
 
@@ -84,11 +86,11 @@ func (c *bundleCmd) readRecord(ctx context.Context) (*anchor.Record, error) {
 		return nil, nil
 	}
 	record, err := textfile.Load(c.Record, maxProofFile, parseRecord)
-	if errors.Is(err, os.ErrNotExist) {
-		record, err = withRegister(&c.remote, func(register *anchor.Client) (anchor.Record, error) { return register.Get(ctx, c.Record) })
+	if id := strings.ToUpper(c.Record); errors.Is(err, os.ErrNotExist) && strings.HasPrefix(id, schema.Records.Prefix+"-") {
+		record, err = withRegister(&c.remote, func(register *anchor.Client) (anchor.Record, error) { return register.Get(ctx, id) })
 	}
 	if err == nil && record.Kind != "agent" {
-		err = fmt.Errorf("%s is of a bundle about one %s, which a public record does not name; ask whoever anchored it for the zip", record.ID, record.Kind)
+		err = fmt.Errorf("%s has the bundle_kind %q, and a public record names no action or run; ask whoever anchored it for the zip", record.ID, record.Kind)
 	}
 	return &record, err
 }

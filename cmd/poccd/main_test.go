@@ -162,12 +162,14 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 	},
 }
 
+func setUpScript(env *testscript.Env) error {
+	env.Values[serverKey{}], env.Values[jobsKey{}] = &server{}, map[string]*job{}
+	env.Setenv("GORACE", os.Getenv("GORACE"))
+	env.Setenv("HOSTILE", "owned\u202e")
+	env.Setenv("HASH", strings.Repeat("ab", 32))
+	return nil
+}
+
 func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: scriptCommands, Setup: func(env *testscript.Env) error {
-		env.Values[serverKey{}] = &server{}
-		env.Setenv("GORACE", os.Getenv("GORACE"))
-		env.Setenv("HOSTILE", "owned\u202e")
-		env.Setenv("HASH", strings.Repeat("ab", 32))
-		return nil
-	}})
+	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: scriptCommands, Setup: setUpScript})
 }

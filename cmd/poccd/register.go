@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -48,7 +50,7 @@ func withRegister[T any](r *remote, call func(*anchor.Client) (T, error)) (none 
 
 func parseRecord(file []byte) (record anchor.Record, _ error) {
 	if err := json.Unmarshal([]byte(textfile.Trim(file)), &record); err != nil || record.ID == "" {
-		return record, cmp.Or(err, fmt.Errorf(`not a record, as "poccd register get --json" writes one`))
+		return record, fmt.Errorf(`not a record, as "poccd register get --json" writes one: %w`, cmp.Or(err, errors.New("it has no proof_record_id")))
 	}
 	return record, nil
 }
@@ -178,6 +180,8 @@ func quoted(text *string) string {
 	return fmt.Sprintf("%q", *text)
 }
 
+var rootHashShape = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+
 type registerVerifyCmd struct {
 	registerGetCmd
 	RootHash string `placeholder:"sha256:HEX" help:"The root hash that the record must have."`
@@ -188,7 +192,11 @@ func (*registerVerifyCmd) Help() string {
 }
 
 func (c *registerVerifyCmd) Run(ctx context.Context, out *console) error {
-	return c.show(ctx, out, func(record anchor.Record) error { return checkInForce(record, c.RootHash) })
+	rootHash := strings.ToLower(strings.TrimSpace(c.RootHash))
+	if c.RootHash != "" && !rootHashShape.MatchString(rootHash) { // a slip must not read as a verdict
+		return errors.New(`--root-hash takes "sha256:" and 64 hex digits, as a record or a bundle shows it`)
+	}
+	return c.show(ctx, out, func(record anchor.Record) error { return checkInForce(record, rootHash) })
 }
 
 func checkInForce(record anchor.Record, rootHash string) error {

@@ -91,6 +91,9 @@ func (c *serveCmd) readRegister(options *httpapi.Options) error {
 		}
 		options.RegisterFor = append(options.RegisterFor, policy)
 	}
+	if err := anchor.CheckPolicies(options.RegisterFor); err != nil { // before a new ledger is made
+		return fmt.Errorf("--register-for: %w", err)
+	}
 	if c.AttestEvery != 0 && c.Attest == nil {
 		return errors.New("--attest-every needs --attest, to say which agents; their ids become public")
 	}
