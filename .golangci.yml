@@ -131,7 +131,7 @@ linters:
             - github.com/pocc-ledger/pocc/witness
         services:
           list-mode: lax
-          files: ["${base-path}/anchor/**", "!$test"]
+          files: ["${base-path}/anchor/**", "${base-path}/trust/**", "!$test"]
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
@@ -149,6 +149,13 @@ linters:
             - github.com/pocc-ledger/pocc/client
             - github.com/pocc-ledger/pocc/witness
             - github.com/pocc-ledger/pocc/anchor
+            - github.com/pocc-ledger/pocc/export
+            - github.com/pocc-ledger/pocc/trust
+        anchor:
+          list-mode: lax
+          files: ["${base-path}/anchor/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/trust
 
 formatters:
   enable: [gofmt, goimports]

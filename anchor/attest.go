@@ -107,10 +107,15 @@ func (a *Attester) recent(under merkle.Checkpoint, agent string) (subject api.Su
 
 // Run attests agents now and after each interval, until ctx ends.
 func (a *Attester) Run(ctx context.Context, agents []string, every time.Duration, logger *slog.Logger) {
-	for tick := time.Tick(every); ; {
+	for tick, first := time.Tick(every), true; ; first = false {
 		due, err := a.due(agents)
 		if err != nil {
 			logger.Error("the agents to attest could not be read", "cause", err)
+		}
+		for _, agent := range agents {
+			if first && agent != AllNamed && !slices.Contains(due, agent) {
+				logger.Warn("an agent to attest has not acted yet, or has no key; check its spelling", "agent", agent)
+			}
 		}
 		for _, agent := range due {
 			switch record, created, err := a.Attest(ctx, agent); {

@@ -1,7 +1,6 @@
 package anchor
 
 import (
-	"cmp"
 	"net/url"
 	"time"
 
@@ -44,7 +43,7 @@ func (q Query) Values() url.Values {
 func (q Query) inBook() book.Query {
 	b := book.Query{
 		Subjects: map[string]string{"agent_id": q.Agent, "key": q.Key, "origin": q.Origin, "product_name": q.Product, "product_version": q.Version, "vendor": q.Vendor},
-		From:     q.From, To: q.To, Limit: cmp.Or(q.Limit, api.DefaultPageSize), Cursor: q.Cursor,
+		Window:   book.Window{From: q.From, To: q.To, Limit: q.Limit, Cursor: q.Cursor},
 	}
 	if q.Status != "" {
 		b.Revoked = new(q.Status == book.Revoked)

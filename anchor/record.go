@@ -21,12 +21,16 @@ type Record struct {
 	// Agent had Key, a did:key, in the log Origin at its size TreeSize.
 	Agent string `json:"agent_id"`
 	Key   string `json:"key"`
+	// Register is the origin of the ledger that keeps the record, and Operator its authority.
+	Register string `json:"register"`
+	Operator string `json:"register_authority"`
 	// AnchoredAt is when the register's log received the record.
 	AnchoredAt api.Time `json:"anchor_timestamp"`
 	Body
 	// Score is always null: a ledger has no honest value for it.
 	Score *float64 `json:"pes_score"`
-	// StampID is the register's word.
+	// StampID is the newest stamp of the register's operator for the key, if that is in
+	// force. It is the register's word.
 	StampID *string `json:"proofstamp_id"`
 	book.Standing
 }
@@ -70,14 +74,17 @@ func (b *Body) date(evidence clock.Evidence, shown clock.Shown) {
 
 func recordOf(item book.Item) Record {
 	s := item.Action.Statement
-	return Record{ID: s.Serial, Agent: s.Agent, Key: s.Key, AnchoredAt: api.Time{Time: item.ReceivedAt}, Body: book.Body[Body](item.Action), Standing: item.Standing()}
+	return Record{
+		ID: s.Serial, Agent: s.Agent, Key: s.Key, Register: item.Checkpoint.Origin, Operator: item.Action.Agent,
+		AnchoredAt: api.Time{Time: item.ReceivedAt}, Body: book.Body[Body](item.Action), Standing: item.Standing(),
+	}
 }
 
 // Verify checks with no network that the record is what a register in the policy has
 // logged, and returns the register's checkpoint. That it is not revoked is the
 // register's word, as of then.
 func (r Record) Verify(policy *merkle.Policy) (merkle.Checkpoint, error) {
-	item, err := r.Standing.Verify(policy, schema.Records)
+	item, err := book.VerifyItem(policy, schema.Records, r.Standing)
 	if err != nil {
 		return merkle.Checkpoint{}, err
 	}
@@ -114,7 +121,7 @@ func (r Record) Problem(rootHash string) string {
 	case r.Status != book.Active:
 		return "the record has been revoked"
 	case r.KeyRevoked:
-		return "the key that the record names has been revoked"
+		return "the key that the record names has been revoked or replaced"
 	case rootHash != "" && rootHash != r.RootHash:
 		return "the record has another root hash"
 	}
@@ -122,12 +129,9 @@ func (r Record) Problem(rootHash string) string {
 }
 
 // A Page is the answer to GET /api/v1/records.
-type Page struct {
-	Items      []Record `json:"items"`
-	NextCursor string   `json:"next_cursor,omitzero"`
-}
+type Page = book.Page[Record]
 
-func (p Page) first() *Record {
+func first(p Page) *Record {
 	if len(p.Items) == 0 {
 		return nil
 	}

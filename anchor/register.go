@@ -186,9 +186,9 @@ func (r *Register) subjectOf(b *bundle.Bundle, s Submission) (agent, key string,
 	if refusal != nil {
 		return "", "", refusal
 	}
-	return agent, public.DID(), r.ledger.Read(r.ledger.Checkpoint().Size, func(h dag.History) error {
-		if dag.StateOfKey(h, public.DID()).Revocation.ID != "" {
-			return problem.New(problem.KeyRevoked, "the key of %s has been revoked since the bundle was made", agent)
+	return agent, public.DID(), book.Read(r.ledger, func(h dag.History) error {
+		if dag.IsRetired(h, public.DID()) {
+			return problem.New(problem.KeyRevoked, "the key of %s has been revoked or replaced since the bundle was made", agent)
 		}
 		return nil
 	})
@@ -200,13 +200,20 @@ func (r *Register) Get(under merkle.Checkpoint, id string) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	return r.answer(item), nil
+	return r.answer(item)
 }
 
-func (r *Register) answer(item book.Item) Record {
+func (r *Register) answer(item book.Item) (Record, error) {
 	record := recordOf(item)
 	record.URI = r.options.URL + "/record/" + record.ID
-	return record
+	err := r.ledger.Read(item.Checkpoint.Size, func(h dag.History) error {
+		index, stamped := h.Last(dag.WithSubject(schema.StampIssue, "key", record.Key), h.Size())
+		if _, revoked := dag.RevocationOf(h, index); stamped && !revoked && h.Node(index).Deadline.After(r.ledger.Info().Time.Time) {
+			record.StampID = new(h.Node(index).Serial)
+		}
+		return nil
+	})
+	return record, err
 }
 
 // List returns a page of records, newest first.
@@ -216,16 +223,16 @@ func (r *Register) List(under merkle.Checkpoint, q Query) (Page, error) {
 		return Page{}, err
 	}
 	page := Page{Items: make([]Record, len(items)), NextCursor: next}
-	for i, item := range items {
-		page.Items[i] = r.answer(item)
+	for i := 0; i < len(items) && err == nil; i++ {
+		page.Items[i], err = r.answer(items[i])
 	}
-	return page, nil
+	return page, err
 }
 
 // Newest returns the newest record about an agent of a log, or nil.
 func (r *Register) Newest(_ context.Context, origin, agent string) (*Record, error) {
 	page, err := r.List(r.ledger.Checkpoint(), Query{Origin: origin, Agent: agent, Limit: 1})
-	return page.first(), err
+	return first(page), err
 }
 
 // Verify checks a record's root hash against the checkpoint in it, for a record of this

@@ -73,7 +73,7 @@ func TestARecordFallsWithItsKey(t *testing.T) {
 	s.rotate("ann")
 	current := s.anchor(anchor.Submission{Bundle: s.fresh("ann")})
 	s.revokeKey(old.Key)
-	wantMembers(t, s.get(records+"/"+old.ID+"/verify"), object{"status": "active", "key_revoked": true, "valid": false, "reason": "the key that the record names has been revoked"})
+	wantMembers(t, s.get(records+"/"+old.ID+"/verify"), object{"status": "active", "key_revoked": true, "valid": false, "reason": "the key that the record names has been revoked or replaced"})
 	wantMembers(t, s.get(records+"/"+current.ID+"/verify"), object{"key_revoked": false, "valid": true})
 }
 

@@ -28,6 +28,9 @@ type Options struct {
 	// Bundles are verified bundles of this log. It must extend the checkpoint of each,
 	// and hold nothing that one has left out.
 	Bundles []*bundle.Bundle
+	// Then, if set, is given the history once all of it has passed, filed for queries. That
+	// takes about twice the memory.
+	Then func(dag.History)
 	// Progress, if set, is told how many entries of all have been checked.
 	Progress func(done, all uint64)
 }
@@ -55,7 +58,7 @@ func Run(ctx context.Context, source Source, policy *merkle.Policy, options Opti
 		return Report{}, err
 	}
 	a := newAuditor(source)
-	a.bundles, a.progress, a.rules.forQueries = options.Bundles, options.Progress, len(options.Bundles) > 0
+	a.bundles, a.progress, a.rules.forQueries = options.Bundles, options.Progress, len(options.Bundles) > 0 || options.Then != nil
 	var since merkle.Checkpoint
 	if options.Since != "" {
 		if since, err = policy.WithoutQuorum().Open(options.Since); err != nil {
@@ -77,7 +80,9 @@ func Run(ctx context.Context, source Source, policy *merkle.Policy, options Opti
 		}
 	}
 	report, err := a.advance(ctx, checkpoint)
-	report.Since = since.Size
+	if report.Since = since.Size; err == nil && options.Then != nil {
+		options.Then(a.rules.history)
+	}
 	return report, err
 }
 

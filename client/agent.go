@@ -40,6 +40,9 @@ func (c *Client) Authority() *Agent { return &Agent{client: c, id: c.authority} 
 // ID returns the agent's agent_id.
 func (a *Agent) ID() string { return a.id }
 
+// Origin returns the name of the agent's ledger.
+func (a *Agent) Origin() string { return a.client.origin }
+
 // NewID returns a fresh action id, a UUIDv7.
 func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 

@@ -94,3 +94,12 @@ func EraseAgent(agent string) Draft {
 func EraseBefore(t time.Time) Draft {
 	return func(d *draft) { d.state(schema.Statement{Type: schema.ContentErase, Before: schema.FormatTime(t)}) }
 }
+
+// Report accuses an agent: of being [schema.Malicious], of [schema.PaymentFraud] or of a
+// [schema.SandboxViolation]. Say why with [Because].
+func Report(agent string, category schema.Outcome) Draft {
+	return State(schema.Statement{Type: schema.AgentReport, Agent: agent, Category: category})
+}
+
+// State makes any statement that refers to no other action.
+func State(s schema.Statement) Draft { return func(d *draft) { d.state(s) } }

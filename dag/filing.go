@@ -25,6 +25,12 @@ func (r *Record) FileForQueries(h History, a *schema.Signed) {
 	if a.Statement != nil {
 		r.Topics = append(r.Topics, OfStatement(r.Statement), WithHash(a.ContentHash))
 		r.fileSubjects(a.Statement)
+		r.fileUnder(Judging, BearsOn(h, r.Node))
+	}
+	if _, posted := a.Posting(); posted {
+		r.Topics = append(r.Topics, OnBoard)
+	} else if (r.Type == schema.Fulfill || r.Statement == schema.TaskReview) && h.Node(r.Subject).Party == schema.Offer && IsOnBoard(h, r.Subject) {
+		r.Topics = append(r.Topics, BoardEvents)
 	}
 	switch {
 	case r.Statement == schema.Dispute:
@@ -46,15 +52,25 @@ func (r *Record) fileUnder(topic func(string) Topic, text string) {
 }
 
 func (r *Record) fileSubjects(s *schema.Statement) {
-	body, issues := s.Body.(map[string]any)
-	if !issues {
-		return
-	}
-	r.Topics = append(r.Topics, WithSubject(s.Type, "agent_id", s.Agent), WithSubject(s.Type, "key", s.Key))
-	for _, member := range s.Type.Series().Indexed {
-		if value, ok := body[member].(string); ok {
+	file := func(member, value string) {
+		if value != "" {
 			r.Topics = append(r.Topics, WithSubject(s.Type, member, value))
 		}
+	}
+	switch series := s.Type.Series(); {
+	case s.Type == schema.AgentProfile:
+		file("agent_id", r.Agent)
+	case s.Type == schema.ReceiptIssue:
+		file("agent_id", r.Party)
+	case series != nil:
+		file("key", s.Key)
+		for _, member := range series.Indexed {
+			file(member, s.BodyText(member))
+		}
+		fallthrough
+	default:
+		file("agent_id", s.Agent)
+		file("category", string(s.Category))
 	}
 }
 

@@ -76,6 +76,12 @@ func StateOfKey(h History, did string) KeyState {
 	return s
 }
 
+// IsRetired reports whether a key has been revoked, or replaced as the key of its name.
+func IsRetired(h History, did string) bool {
+	s := StateOfKey(h, did)
+	return s.Revocation.ID != "" || s.Binding.ID != "" && KeyAt(h, s.Binding.Party, h.Size()) != did
+}
+
 // bind gives a name the statement's key.
 func (t *trial) bind(s *schema.Statement, name string) *problem.Error {
 	if refusal := t.checkFresh(s.Key); refusal != nil {

@@ -11,7 +11,7 @@ import (
 
 // Layout changes whenever packed nodes or topics change their meaning, so that whatever
 // has stored them knows to work them out anew.
-const Layout = "layout 4"
+const Layout = "layout 5"
 
 // A Node is what the rules remember of an entry.
 type Node struct {
@@ -34,9 +34,11 @@ type Node struct {
 	// and for an assertion the first of its revision chain.
 	Subject uint64
 	// Party is a DELEGATE's delegate, a COMMIT's beneficiary, the author of a
-	// challenge's target, the name that gets a key, or the agent of an erasure or a serial.
+	// challenge's target, the name that gets a key, the claimant of a receipt, or the
+	// agent_id in a statement.
 	Party string
-	// Key is the did:key of a key statement or a serial, or the run of an erasure.
+	// Key is the did:key of a key statement or a serial, the run of an erasure, or the
+	// owner of a receipt's task.
 	Key string
 	// Serial is what a statement issues or revokes.
 	Serial string
@@ -45,10 +47,13 @@ type Node struct {
 	// Standing counts the challenges to an action that are not withdrawn, just
 	// after this challenge to it or this withdrawal.
 	Standing uint64
-	// Deadline is a task's deadline, a revocation's stolen_since or an erasure's
-	// before. It is zero if there is none.
+	// Deadline is a task's deadline, a revocation's stolen_since, an erasure's before
+	// or a serial's expires_at. It is zero if there is none.
 	Deadline time.Time
-	Outcome  schema.Outcome
+	// Outcome is a statement's outcome, verdict, category or confirmed_by.
+	Outcome schema.Outcome
+	// Karma is what a receipt gives the claimant.
+	Karma uint64
 
 	// The rest is there only after [Record.FileForQueries].
 	Run   string
@@ -117,7 +122,7 @@ func (n *Node) Pack() string {
 	for _, text := range [...]string{n.ID, n.Agent, string(n.Type), string(n.Statement), n.Party, string(n.Outcome), n.Key, n.Serial, n.Run, n.links} {
 		b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
 	}
-	for _, number := range [...]uint64{n.Rules, n.Rekeyed, n.Subject, n.Depth, n.Standing, packTime(n.Timestamp), packTime(n.ReceivedAt), packTime(n.Deadline)} {
+	for _, number := range [...]uint64{n.Rules, n.Rekeyed, n.Subject, n.Depth, n.Standing, n.Karma, packTime(n.Timestamp), packTime(n.ReceivedAt), packTime(n.Deadline)} {
 		b = binary.AppendUvarint(b, number)
 	}
 	return string(b)
@@ -129,7 +134,7 @@ func Unpack(index uint64, packed string) Node {
 	u := unpacker(packed[copy(n.Hash[:], packed):])
 	n.ID, n.Agent, n.Type, n.Statement = u.text(), u.text(), schema.Type(u.text()), schema.StatementType(u.text())
 	n.Party, n.Outcome, n.Key, n.Serial, n.Run, n.links = u.text(), schema.Outcome(u.text()), u.text(), u.text(), u.text(), u.text()
-	n.Rules, n.Rekeyed, n.Subject, n.Depth, n.Standing = u.number(), u.number(), u.number(), u.number(), u.number()
+	n.Rules, n.Rekeyed, n.Subject, n.Depth, n.Standing, n.Karma = u.number(), u.number(), u.number(), u.number(), u.number(), u.number()
 	n.Timestamp, n.ReceivedAt, n.Deadline = u.time(), u.time(), u.time()
 	return n
 }

@@ -38,6 +38,7 @@ func (t *trial) issue(series *schema.Series, s *schema.Statement) *problem.Error
 		return problem.At(serialField, problem.InvalidTransition, "the next serial in the year of the timestamp is %s", next)
 	}
 	t.record.Serial, t.record.Party, t.record.Key = s.Serial, s.Agent, s.Key
+	t.record.Deadline = schema.Instant(s.BodyText("expires_at"))
 	t.file(withSerial(s.Serial))
 	t.file(issuedIn(yearOf(series, t.record.Timestamp)))
 	return t.byAuthority()

@@ -60,12 +60,12 @@ type State struct {
 // State returns how n stands in h at the time now.
 func (c Charter) State(h History, n Node, now time.Time) State {
 	s := stateOf(h, n, now)
-	s.Delayed, s.Challenges = n.ReceivedAt.Sub(n.Timestamp) > c.MaxSkew, standing(h, n.Index)
+	s.Delayed, s.Challenges = n.ReceivedAt.Sub(n.Timestamp) > c.MaxSkew, Challenges(h, n.Index)
 	return s
 }
 
-// standing counts the challenges to an entry that are not withdrawn.
-func standing(h History, index uint64) uint64 {
+// Challenges counts the challenges to an entry that are not withdrawn.
+func Challenges(h History, index uint64) uint64 {
 	latest, _ := last(h, challengesTo(index), h.Size())
 	return latest.Standing
 }

@@ -14,7 +14,7 @@ const (
 
 // statement is the table of statements, and of who may make each.
 func (t *trial) statement(s *schema.Statement) *problem.Error {
-	t.record.Statement, t.record.Outcome = s.Type, cmp.Or(s.Outcome, s.Verdict)
+	t.record.Statement, t.record.Outcome = s.Type, cmp.Or(s.Outcome, s.Verdict, s.Category, s.ConfirmedBy)
 	switch s.Type {
 	case schema.LedgerGenesis:
 		if t.record.Index != 0 {
@@ -47,7 +47,14 @@ func (t *trial) statement(s *schema.Statement) *problem.Error {
 		return t.close(s.Outcome)
 	case schema.TaskReview:
 		return t.review()
-	case schema.RunClose:
+	case schema.ReceiptIssue:
+		return t.receipt(s)
+	case schema.AgentReport:
+		t.record.Party = s.Agent
+	case schema.AgentClear, schema.AgentAlive, schema.DetectorAppoint, schema.DetectorDismiss:
+		t.record.Party = s.Agent
+		return t.byAuthority()
+	case schema.RunClose, schema.HandshakeResult, schema.AgentProfile:
 	default:
 		if series := s.Type.Series(); s.Type == series.Issue {
 			return t.issue(series, s)
@@ -80,7 +87,7 @@ func (t *trial) resolve() *problem.Error {
 	}
 	t.file(endingOf(challenge.Index))
 	if t.record.Outcome == schema.Withdrawn {
-		t.record.Standing = standing(t.history, challenge.Subject) - 1
+		t.record.Standing = Challenges(t.history, challenge.Subject) - 1
 		t.file(challengesTo(challenge.Subject))
 	}
 	return nil

@@ -4,7 +4,7 @@ package dag
 // withdrawn.
 func Doubted(h History, n Node) bool {
 	_, superseded := revisionOf(h, n)
-	return superseded || standing(h, n.Index) > 0
+	return superseded || Challenges(h, n.Index) > 0
 }
 
 // A Taint finds doubted actions that others rest on, however far back. It

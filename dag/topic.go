@@ -36,6 +36,9 @@ const (
 	kindSerial
 	kindSerialYear
 	kindSubject
+	kindJudged
+	kindBoard
+	kindBoardEvents
 
 	// From here on, the subject is an entry.
 	kindRevisions
@@ -47,6 +50,7 @@ const (
 	kindAbout
 	kindChallenges
 	kindErasures
+	kindReceipt
 )
 
 // Earliest returns an index below which nothing can be filed under t.
@@ -83,6 +87,9 @@ func claimOf(offer uint64) Topic { return entryTopic(kindClaim, offer) }
 
 // reviewOf holds the review of a task.
 func reviewOf(task uint64) Topic { return entryTopic(kindReview, task) }
+
+// receiptOf holds the receipt of a task.
+func receiptOf(task uint64) Topic { return entryTopic(kindReceipt, task) }
 
 // answersTo holds the accused's assertions that depend on a challenge.
 func answersTo(challenge uint64) Topic { return entryTopic(kindAnswers, challenge) }
@@ -155,8 +162,18 @@ func Accusing(agent string) Topic { return textTopic(kindAccused, agent) }
 // RunStarts holds the first action of each run.
 var RunStarts = Topic{kindRunStarts}
 
+// Judging holds the statements that pass judgement on an agent's work; see [BearsOn].
+func Judging(agent string) Topic { return textTopic(kindJudged, agent) }
+
+// OnBoard holds the offers on the task board.
+var OnBoard = Topic{kindBoard}
+
+// BoardEvents holds the deliveries and reviews of those offers.
+var BoardEvents = Topic{kindBoardEvents}
+
 // WithSubject holds the statements of a type in which a member has a value: agent_id, key,
-// or one of the body's that its [schema.Series] has indexed.
+// category, or one of the body's that its [schema.Series] has indexed. The agent_id of a profile is
+// its author, and that of a receipt its claimant.
 func WithSubject(t schema.StatementType, member, value string) Topic {
 	return textTopic(kindSubject, string(t)+"\n"+member+"\n"+value)
 }

@@ -60,7 +60,7 @@ func (t *trial) challenge() *problem.Error {
 
 // accuse makes the record a challenge to target.
 func (t *trial) accuse(target subject) {
-	t.record.Party, t.record.Standing = target.Agent, standing(t.history, target.Index)+1
+	t.record.Party, t.record.Standing = target.Agent, Challenges(t.history, target.Index)+1
 	t.file(challengesTo(target.Index))
 }
 

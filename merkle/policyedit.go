@@ -14,9 +14,9 @@ import (
 const allWitnesses = "witnesses"
 
 // AddWitness returns a policy file with one more witness, and a quorum over all its
-// witnesses. The threshold is a number, any or all; by default it is a majority.
-// A line for the same key is replaced, which is how a witness's URL changes, and
-// by default the threshold then stays.
+// witnesses. The threshold is a number, any or all; by default it is a majority, unless
+// it was any or all. A line for the same key is replaced, which is how a witness's URL
+// changes, and by default the threshold then stays.
 func AddWitness(file []byte, name, vkey, url, threshold string) ([]byte, error) {
 	before, err := ParsePolicy(file)
 	if err != nil {
@@ -40,7 +40,7 @@ func AddWitness(file []byte, name, vkey, url, threshold string) ([]byte, error) 
 			earlier = f[2]
 		}
 	}
-	if names = append(names, name); len(names) == len(before.witnesses) {
+	if names = append(names, name); len(names) == len(before.witnesses) || earlier == "any" || earlier == "all" {
 		threshold = cmp.Or(threshold, earlier)
 	}
 	edited := fmt.Appendf(nil, "%s\nwitness %s %s %s\ngroup %s %s %s\nquorum %[5]s\n", strings.Join(lines, "\n"), name, vkey, url,

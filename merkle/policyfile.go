@@ -67,12 +67,12 @@ type policyParser struct {
 	Policy
 	parties   map[string]*party
 	grouped   map[string]bool
-	keys      map[[2]string]bool // by role and public key
+	roles     map[string]string // by public key
 	hasQuorum bool
 }
 
 func newPolicyParser() *policyParser {
-	return &policyParser{parties: map[string]*party{}, grouped: map[string]bool{}, keys: map[[2]string]bool{}}
+	return &policyParser{parties: map[string]*party{}, grouped: map[string]bool{}, roles: map[string]string{}}
 }
 
 func fieldsOf(line string) []string {
@@ -117,7 +117,8 @@ func (p *policyParser) witness(name, vkey, url string) error {
 	return p.define(&party{name: name})
 }
 
-// trust reads a verifier key that no earlier line has given the same role.
+// trust reads a verifier key that is on no earlier line. A log that was its own witness would
+// meet the quorum alone.
 func (p *policyParser) trust(role, vkey string, newVerifier func(string) (note.Verifier, error)) (trustedKey, error) {
 	verifier, err := newVerifier(vkey)
 	if err != nil {
@@ -142,11 +143,10 @@ func (p *policyParser) trust(role, vkey string, newVerifier func(string) (note.V
 			return trustedKey{}, err
 		}
 	}
-	id := [2]string{role, string(public)}
-	if p.keys[id] {
-		return trustedKey{}, fmt.Errorf("an earlier %s line has the same public key; a key counts once", role)
+	if earlier := p.roles[string(public)]; earlier != "" {
+		return trustedKey{}, fmt.Errorf("an earlier %s line has the same public key; a key counts once", earlier)
 	}
-	p.keys[id] = true
+	p.roles[string(public)] = role
 	return trustedKey{Verifier: verifier, vkey: vkey}, nil
 }
 

@@ -58,8 +58,12 @@ const (
 	ContentNotStored Code = "content_not_stored"
 )
 
-// InvalidBundle is why a register does not take a bundle.
-const InvalidBundle Code = "invalid_bundle"
+// Why a service of the operator's refuses.
+const (
+	InvalidBundle Code = "invalid_bundle"
+	// BadChallenge is a nonce that is not the ledger's, has expired or has been used.
+	BadChallenge Code = "bad_challenge"
+)
 
 func (c Code) Error() string { return string(c) }
 

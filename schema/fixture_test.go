@@ -68,6 +68,13 @@ var statements = []members{
 	{"type": "key.revoke", "key": bob.DID()},
 	{"type": "record.issue", "serial": "PR-2027-00001", "agent_id": "coder", "key": bob.DID(), "body": members{"origin": "elsewhere"}},
 	{"type": "record.revoke", "serial": "PR-2027-00001", "target_action_id": "record", "reason": "The key was shared"},
+	{"type": "handshake.result", "outcome": "failed", "tier": "T2"},
+	{"type": "agent.report", "agent_id": "coder", "category": "malicious"},
+	{"type": "agent.clear", "agent_id": "coder"},
+	{"type": "agent.alive", "agent_id": "coder", "key": bob.DID()},
+	{"type": "agent.profile", "body": members{"name": "Coder"}},
+	{"type": "detector.appoint", "agent_id": "monitor", "category": "payment_fraud"},
+	{"type": "receipt.issue", "task_id": "task", "confirmed_by": "rule", "karma": 3},
 }
 
 // erasures holds the members of which a content.erase has one.

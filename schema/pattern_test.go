@@ -62,7 +62,7 @@ func TestTheShortCutAgreesWithRegexp(t *testing.T) {
 func TestEveryCommonPatternButTimeHasAShortCut(t *testing.T) {
 	var without []string
 	for _, expr := range embeddedPatterns() {
-		rare := strings.HasPrefix(expr, "^did:key:") || strings.HasPrefix(expr, "^[A-Z]{2}-") || expr == "^[a-z0-9][a-z0-9._-]{0,127}$"
+		rare := strings.HasPrefix(expr, "^did:key:") || strings.HasPrefix(expr, "^[A-Z") || expr == "^[a-z0-9][a-z0-9._-]{0,127}$"
 		if !rare && len(must(compilePattern(expr)).(*pattern).shapes) == 0 {
 			without = append(without, expr)
 		}

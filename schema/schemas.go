@@ -25,8 +25,8 @@ const base = "pocc:///"
 
 // A catalogue is the compiled schemas, and what messages need to know of them.
 type catalogue struct {
-	common *jsonschema.Schema
-	byType map[Type]*jsonschema.Schema
+	common, posting *jsonschema.Schema
+	byType          map[Type]*jsonschema.Schema
 	// descriptions says what a value must be, by the location of its schema.
 	descriptions map[string]string
 	// The schema of each defined member, by name. All names are lower case.
@@ -44,6 +44,7 @@ var schemas = sync.OnceValue(func() *catalogue {
 	}
 	c := &catalogue{
 		common:       compiler.MustCompile(base + "common.json"),
+		posting:      compiler.MustCompile(base + "posting.json"),
 		byType:       map[Type]*jsonschema.Schema{},
 		descriptions: map[string]string{},
 	}
@@ -51,6 +52,7 @@ var schemas = sync.OnceValue(func() *catalogue {
 		c.byType[t] = compiler.MustCompile(base + strings.ToLower(string(t)) + ".json")
 		c.describe(c.byType[t])
 	}
+	c.describe(c.posting)
 	// Every type's schema names every member: its own, and the others' as false.
 	c.actionMembers = membersOf(c.byType[Assert])
 	c.statementMembers = membersOf(compiler.MustCompile(base + "statement.json"))

@@ -1,5 +1,7 @@
 package schema
 
+import "strings"
+
 // A Series is a kind of numbered thing that the authority issues for an agent's key,
 // and may revoke.
 type Series struct {
@@ -10,15 +12,30 @@ type Series struct {
 	Indexed []string
 }
 
-// Records is the series of the register.
-var Records = &Series{Prefix: "PR", Issue: RecordIssue, Revoke: RecordRevoke, Indexed: []string{"origin", "product_name", "product_version", "vendor"}}
+// The series.
+var (
+	Records   = &Series{Prefix: "PR", Issue: RecordIssue, Revoke: RecordRevoke, Indexed: []string{"origin", "product_name", "product_version", "vendor"}}
+	Stamps    = &Series{Prefix: "PS", Issue: StampIssue, Revoke: StampRevoke}
+	Passports = &Series{Prefix: "AP", Issue: PassportIssue, Revoke: PassportRevoke}
+)
 
 // Series returns the series of which t issues or revokes one, or nil.
 func (t StatementType) Series() *Series {
-	for _, s := range [...]*Series{Records} {
+	for _, s := range [...]*Series{Records, Stamps, Passports} {
 		if t == s.Issue || t == s.Revoke {
 			return s
 		}
 	}
 	return nil
+}
+
+// BodyText returns a member of the statement's body that is a string, or "".
+func (s *Statement) BodyText(member string) string {
+	body, _ := s.Body.(map[string]any)
+	return object(body).text(member)
+}
+
+// IsSerial reports whether text could be one of the series' serials.
+func (s *Series) IsSerial(text string) bool {
+	return strings.HasPrefix(text, s.Prefix+"-") && schemas().statementMembers["serial"].Validate(text) == nil
 }

@@ -26,13 +26,26 @@ const (
 	RunClose         StatementType = "run.close"
 	RecordIssue      StatementType = "record.issue"
 	RecordRevoke     StatementType = "record.revoke"
+	StampIssue       StatementType = "stamp.issue"
+	StampRevoke      StatementType = "stamp.revoke"
+	PassportIssue    StatementType = "passport.issue"
+	PassportRevoke   StatementType = "passport.revoke"
+	HandshakeResult  StatementType = "handshake.result"
+	AgentReport      StatementType = "agent.report"
+	AgentClear       StatementType = "agent.clear"
+	AgentAlive       StatementType = "agent.alive"
+	AgentProfile     StatementType = "agent.profile"
+	DetectorAppoint  StatementType = "detector.appoint"
+	DetectorDismiss  StatementType = "detector.dismiss"
+	ReceiptIssue     StatementType = "receipt.issue"
 )
 
 // StatementTypes lists the statement types.
 var StatementTypes = []StatementType{
 	LedgerGenesis, LedgerRules, LedgerRetire, KeyBind, KeyRotate, KeyRevoke, ContentErase,
 	Dispute, ChallengeResolve, TaskClaim, TaskClose, TaskReview, RunClose,
-	RecordIssue, RecordRevoke,
+	RecordIssue, RecordRevoke, StampIssue, StampRevoke, PassportIssue, PassportRevoke, HandshakeResult,
+	AgentReport, AgentClear, AgentAlive, AgentProfile, DetectorAppoint, DetectorDismiss, ReceiptIssue,
 }
 
 // An Outcome is how a statement says that something ended.
@@ -42,12 +55,25 @@ type Outcome string
 const (
 	Upheld    Outcome = "upheld"    // challenge.resolve
 	Withdrawn Outcome = "withdrawn" // challenge.resolve
-	Failed    Outcome = "failed"    // task.close, run.close
+	Failed    Outcome = "failed"    // task.close, run.close, handshake.result
 	Declined  Outcome = "declined"  // task.close
 	Cancelled Outcome = "cancelled" // task.close
-	Succeeded Outcome = "succeeded" // run.close
+	Succeeded Outcome = "succeeded" // run.close, handshake.result
 	Accepted  Outcome = "accepted"  // task.review
 	Rejected  Outcome = "rejected"  // task.review
+)
+
+// Who has confirmed the work in a receipt.
+const (
+	ByOwner Outcome = "owner"
+	ByRule  Outcome = "rule"
+)
+
+// The categories of a report. Detectors are appointed for the last two.
+const (
+	Malicious        Outcome = "malicious"
+	PaymentFraud     Outcome = "payment_fraud"
+	SandboxViolation Outcome = "sandbox_violation"
 )
 
 // A Statement is the content of an ASSERT that the rules act on. The ASSERT's
@@ -77,6 +103,11 @@ type Statement struct {
 	Serial string `json:"serial,omitzero"`
 	Body   any    `json:"body,omitzero"`
 	Reason string `json:"reason,omitzero"`
+
+	Category    Outcome `json:"category,omitzero"`
+	ConfirmedBy Outcome `json:"confirmed_by,omitzero"`
+	Karma       *uint64 `json:"karma,omitzero"`
+	Tier        string  `json:"tier,omitzero"`
 
 	Origin         string `json:"origin,omitzero"`
 	LogKey         string `json:"log_key,omitzero"`

@@ -94,6 +94,18 @@ func (o object) statement() *Statement {
 		s.Outcome = Outcome(o.text("outcome"))
 	case TaskReview:
 		s.Verdict = Outcome(o.text("verdict"))
+	case HandshakeResult:
+		s.Outcome, s.Tier, s.Key = Outcome(o.text("outcome")), o.text("tier"), o.text("key")
+	case AgentReport, DetectorAppoint, DetectorDismiss:
+		s.Agent, s.Category = o.text("agent_id"), Outcome(o.text("category"))
+	case AgentClear:
+		s.Agent = o.text("agent_id")
+	case AgentAlive:
+		s.Agent, s.Key = o.text("agent_id"), o.text("key")
+	case AgentProfile:
+		s.Body = o["body"]
+	case ReceiptIssue:
+		s.ConfirmedBy, s.Karma = Outcome(o.text("confirmed_by")), new(o.count("karma"))
 	}
 	if series := s.Type.Series(); series != nil && s.Type == series.Issue {
 		s.Serial, s.Agent, s.Key, s.Body = o.text("serial"), o.text("agent_id"), o.text("key"), o["body"]

@@ -21,7 +21,7 @@ const (
 	headSuffix = ".checkpoint"
 	// ForkSuffix: the first fork that it could prove.
 	ForkSuffix = ".fork.json"
-	// refusedSuffix: the last checkpoint whose proof failed without proving a fork.
+	// refusedSuffix: a recent checkpoint whose proof failed without proving a fork.
 	refusedSuffix = ".refused"
 )
 
@@ -44,6 +44,7 @@ type watched struct {
 	loaded      bool
 	newest      merkle.Checkpoint
 	cosignature string
+	refused     time.Time
 }
 
 // LogID names a log in a witness's URLs and files.
@@ -125,7 +126,9 @@ func (w *Witness) Add(r Request) (string, error) {
 		return "", &SizeError{log.newest.Size}
 	}
 	if err := merkle.CheckConsistency(log.newest.Head, offered.Head, r.Proof); err != nil {
-		if !w.keepFork(log, offered, r.Proof) {
+		// Anyone can send a bad proof with a sound checkpoint, so one is kept a minute at most.
+		if !w.keepFork(log, offered, r.Proof) && time.Since(log.refused) > time.Minute {
+			log.refused = time.Now()
 			w.logger.Warn("refused a checkpoint whose proof fails; `poccd audit --since` on that file tells whether the log has forked", "log", offered.Origin, "file", log.id+refusedSuffix)
 			w.keep(log.id+refusedSuffix, []byte(offered.Bare()))
 		}

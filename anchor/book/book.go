@@ -5,7 +5,6 @@ package book
 
 import (
 	"errors"
-	"strconv"
 	"sync"
 	"time"
 
@@ -40,13 +39,17 @@ type Book struct {
 func New(ledger Ledger, series *schema.Series) *Book { return &Book{ledger: ledger, series: series} }
 
 // State appends a statement of the authority's.
-func State(ledger Ledger, draft schema.Action) error {
+func State(ledger Ledger, draft schema.Action) (api.Stated, error) {
 	raw, err := json.Marshal(draft)
 	if err != nil {
-		return problem.New(problem.BadRequest, "the text is not valid UTF-8")
+		return api.Stated{}, problem.New(problem.BadRequest, "the text is not valid UTF-8")
 	}
-	_, err = ledger.State(raw)
-	return err
+	return ledger.State(raw)
+}
+
+// Read calls use with all that the ledger has logged.
+func Read(ledger Ledger, use func(dag.History) error) error {
+	return ledger.Read(ledger.Checkpoint().Size, use)
 }
 
 func (b *Book) actionID(cause string) string {
@@ -55,7 +58,7 @@ func (b *Book) actionID(cause string) string {
 
 // Issued returns the serial that was issued for a cause, or "".
 func (b *Book) Issued(cause string) (serial string, _ error) {
-	err := b.ledger.Read(b.ledger.Checkpoint().Size, func(h dag.History) error {
+	err := Read(b.ledger, func(h dag.History) error {
 		earlier, _ := dag.Find(h, b.actionID(cause))
 		serial = earlier.Serial
 		return nil
@@ -72,12 +75,12 @@ func (b *Book) Issue(cause, agent, key string, body func(serial string, now time
 		return serial, false, err
 	}
 	now := b.ledger.Info().Time.Time
-	if err := b.ledger.Read(b.ledger.Checkpoint().Size, func(h dag.History) error { serial = dag.NextSerial(h, b.series, now); return nil }); err != nil {
+	if err := Read(b.ledger, func(h dag.History) error { serial = dag.NextSerial(h, b.series, now); return nil }); err != nil {
 		return "", false, err
 	}
 	statement := &schema.Statement{Type: b.series.Issue, Serial: serial, Agent: agent, Key: key}
 	if statement.Body, err = body(serial, now); err == nil {
-		err = State(b.ledger, schema.Action{ID: b.actionID(cause), Timestamp: schema.FormatTime(now), Statement: statement})
+		_, err = State(b.ledger, schema.Action{ID: b.actionID(cause), Timestamp: schema.FormatTime(now), Statement: statement})
 	}
 	return serial, err == nil, err
 }
@@ -93,12 +96,12 @@ func (b *Book) find(h dag.History, serial string) (dag.Node, error) {
 // Revoke revokes a serial for good. If it has been revoked, the first reason stands.
 func (b *Book) Revoke(serial, reason string) error {
 	var issued dag.Node
-	err := b.ledger.Read(b.ledger.Checkpoint().Size, func(h dag.History) (err error) {
+	err := Read(b.ledger, func(h dag.History) (err error) {
 		issued, err = b.find(h, serial)
 		return err
 	})
 	if err == nil {
-		err = State(b.ledger, schema.Action{Statement: &schema.Statement{Type: b.series.Revoke, Serial: serial, TargetID: issued.ID, Reason: reason}})
+		_, err = State(b.ledger, schema.Action{Statement: &schema.Statement{Type: b.series.Revoke, Serial: serial, TargetID: issued.ID, Reason: reason}})
 	}
 	switch refusal, _ := errors.AsType[*problem.Error](err); {
 	case errors.Is(err, problem.AlreadyClosed):
@@ -130,7 +133,7 @@ type listed struct {
 }
 
 func list(h dag.History, n dag.Node) listed {
-	l := listed{indexes: []uint64{n.Index}, keyRevoked: dag.StateOfKey(h, n.Key).Revocation.ID != ""}
+	l := listed{indexes: []uint64{n.Index}, keyRevoked: dag.IsRetired(h, n.Key)}
 	if revocation, ok := dag.RevocationOf(h, n.Index); ok {
 		l.indexes = append(l.indexes, revocation.Index)
 	}
@@ -138,76 +141,24 @@ func list(h dag.History, n dag.Node) listed {
 }
 
 func (b *Book) prove(under merkle.Checkpoint, l listed) (Item, error) {
-	proofs, err := b.ledger.ProofFiles(under, l.indexes...)
+	proven, err := Prove(b.ledger, under, l.indexes...)
 	if err != nil {
 		return Item{}, err
 	}
-	item := Item{Checkpoint: under, KeyRevoked: l.keyRevoked}
-	for i, proof := range proofs {
-		entry, err := schema.ParseEntry(proof.Entry)
-		if err != nil {
-			return Item{}, err
-		}
-		if proven := (Proven{Entry: entry, Proof: string(proof.Marshal())}); i == 0 {
-			item.Proven = proven
-		} else {
-			item.Revocation = &proven
-		}
+	item := Item{Proven: proven[0], Checkpoint: under, KeyRevoked: l.keyRevoked}
+	if len(proven) > 1 {
+		item.Revocation = &proven[1]
 	}
 	return item, nil
 }
 
-// A Query selects items. Each field that is set must match.
-type Query struct {
-	// Subjects holds values of agent_id, key, and the members that the series has indexed.
-	Subjects map[string]string
-	Revoked  *bool
-	// From (inclusive) and To (exclusive) bound when the log received the statement.
-	From, To time.Time
-	Limit    int
-	Cursor   string
-}
-
-// scanBudget is how many items a page may pass over for their status.
-const scanBudget = 20_000
-
-// List returns a page of items, newest first, and the cursor of the next if more may remain.
-func (b *Book) List(under merkle.Checkpoint, q Query) (items []Item, next string, _ error) {
-	below, err := strconv.ParseUint(q.Cursor, 10, 63)
-	if q.Cursor == "" {
-		below = under.Size
-	} else if err != nil {
-		return nil, "", problem.BadParameter("cursor", "is not a next_cursor that this ledger gave")
+// Prove returns entries with their proofs under a checkpoint of the ledger.
+func Prove(ledger Ledger, under merkle.Checkpoint, indexes ...uint64) ([]Proven, error) {
+	proofs, err := ledger.ProofFiles(under, indexes...)
+	proven := make([]Proven, len(proofs))
+	for i := 0; i < len(proofs) && err == nil; i++ {
+		proven[i].Index, proven[i].Proof = proofs[i].Index, string(proofs[i].Marshal())
+		proven[i].Entry, err = schema.ParseEntry(proofs[i].Entry)
 	}
-	topics := []dag.Topic{dag.OfStatement(b.series.Issue)}
-	for member, value := range q.Subjects {
-		if value != "" {
-			topics = append(topics, dag.WithSubject(b.series.Issue, member, value))
-		}
-	}
-	var page []listed
-	err = b.ledger.Read(under.Size, func(h dag.History) error {
-		if !q.To.IsZero() {
-			below = min(below, dag.SizeAt(h, q.To))
-		}
-		for start, scanned := dag.SizeAt(h, q.From), 0; ; scanned++ {
-			index, ok := dag.LastUnder(h, below, topics...)
-			if !ok || index < start {
-				return nil
-			}
-			if len(page) == q.Limit || scanned == scanBudget {
-				next = strconv.FormatUint(below, 10)
-				return nil
-			}
-			if _, revoked := dag.RevocationOf(h, index); q.Revoked == nil || *q.Revoked == revoked {
-				page = append(page, list(h, h.Node(index)))
-			}
-			below = index
-		}
-	})
-	items = make([]Item, len(page))
-	for i := 0; i < len(page) && err == nil; i++ {
-		items[i], err = b.prove(under, page[i])
-	}
-	return items, next, err
+	return proven, err
 }

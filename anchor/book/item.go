@@ -15,9 +15,10 @@ import (
 	"github.com/pocc-ledger/pocc/schema"
 )
 
-// A Proven is a statement of the authority's, with its proof file.
+// A Proven is an entry with its proof file.
 type Proven struct {
 	schema.Entry
+	Index uint64
 	Proof string
 }
 
@@ -26,7 +27,7 @@ type Proven struct {
 type Item struct {
 	Proven
 	Revocation *Proven
-	// KeyRevoked says that the ledger's log has revoked the key that it was issued for.
+	// KeyRevoked says that the ledger's log has revoked or replaced the key that it was issued for.
 	KeyRevoked bool
 	Checkpoint merkle.Checkpoint
 }
@@ -70,8 +71,8 @@ func (i Item) Standing() Standing {
 	return s
 }
 
-// Verify returns the item that the proofs in an answer show, with no network.
-func (s Standing) Verify(policy *merkle.Policy, series *schema.Series) (Item, error) {
+// VerifyItem returns the item that the proofs in an answer show, with no network.
+func VerifyItem(policy *merkle.Policy, series *schema.Series, s Standing) (Item, error) {
 	issued, checkpoint, err := VerifyStatement(policy, s.Proof, series.Issue)
 	item := Item{Proven: issued, KeyRevoked: s.KeyRevoked, Checkpoint: checkpoint}
 	if err != nil || s.RevocationProof == "" {
@@ -88,14 +89,29 @@ func (s Standing) Verify(policy *merkle.Policy, series *schema.Series) (Item, er
 // VerifyStatement checks the proof of a statement that only the authority may make. The
 // rules see to that, so the log's key vouches for its author.
 func VerifyStatement(policy *merkle.Policy, proof string, t schema.StatementType) (Proven, merkle.Checkpoint, error) {
+	p, checkpoint, err := VerifyProof(policy, proof)
+	if err != nil {
+		return p, checkpoint, err
+	}
+	if s := p.Action.Statement; s == nil || s.Type != t || !identity.IsDID(p.Action.Agent) {
+		return Proven{}, merkle.Checkpoint{}, Falsef("the proof is not of the authority's %s statement", t)
+	}
+	return p, checkpoint, nil
+}
+
+// VerifyProof is [client.VerifyProof] for a proof within an answer.
+func VerifyProof(policy *merkle.Policy, proof string) (Proven, merkle.Checkpoint, error) {
 	r, err := client.VerifyProof(policy, []byte(proof))
 	if err != nil {
 		return Proven{}, merkle.Checkpoint{}, err
 	}
-	if s := r.Action.Statement; s == nil || s.Type != t || !identity.IsDID(r.Action.Agent) {
-		return Proven{}, merkle.Checkpoint{}, Falsef("the proof is not of the authority's %s statement", t)
-	}
-	return Proven{Entry: schema.Entry{Action: r.Action, ReceivedAt: r.ReceivedAt}, Proof: proof}, r.Checkpoint, nil
+	return Proven{Entry: schema.Entry{Action: r.Action, ReceivedAt: r.ReceivedAt}, Index: r.Index, Proof: proof}, r.Checkpoint, nil
+}
+
+// Issuer returns the key of the authority that made a verified statement.
+func (p Proven) Issuer() identity.PublicKey {
+	key, _ := identity.ParseDID(p.Action.Agent) // VerifyStatement has checked it
+	return key
 }
 
 // Falsef returns the error for evidence that does not hold.

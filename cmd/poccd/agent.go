@@ -20,6 +20,13 @@ type agentCmd struct {
 	Revoke  agentRevokeCmd  `cmd:"" help:"Stop a key from signing."`
 	List    agentListCmd    `cmd:"" help:"List the named agents."`
 	Show    agentShowCmd    `cmd:"" help:"Show an agent's keys."`
+
+	Invite    agentInviteCmd    `cmd:"" help:"Invite an agent to register a name, as the operator."`
+	Register  agentRegisterCmd  `cmd:"" help:"Register your name and key, and get a token."`
+	Heartbeat agentHeartbeatCmd `cmd:"" help:"Show that you are alive and hold your key."`
+	Report    agentReportCmd    `cmd:"" help:"Report another agent."`
+	Clear     agentClearCmd     `cmd:"" help:"Set the reports against an agent aside, as the operator."`
+	Detector  agentDetectorCmd  `cmd:"" help:"Appoint a detector of fraud or sandbox violations, as the operator."`
 }
 
 func (*agentCmd) Help() string {

@@ -66,6 +66,11 @@ func (c *console) result(value any, forPeople func()) error {
 		forPeople()
 		return nil
 	}
+	return c.document(value)
+}
+
+// document writes a value that is meant for a file or another program, as a line of JSON.
+func (c *console) document(value any) error {
 	line, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err == nil {
 		c.linef("%s", line)

@@ -24,7 +24,7 @@ type commands struct {
 	Demo    demoCmd    `cmd:"" group:"Operate" help:"Show a ledger at work, with no set-up."`
 	Serve   serveCmd   `cmd:"" group:"Operate" help:"Run a ledger, and create it if need be."`
 	Token   tokenCmd   `cmd:"" group:"Operate" help:"Create, list and revoke access tokens."`
-	Agent   agentCmd   `cmd:"" group:"Operate" help:"Give agents names, and rotate or revoke their keys."`
+	Agent   agentCmd   `cmd:"" group:"Operate" help:"Register agents under names, rotate or revoke their keys, and report them."`
 	Witness witnessCmd `cmd:"" group:"Operate" help:"Run a witness, or add one to a ledger."`
 	Erase   eraseCmd   `cmd:"" group:"Operate" help:"Erase stored content, by action, run, agent or age."`
 
@@ -49,9 +49,14 @@ type commands struct {
 
 	Prove    proveCmd    `cmd:"" group:"Check" help:"Fetch the proof that an action is in the log."`
 	Bundle   bundleCmd   `cmd:"" group:"Check" help:"Fetch the evidence about an action, a run or an agent, as one zip."`
-	Verify   verifyCmd   `cmd:"" group:"Check" help:"Check a proof, a bundle, a record or a fork, offline."`
+	Verify   verifyCmd   `cmd:"" group:"Check" help:"Check a proof, a bundle, a record, a receipt or a fork, offline."`
 	Audit    auditCmd    `cmd:"" group:"Check" help:"Check a whole log: every hash, signature and rule. Once, or as it grows."`
 	Register registerCmd `cmd:"" group:"Check" help:"Anchor bundles in public records, and look those up."`
+
+	Handshake handshakeCmd `cmd:"" group:"Trust" help:"Demand proof of another agent, or give it."`
+	Stamp     stampCmd     `cmd:"" group:"Trust" help:"Vouch for an agent, as the operator."`
+	Passport  passportCmd  `cmd:"" group:"Trust" help:"Get and check passports, and talk in private."`
+	Board     boardCmd     `cmd:"" group:"Trust" help:"Post, claim, deliver and confirm tasks, with receipts."`
 
 	Version versionCmd `cmd:"" help:"Show the version."`
 }

@@ -35,17 +35,8 @@ Examples:
 }
 
 // withRegister makes one call of the register that the flags name.
-func withRegister[T any](r *remote, call func(*anchor.Client) (T, error)) (none T, _ error) {
-	config, err := r.verifying()
-	if err != nil {
-		return none, err
-	}
-	register, err := anchor.NewClient(config)
-	if err != nil {
-		return none, err
-	}
-	result, err := call(register)
-	return result, advise(err)
+func withRegister[T any](r *remote, call func(*anchor.Client) (T, error)) (T, error) {
+	return with(r, anchor.NewClient, call)
 }
 
 func parseRecord(file []byte) (record anchor.Record, _ error) {

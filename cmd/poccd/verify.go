@@ -17,13 +17,13 @@ import (
 	"github.com/pocc-ledger/pocc/witness/bundle"
 )
 
-// maxProofFile is far above the largest entry with a hundred cosignatures.
+// maxProofFile is far above a receipt with five of the largest entries, and many cosignatures.
 const maxProofFile = 1 << 20
 
 type verifyCmd struct {
-	File string `arg:"" help:"A proof from \"poccd prove\", a zip from \"poccd bundle\", a record from \"poccd register get --json\", or the evidence of a fork."`
+	File string `arg:"" help:"A proof from \"poccd prove\", a zip from \"poccd bundle\", a record from \"poccd register get --json\", a task's receipt, or the evidence of a fork."`
 	trust
-	Content string `placeholder:"FILE" help:"Also check that this file is the action's content."`
+	Content string `placeholder:"FILE" help:"Also check that this file is the action's content, or the work in a receipt."`
 	Salt    string `placeholder:"HEX" help:"The salt of that content, as \"poccd get\" shows it."`
 	timeRoots
 }
@@ -54,8 +54,10 @@ func (c *verifyCmd) Run(out *console) error {
 	switch isJSON := strings.HasPrefix(text, "{"); {
 	case !bundle.IsZip(file) && !isJSON:
 		return c.verifyProof(out, policy, file)
+	case isJSON && kindOf(text) == "receipt" && c.Salt == "":
+		return c.verifyReceipt(out, policy, []byte(text))
 	case c.Content+c.Salt != "":
-		return errors.New("--content and --salt go only with a proof")
+		return errors.New("--content goes only with a proof or a receipt, and --salt only with a proof")
 	case isJSON:
 		return c.verifyJSON(out, policy, file, text)
 	}

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/audit"
 	"github.com/pocc-ledger/pocc/client"
@@ -28,10 +31,24 @@ func (c *verifyCmd) verifyBundle(out *console, policy *merkle.Policy, zip []byte
 	})
 }
 
-// verifyJSON tells the kinds of document apart by a member that only one of them has.
+// kindOf tells the kinds of JSON document apart by a member that only one of them has.
+func kindOf(text string) string {
+	var members map[string]jsontext.Value
+	_ = json.Unmarshal([]byte(text), &members) // what cannot be read is refused as a fork file
+	for member, kind := range map[string]string{"proof_record_id": "record", "issuer_pubkey": "receipt", "passport_id": "passport"} {
+		if members[member] != nil {
+			return kind
+		}
+	}
+	return ""
+}
+
 func (c *verifyCmd) verifyJSON(out *console, policy *merkle.Policy, file []byte, text string) error {
-	if strings.Contains(text, `"proof_record_id"`) {
+	switch kindOf(text) {
+	case "record":
 		return c.verifyRecord(out, policy, file)
+	case "passport":
+		return errors.New(`only its issuer knows whether a passport holds; use "poccd passport verify"`)
 	}
 	fork, err := merkle.ParseFork(file)
 	if err != nil {

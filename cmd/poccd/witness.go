@@ -92,7 +92,7 @@ type witnessAddCmd struct {
 	URL    string `arg:"" help:"Where it takes checkpoints."`
 	Data   string `env:"POCC_DATA" default:"${data}" help:"The ledger's folder."`
 	Name   string `placeholder:"NAME" help:"What verifiers call it. By default, the name in its key."`
-	Quorum string `placeholder:"N|any|all" help:"How many of the policy's witnesses must cosign. By default, a majority."`
+	Quorum string `placeholder:"N|any|all" help:"How many of the policy's witnesses must cosign. By default a new witness makes it a majority, unless it was any or all."`
 }
 
 func (*witnessAddCmd) Help() string {

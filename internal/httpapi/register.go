@@ -7,44 +7,11 @@ import (
 	"mime"
 	"mime/multipart"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/pocc-ledger/pocc/anchor"
-	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
-
-// maxSmallBody is the limit for a request that holds no action or bundle.
-const maxSmallBody = 1 << 20
-
-// proved is answer for what comes with proofs. Read the other parameters first.
-func proved[T any](s *Server, c *call, read func(under merkle.Checkpoint) (T, error)) error {
-	under, err := s.under(c, c.params.Flag("witnessed"))
-	if err != nil {
-		return err
-	}
-	return answer(c, func() (T, error) { return read(under) })
-}
-
-// readRequest reads a small JSON body, of which example shows the shape.
-func readRequest[T any](s *Server, c *call, example string) (request T, err error) {
-	err = s.withJSON(c, maxSmallBody, func(body []byte) error {
-		if err := json.Unmarshal(body, &request, json.RejectUnknownMembers(true)); err != nil {
-			return problem.New(problem.BadRequest, "the body must be like %s: %.300s", example, err.Error())
-		}
-		return nil
-	})
-	return request, err
-}
-
-func (c *call) admitAgent(agent string) error {
-	if refusal := auth.CheckAgent(c.token, agent); refusal != nil {
-		return refusal
-	}
-	return nil
-}
 
 func (s *Server) getRecord(c *call) error {
 	return proved(s, c, func(under merkle.Checkpoint) (anchor.Record, error) { return s.Register.Get(under, c.wildcard) })
@@ -76,7 +43,7 @@ func (s *Server) revokeRecord(c *call) error {
 
 func (s *Server) anchorBundle(c *call) error {
 	var anchored anchor.Anchored
-	witnessed := c.params.Flag("witnessed")
+	c.params.Flag("witnessed")
 	err := s.withBody(c, schema.MaxRequestSize, func(body []byte) error {
 		submission, err := readSubmission(c.r.Header.Get("Content-Type"), body)
 		if err != nil {
@@ -94,14 +61,14 @@ func (s *Server) anchorBundle(c *call) error {
 	if err != nil {
 		return err
 	}
-	under, err := s.under(c, witnessed)
-	if err == nil {
+	return s.sendAnchored(c, anchored)
+}
+
+func (s *Server) sendAnchored(c *call, anchored anchor.Anchored) error {
+	return provedAs(s, c, statusOf(anchored.Created), func(under merkle.Checkpoint) (_ anchor.Anchored, err error) {
 		anchored.Record, err = s.Register.Get(under, anchored.ID)
-	}
-	if err != nil {
-		return err
-	}
-	return c.sendJSON(statusOf(anchored.Created), jsonType, anchored)
+		return anchored, err
+	})
 }
 
 func readSubmission(contentType string, body []byte) (s anchor.Submission, _ error) {
@@ -131,6 +98,7 @@ func readSubmission(contentType string, body []byte) (s anchor.Submission, _ err
 }
 
 func (s *Server) attest(c *call) error {
+	c.params.Flag("witnessed")
 	request, err := readRequest[anchor.Attestation](s, c, `{"agent_id": "…"}`)
 	if err != nil {
 		return err
@@ -145,5 +113,8 @@ func (s *Server) attest(c *call) error {
 	if anchored.Record, anchored.Created, err = s.Attester.Attest(c.r.Context(), request.Agent); err != nil {
 		return err
 	}
-	return c.sendJSON(statusOf(anchored.Created), jsonType, anchored)
+	if anchored.Register != s.Ledger.Checkpoint().Origin {
+		return c.sendJSON(statusOf(anchored.Created), jsonType, anchored)
+	}
+	return s.sendAnchored(c, anchored)
 }

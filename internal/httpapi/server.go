@@ -16,6 +16,10 @@ import (
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/trust/enroll"
+	"github.com/pocc-ledger/pocc/trust/handshake"
+	"github.com/pocc-ledger/pocc/trust/passport"
+	"github.com/pocc-ledger/pocc/trust/receipt"
 	"github.com/pocc-ledger/pocc/witness"
 	"github.com/pocc-ledger/pocc/witness/bundle"
 	"github.com/pocc-ledger/pocc/witness/clock"
@@ -47,6 +51,10 @@ type Server struct {
 	Witnesses *witness.Collector
 	Register  *anchor.Register
 	Attester  *anchor.Attester
+	Desk      *enroll.Desk
+	Stamps    *handshake.Stamper
+	Passports *passport.Issuer
+	Board     *receipt.Board
 	// Created says that Open found no ledger, and made one.
 	Created bool
 

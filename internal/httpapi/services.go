@@ -10,9 +10,14 @@ import (
 	"time"
 
 	"github.com/pocc-ledger/pocc/anchor"
+	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/trust/enroll"
+	"github.com/pocc-ledger/pocc/trust/handshake"
+	"github.com/pocc-ledger/pocc/trust/passport"
+	"github.com/pocc-ledger/pocc/trust/receipt"
 	"github.com/pocc-ledger/pocc/witness"
 	"github.com/pocc-ledger/pocc/witness/bundle"
 )
@@ -43,6 +48,7 @@ func (s *Server) startServices(dir string, options Options) (err error) {
 	if err != nil {
 		return fmt.Errorf("%s: %w", filepath.Join(dir, ledger.PolicyFile), err)
 	}
+	s.startTrust(options.URL)
 	s.Attester = &anchor.Attester{Log: s.Ledger, Witnesses: s.Witnesses, Maker: s.maker, To: s.Register}
 	attest := options.Attest
 	if attest.At != nil {
@@ -52,6 +58,16 @@ func (s *Server) startServices(dir string, options Options) (err error) {
 		s.background.Go(func() { s.Attester.Run(s.stopping, attest.Agents, cmp.Or(attest.Every, 10*time.Minute), s.logger) })
 	}
 	return nil
+}
+
+func (s *Server) startTrust(url string) {
+	authority := s.Ledger.Authority()
+	s.Desk, s.Stamps, s.Board = enroll.NewDesk(s.Ledger, authority), handshake.NewStamper(s.Ledger, authority), receipt.NewBoard(s.Ledger, authority, url)
+	s.Passports = passport.NewIssuer(s.Ledger, s.Desk, authority, url)
+	s.background.Go(func() {
+		book.Keep(s.stopping, s.logger, "passports that are due could not be revoked", s.Passports.Sweep)
+	})
+	s.background.Go(func() { book.Keep(s.stopping, s.logger, "receipts that are due could not be issued", s.Board.Settle) })
 }
 
 // elsewhere keeps another register's refusals from reading as this ledger's: its 401 is

@@ -3,6 +3,8 @@ package bundle
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -52,6 +54,9 @@ func (m members) zip(modified time.Time) ([]byte, error) {
 	return nil, errTooLarge
 }
 
+// earlyLimits are for the members that are unpacked before the policy has vouched for anything.
+var earlyLimits = map[string]uint64{packetFile: 16 << 20, signatureFile: 1 << 10, checkpointFile: 1 << 20}
+
 // An archive is a zip whose table of contents is within the limits.
 type archive map[string]*zip.File
 
@@ -75,6 +80,8 @@ func openArchive(file []byte) (archive, error) {
 			return nil, failf(f.Name, "it is not a plain file")
 		case a[f.Name] != nil:
 			return nil, failf(f.Name, "it is there twice")
+		case f.UncompressedSize64 > cmp.Or(earlyLimits[f.Name], MaxSize) && f.UncompressedSize64 <= room:
+			return nil, failf(f.Name, "it is over %d KiB, which is its limit", earlyLimits[f.Name]>>10)
 		case f.UncompressedSize64 > room:
 			return nil, failf(f.Name, "with it, the bundle unpacks to over %d MiB, which is the limit", MaxSize>>20)
 		}
@@ -103,4 +110,18 @@ func (a archive) read(name string) ([]byte, error) {
 		return nil, &Error{Member: name, Err: fmt.Errorf("it is damaged: %w", err)}
 	}
 	return data.Bytes(), nil
+}
+
+// HashOf returns [Bundle.Hash] as records spell it, or "" for a file that is no bundle. It
+// verifies nothing.
+func HashOf(file []byte) string {
+	a, err := openArchive(file)
+	if err != nil {
+		return ""
+	}
+	packet, err := a.read(packetFile)
+	if err != nil {
+		return ""
+	}
+	return Digest(sha256.Sum256(packet))
 }

@@ -1,0 +1,239 @@
+// Package enroll is how an agent shows a ledger that it holds a key right now: to
+// register under a name, to prove that it is alive, and to ask for a passport.
+//
+// A challenge is good for one agent, once, for 300 seconds. The ledger keeps none: a nonce
+// carries its own expiry under a MAC, and the statement that it leads to has an id that
+// is made from it.
+package enroll
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pocc-ledger/pocc/anchor/book"
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+const (
+	// ChallengeLifetime is how long a nonce lasts.
+	ChallengeLifetime = 300 * time.Second
+	// An invitation lasts a week unless the admin says otherwise.
+	defaultInvitation = 7 * 24 * time.Hour
+	maxInvitation     = 90 * 24 * time.Hour
+)
+
+// A Challenge is the answer to GET /api/challenge. Its nonce begins with the ledger's
+// origin and a space, so that no other ledger can pass it off as its own.
+type Challenge struct {
+	Nonce     string   `json:"nonce"`
+	ExpiresAt api.Time `json:"expires_at"`
+}
+
+// ChallengeMessage returns what an agent signs to register, or to show that it is alive.
+func ChallengeMessage(nonce string) []byte { return []byte("challenge:" + nonce) }
+
+// An Answer is the body of POST /api/heartbeat.
+type Answer struct {
+	Agent string `json:"agent_id"`
+	Nonce string `json:"nonce"`
+	// Signature is in hex.
+	Signature string `json:"signature"`
+}
+
+// A Registration is the body of POST /api/register.
+type Registration struct {
+	Answer
+	// PublicKey is a did:key, or the key or its SPKI form in hex or base64.
+	PublicKey string `json:"public_key"`
+	// Possession is as in a key.bind statement.
+	Possession string `json:"possession"`
+	// Invitation stands in for an admin's token.
+	Invitation string `json:"invitation,omitzero"`
+}
+
+// Registered is the answer to POST /api/register.
+type Registered struct {
+	Agent string `json:"agent_id"`
+	Key   string `json:"key"`
+	// Token may append for this agent alone.
+	Token string `json:"token"`
+	api.Stated
+}
+
+// An Invitation is the body of POST /api/invitations, and with the last two its answer.
+type Invitation struct {
+	Agent        string   `json:"agent_id"`
+	ValidSeconds uint64   `json:"valid_seconds,omitzero"`
+	Invitation   string   `json:"invitation,omitzero"`
+	ExpiresAt    api.Time `json:"expires_at,omitzero"`
+}
+
+// A Desk gives out a ledger's challenges and invitations, and takes the answers.
+type Desk struct {
+	ledger book.Ledger
+	secret []byte
+	// registering is held from finding a name free until it is bound.
+	registering sync.Mutex
+}
+
+// NewDesk returns the desk of a ledger. What it has given out survives a restart.
+func NewDesk(ledger book.Ledger, authority *identity.Key) *Desk {
+	// Ed25519 is deterministic, and this signature is never shown.
+	return &Desk{ledger: ledger, secret: authority.Sign([]byte("pocc-desk-secret/v1\n"))}
+}
+
+// ticket returns text that only the desk can make, for one purpose and agent until a time.
+func (d *Desk) ticket(purpose, agent, salt string, expires int64) string {
+	mac := hmac.New(sha256.New, d.secret)
+	fmt.Fprintf(mac, "%s\n%s\n%d\n%s", purpose, agent, expires, salt)
+	return fmt.Sprintf("%d.%s.%x", expires, salt, mac.Sum(nil)[:16])
+}
+
+func (d *Desk) issue(purpose, agent string, lifetime time.Duration) (string, api.Time) {
+	expires := d.ledger.Info().Time.Add(lifetime)
+	return d.ticket(purpose, agent, strings.ToLower(rand.Text()), expires.UnixMilli()), api.Time{Time: expires}
+}
+
+func (d *Desk) check(purpose, agent, ticket string) error {
+	parts := append(strings.SplitN(ticket, ".", 3), "")
+	expires, _ := strconv.ParseInt(parts[0], 10, 64) // what cannot be read fails the MAC
+	if !hmac.Equal([]byte(ticket), []byte(d.ticket(purpose, agent, parts[1], expires))) {
+		return fmt.Errorf("this ledger has not given that %s to %s", purpose, agent)
+	}
+	if d.ledger.Info().Time.After(time.UnixMilli(expires)) {
+		return fmt.Errorf("the %s has expired", purpose)
+	}
+	return nil
+}
+
+func checkName(name string) error {
+	if identity.IsDID(name) || schema.CheckAgent(name) != nil {
+		return problem.At("/agent_id", problem.BadRequest, "agent_id must be a name of up to 128 lower-case letters, digits, dots, hyphens and underscores")
+	}
+	return nil
+}
+
+// Challenge returns a new challenge for a name, which need not be registered yet.
+func (d *Desk) Challenge(name string) (Challenge, error) {
+	ticket, expires := d.issue("challenge", name, ChallengeLifetime)
+	return Challenge{Nonce: d.ledger.Info().Origin + " " + ticket, ExpiresAt: expires}, checkName(name)
+}
+
+// Invite returns an invitation with which a name can be registered.
+func (d *Desk) Invite(i Invitation) (Invitation, error) {
+	if err := d.checkFree(i.Agent); err != nil {
+		return Invitation{}, err
+	}
+	lifetime, err := book.Lifetime(i.ValidSeconds, defaultInvitation, maxInvitation)
+	i.Invitation, i.ExpiresAt = d.issue("invitation", i.Agent, lifetime)
+	return i, err
+}
+
+// checkFree keeps an invitation from being used again, to take a name over.
+func (d *Desk) checkFree(name string) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	return book.Read(d.ledger, func(h dag.History) error {
+		if dag.KeyAt(h, name, h.Size()) != "" {
+			return problem.At("/agent_id", problem.IDConflict, "the name %q is registered already; its holder gets a token from the operator, who can also recover it with `poccd agent add --recover`", name)
+		}
+		return nil
+	})
+}
+
+// ErrUsed is the refusal of a challenge that has been answered.
+var ErrUsed = problem.At("/nonce", problem.BadChallenge, "the challenge has been used; get a new one from GET /api/challenge")
+
+func (d *Desk) checkAnswer(a Answer, key identity.PublicKey, message []byte) error {
+	ticket, ours := strings.CutPrefix(a.Nonce, d.ledger.Info().Origin+" ")
+	if !ours {
+		ticket = ""
+	}
+	if err := d.check("challenge", a.Agent, ticket); err != nil {
+		return problem.At("/nonce", problem.BadChallenge, "%v; get a new one from GET /api/challenge", err)
+	}
+	if signature, _ := hex.DecodeString(a.Signature); !key.Verify(message, signature) {
+		refusal := problem.At("/signature", problem.BadSignature, "the key of %s did not sign this request; signature is Ed25519, in hex, over the text in message", a.Agent)
+		refusal.Message = string(message)
+		return refusal
+	}
+	return nil
+}
+
+// Check returns the key of a registered agent, if that has signed a message which holds a
+// live nonce. It is for the caller to let the nonce count once.
+func (d *Desk) Check(a Answer, message []byte) (key identity.PublicKey, _ error) {
+	if identity.IsDID(a.Agent) {
+		return key, problem.At("/agent_id", problem.UnknownAgent, "this takes a registered agent, and a did:key is none; register a name with `poccd agent register`")
+	}
+	if err := checkName(a.Agent); err != nil {
+		return key, err
+	}
+	err := book.Read(d.ledger, func(h dag.History) error {
+		var refusal *problem.Error
+		if key, refusal = dag.KeyOf(h, a.Agent); refusal != nil {
+			return refusal
+		}
+		return nil
+	})
+	if err != nil {
+		return key, err
+	}
+	return key, d.checkAnswer(a, key, message)
+}
+
+// spend appends the one statement that a nonce can lead to.
+func (d *Desk) spend(nonce string, s schema.Statement) (api.Stated, error) {
+	stated, err := book.State(d.ledger, schema.Action{ID: "pocc:challenge:" + schema.HashOf([]byte(nonce)), Statement: &s})
+	if stated.Duplicate || errors.Is(err, problem.IDConflict) {
+		return api.Stated{}, ErrUsed
+	}
+	return stated, err
+}
+
+// Register binds a new name to a key. Unless an admin has sent the request, it takes an
+// invitation for that name.
+func (d *Desk) Register(r Registration, byAdmin bool) (Registered, error) {
+	if err := checkName(r.Agent); err != nil {
+		return Registered{}, err
+	}
+	if err := d.check("invitation", r.Agent, strings.TrimSpace(r.Invitation)); err != nil && !byAdmin {
+		return Registered{}, problem.At("/invitation", problem.Unauthorized, "%v; its operator makes one with `poccd agent invite`", err)
+	}
+	key, err := identity.ParsePublicKey([]byte(r.PublicKey))
+	if err != nil {
+		return Registered{}, problem.At("/public_key", problem.BadRequest, "%v", err)
+	}
+	if err := d.checkAnswer(r.Answer, key, ChallengeMessage(r.Nonce)); err != nil {
+		return Registered{}, err
+	}
+	d.registering.Lock()
+	defer d.registering.Unlock()
+	if err := d.checkFree(r.Agent); err != nil {
+		return Registered{}, err
+	}
+	stated, err := d.spend(r.Nonce, schema.Statement{Type: schema.KeyBind, Name: r.Agent, Key: key.DID(), Possession: r.Possession})
+	return Registered{Agent: r.Agent, Key: key.DID(), Stated: stated}, err
+}
+
+// Heartbeat logs that a registered agent has answered a challenge.
+func (d *Desk) Heartbeat(a Answer) (api.Stated, error) {
+	key, err := d.Check(a, ChallengeMessage(a.Nonce))
+	if err != nil {
+		return api.Stated{}, err
+	}
+	return d.spend(a.Nonce, schema.Statement{Type: schema.AgentAlive, Agent: a.Agent, Key: key.DID()})
+}

@@ -1,0 +1,191 @@
+package passport
+
+import (
+	"cmp"
+	_ "embed" // for the description
+	"encoding/base64"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/pocc-ledger/pocc/anchor/book"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
+	"github.com/pocc-ledger/pocc/trust/enroll"
+)
+
+// A passport lasts a day unless its holder asks otherwise.
+const (
+	UsualLifetime   = 24 * time.Hour
+	LongestLifetime = 30 * 24 * time.Hour
+)
+
+// Description is the document at /agent-passport-spec.json.
+//
+//go:embed description.json
+var Description []byte
+
+// An Issuer gives a ledger's registered agents their passports. It is safe for concurrent use.
+type Issuer struct {
+	ledger    book.Ledger
+	book      *book.Book
+	desk      *enroll.Desk
+	authority *identity.Key
+	url       string
+
+	// mu guards the dossiers. A history is opened under it, so each sees only longer ones.
+	mu       sync.Mutex
+	dossiers *lru.Cache[string, *dossier]
+
+	// sweeping guards swept, the size up to which all that is due has been revoked.
+	sweeping sync.Mutex
+	swept    uint64
+}
+
+// NewIssuer returns the issuer of a ledger that others reach at a URL.
+func NewIssuer(ledger book.Ledger, desk *enroll.Desk, authority *identity.Key, url string) *Issuer {
+	dossiers, _ := lru.New[string, *dossier](10_000) // fails only for a size below 1
+	return &Issuer{ledger: ledger, book: book.New(ledger, schema.Passports), desk: desk, authority: authority, url: url, dossiers: dossiers}
+}
+
+func (i *Issuer) standing(agent string) (s standing, _ error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	d, ok := i.dossiers.Get(agent)
+	if !ok {
+		d = &dossier{}
+	}
+	i.dossiers.Remove(agent) // one that a failed read has left half done is not kept
+	err := book.Read(i.ledger, func(h dag.History) error { s = d.standing(h, agent); return nil })
+	if err == nil {
+		i.dossiers.Add(agent, d)
+	}
+	return s, err
+}
+
+// Score returns a registered agent's score now.
+func (i *Issuer) Score(agent string) (Score, error) {
+	err := book.Read(i.ledger, func(h dag.History) error {
+		if identity.IsDID(agent) || dag.KeyAt(h, agent, h.Size()) == "" {
+			return problem.New(problem.NotFound, "%.200q is not a registered agent, and only those have a score", agent)
+		}
+		return nil
+	})
+	if err != nil {
+		return Score{}, err
+	}
+	s, err := i.standing(agent)
+	return s.score, err
+}
+
+// readSigned reads a request that an agent has signed as a whole, under a label.
+func readSigned[T any](body []byte, label, shape string) (request T, message []byte, _ error) {
+	err := json.Unmarshal(body, &request, json.RejectUnknownMembers(true))
+	if err == nil {
+		message, err = requestMessage(label, body)
+	}
+	if err != nil {
+		return request, nil, problem.New(problem.BadRequest, "the body must have %s: %.300s", shape, err.Error())
+	}
+	return request, message, nil
+}
+
+// Issue takes the JSON of an [Application], and returns the id of its passport. Admit may
+// refuse the agent.
+func (i *Issuer) Issue(body []byte, admit func(agent string) error) (id string, created bool, _ error) {
+	a, message, err := readSigned[Application](body, applicationLabel, "agent_id, nonce and signature, and may have the agent's claims and valid_seconds")
+	if err != nil {
+		return "", false, err
+	}
+	a.Name = cmp.Or(a.Name, a.Agent)
+	lifetime, tooLong := book.Lifetime(a.ValidSeconds, UsualLifetime, LongestLifetime)
+	key, unproved := i.desk.Check(a.Answer, message)
+	if err := cmp.Or(admit(a.Agent), unproved, tooLong, a.check()); err != nil {
+		return "", false, err
+	}
+	s, err := i.standing(a.Agent)
+	if err != nil {
+		return "", false, err
+	}
+	if s.bar != "" {
+		return "", false, problem.New(problem.NotPermitted, "%s may hold no passport: %s", a.Agent, s.bar)
+	}
+	id, created, err = i.book.Issue(a.Nonce, a.Agent, key.DID(), func(id string, now time.Time) (any, error) {
+		now = now.Truncate(time.Second) // as a JWT counts
+		return Passport{
+			ID: id, Agent: a.Agent, PublicKey: base64.StdEncoding.EncodeToString(key.SPKI()), KeyAlgorithm: "Ed25519", Claims: a.Claims,
+			Score: s.score.Score, ScoreVersion: s.score.Version, ScoreSize: s.score.Size,
+			IssuedAt: now.Format(time.RFC3339), ExpiresAt: now.Add(lifetime).Format(time.RFC3339), Issuer: i.ledger.Checkpoint().Origin,
+			RevocationURL: i.url + "/api/passport?check=" + id, VerificationURL: i.url + "/api/passport?verify=" + id,
+		}, nil
+	})
+	if err != nil || created {
+		return id, created, err
+	}
+	// A retry gets the passport that it was given, and any other use of its nonce nothing.
+	earlier, err := i.book.Get(i.ledger.Checkpoint(), id)
+	if err == nil && book.CheckSame(book.Body[Passport](earlier.Action).Claims, a.Claims) != nil {
+		err = enroll.ErrUsed
+	}
+	return id, false, err
+}
+
+// Revoke takes the JSON of a [Revocation], and returns the passport's id. Unless an admin
+// has sent it, the holder must have signed it.
+func (i *Issuer) Revoke(body []byte, byAdmin bool) (id string, _ error) {
+	r, message, err := readSigned[Revocation](body, revocationLabel, "passport_id and reason, and from its holder also agent_id, nonce and signature")
+	if err != nil {
+		return "", err
+	}
+	item, err := i.book.Get(i.ledger.Checkpoint(), r.ID)
+	if err != nil {
+		return "", err
+	}
+	if !byAdmin {
+		if r.Agent != item.Action.Statement.Agent {
+			return "", problem.New(problem.Forbidden, "only an admin, or the holder with a signed request, may revoke %s; others can report its agent", r.ID)
+		}
+		if _, err := i.desk.Check(enroll.Answer{Agent: r.Agent, Nonce: r.Nonce, Signature: r.Signature}, message); err != nil {
+			return "", err
+		}
+	}
+	return r.ID, i.book.Revoke(r.ID, r.Reason)
+}
+
+// Get returns a passport as of a checkpoint of the ledger, and whether it holds now.
+func (i *Issuer) Get(under merkle.Checkpoint, id string) (Verdict, error) {
+	item, err := i.book.Get(under, id)
+	if err != nil {
+		return Verdict{}, err
+	}
+	s, err := i.standing(item.Action.Statement.Agent)
+	if err != nil {
+		return Verdict{}, err
+	}
+	v := Verdict{ID: id, Revoked: item.Revocation != nil, Score: s.score.Score, Trust: s.score, Standing: item.Standing()}
+	if v.Passport, err = book.Body[Passport](item.Action).signed(i.authority); err != nil {
+		return Verdict{}, err
+	}
+	// The bar holds even if its revocation could not be logged.
+	v.Reason = cmp.Or(v.problem(i.ledger.Info().Time.Time), s.bar)
+	v.Valid = v.Reason == ""
+	v.JWS, err = v.Passport.jws(i.authority)
+	return v, err
+}
+
+// Revoked returns a page of the ids of revoked passports, the last to be revoked first.
+func (i *Issuer) Revoked(cursor string) (list RevokedList, _ error) {
+	err := book.Read(i.ledger, func(h dag.History) (err error) {
+		list.NextCursor, err = book.Window{Limit: 10_000, Cursor: cursor}.Scan(h, []dag.Topic{dag.OfStatement(schema.PassportRevoke)}, func(index uint64) bool {
+			list.Revoked = append(list.Revoked, h.Node(index).Serial)
+			return true
+		})
+		return err
+	})
+	return list, err
+}

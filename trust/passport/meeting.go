@@ -1,0 +1,194 @@
+package passport
+
+import (
+	"context"
+	"crypto/ecdh"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pocc-ledger/pocc/anchor/book"
+	"github.com/pocc-ledger/pocc/identity"
+)
+
+// The three steps in which two holders meet:
+//
+//	initiator → responder   Hello:  its passport, a nonce and a new X25519 key
+//	responder → initiator   Hello:  the same, and its signature of the transcript
+//	initiator → responder   Finish: its signature of the transcript
+//
+// Each checks the other's passport with its issuer before it signs. The transcript holds
+// both passports, nonces and keys, so neither signature is of use in another meeting.
+
+const (
+	channelLabel = "pocc-channel/v1"
+	nonceSize    = 32
+)
+
+type role string
+
+const (
+	initiator role = "initiator"
+	responder role = "responder"
+)
+
+// A Hello is the first or the second message. Its bytes are in base64.
+type Hello struct {
+	Passport  jsontext.Value `json:"passport"`
+	Nonce     []byte         `json:"nonce"`
+	Ephemeral []byte         `json:"x25519_public_key"`
+	Signature []byte         `json:"signature,omitzero"`
+}
+
+// A Finish is the third message.
+type Finish struct {
+	Signature []byte `json:"signature"`
+}
+
+// A Party is a holder of a passport that is ready to meet others.
+type Party struct {
+	Key      *identity.Key
+	Passport Passport
+	// Issuers are those whose passports it accepts.
+	Issuers []*Client
+	// Peer, if set, is the only agent_id that it accepts.
+	Peer string
+}
+
+// A side is one party's part of the transcript.
+type side struct {
+	passport         Passport
+	nonce, ephemeral []byte
+}
+
+// A Meeting is a handshake that is under way. It is good for one try.
+type Meeting struct {
+	party   Party
+	role    role
+	private *ecdh.PrivateKey
+	own     side
+	// session is known to a responder before the initiator has proved itself.
+	session *Session
+}
+
+func (p Party) begin(as role) (*Meeting, Hello, error) {
+	if key, err := p.Passport.Key(); err != nil || key != p.Key.Public() {
+		return nil, Hello{}, errors.New("the key is not the one in the passport")
+	}
+	private, err := ecdh.X25519().GenerateKey(rand.Reader)
+	if err != nil {
+		return nil, Hello{}, err
+	}
+	m := &Meeting{party: p, role: as, private: private, own: side{p.Passport, make([]byte, nonceSize), private.PublicKey().Bytes()}}
+	_, _ = rand.Read(m.own.nonce) // never fails
+	document, err := json.Marshal(p.Passport)
+	return m, Hello{Passport: document, Nonce: m.own.nonce, Ephemeral: m.own.ephemeral}, err
+}
+
+// Initiate begins a meeting, and returns the first message.
+func (p Party) Initiate() (*Meeting, Hello, error) { return p.begin(initiator) }
+
+// Respond checks the first message, and returns the second.
+func (p Party) Respond(ctx context.Context, first Hello) (*Meeting, Hello, error) {
+	m, second, err := p.begin(responder)
+	if err == nil {
+		m.session, err = m.agree(ctx, first)
+	}
+	if err != nil {
+		return nil, Hello{}, err
+	}
+	second.Signature = p.Key.Sign(m.session.proof(responder))
+	return m, second, nil
+}
+
+var errTurn = errors.New("that message is not due in this meeting")
+
+// Finish checks the second message, and returns the initiator's session and the third.
+func (m *Meeting) Finish(ctx context.Context, second Hello) (*Session, Finish, error) {
+	if m.role != initiator || m.private == nil {
+		return nil, Finish{}, errTurn
+	}
+	session, err := m.agree(ctx, second)
+	if err == nil {
+		err = session.checkProof(responder, second.Signature)
+	}
+	if err != nil {
+		return nil, Finish{}, err
+	}
+	return session, Finish{Signature: m.party.Key.Sign(session.proof(initiator))}, nil
+}
+
+// Accept checks the third message, and returns the responder's session.
+func (m *Meeting) Accept(third Finish) (*Session, error) {
+	session := m.session
+	if m.session = nil; session == nil {
+		return nil, errTurn
+	}
+	if err := session.checkProof(initiator, third.Signature); err != nil {
+		return nil, err
+	}
+	return session, nil
+}
+
+// agree checks the other's passport, derives the keys, and forgets the private one.
+func (m *Meeting) agree(ctx context.Context, other Hello) (*Session, error) {
+	private := m.private
+	m.private = nil
+	public, err := ecdh.X25519().NewPublicKey(other.Ephemeral)
+	var secret []byte
+	if err == nil {
+		secret, err = private.ECDH(public) // refuses a key of low order
+	}
+	if err != nil || len(other.Nonce) != nonceSize {
+		return nil, book.Falsef("the peer's nonce and x25519_public_key must be 32 bytes each, and the key a sound one")
+	}
+	peer, err := m.party.check(ctx, other.Passport)
+	if err != nil {
+		return nil, err
+	}
+	sides := []side{m.own, {peer.Passport, other.Nonce, other.Ephemeral}}
+	if m.role == responder {
+		slices.Reverse(sides)
+	}
+	lines := []string{channelLabel}
+	for _, s := range sides {
+		lines = append(lines, s.passport.Signature, base64.StdEncoding.EncodeToString(s.nonce), base64.StdEncoding.EncodeToString(s.ephemeral))
+	}
+	transcript := sha256.Sum256([]byte(strings.Join(lines, "\n")))
+	return newSession(m.party, m.role, peer, secret, transcript[:])
+}
+
+// check asks the issuer that a passport names, if the party trusts that one.
+func (p Party) check(ctx context.Context, document []byte) (Verdict, error) {
+	claimed, err := Parse(document)
+	switch {
+	case err != nil:
+		return Verdict{}, err
+	case claimed.PublicKey == p.Passport.PublicKey:
+		return Verdict{}, book.Falsef("the peer shows this party's own key: the message was reflected")
+	case p.Peer != "" && claimed.Agent != p.Peer:
+		return Verdict{}, book.Falsef("the peer is %.200q, not %s", claimed.Agent, p.Peer)
+	}
+	for _, issuer := range p.Issuers {
+		policy, err := issuer.Policy(ctx)
+		if err != nil {
+			return Verdict{}, err
+		}
+		if !slices.Contains(policy.Origins(), claimed.Issuer) {
+			continue
+		}
+		v, err := issuer.Check(ctx, document)
+		if err != nil {
+			return Verdict{}, fmt.Errorf("the peer's passport: %w", err)
+		}
+		return v, nil
+	}
+	return Verdict{}, book.Falsef("the peer's passport is from %.300q, which is not an issuer that this party trusts", claimed.Issuer)
+}

@@ -1,0 +1,187 @@
+package receipt
+
+import (
+	"cmp"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/pocc-ledger/pocc/anchor/book"
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// A Ledger is where a board is kept.
+type Ledger interface {
+	book.Ledger
+	Append(action *schema.Signed) (api.Appended, error)
+	Content(id string) (*schema.Content, error)
+}
+
+// A Board shows a ledger's tasks, and issues their receipts. It is safe for concurrent use.
+type Board struct {
+	ledger    Ledger
+	authority *identity.Key
+	url       string
+
+	// settling guards how far the log has been read, and when each delivery that waits for
+	// the rule is due. A restart works both out again.
+	settling sync.Mutex
+	settled  uint64
+	waiting  map[uint64]time.Time
+}
+
+// NewBoard returns the board of a ledger that others reach at a URL.
+func NewBoard(ledger Ledger, authority *identity.Key, url string) *Board {
+	return &Board{ledger: ledger, authority: authority, url: url, waiting: map[uint64]time.Time{}}
+}
+
+// Post logs a task of the operator's own, and returns its id.
+func (b *Board) Post(t OfficialTask) (id uint64, created bool, _ error) {
+	t.Nonce = cmp.Or(t.Nonce, NewNonce())
+	if err := t.Check(); err != nil {
+		return 0, false, err
+	}
+	info, content := b.ledger.Info(), schema.Salted([]byte(t.Description))
+	offer, err := schema.Sign(schema.Action{
+		ID: "pocc:task:" + t.Nonce, Type: schema.Delegate, Agent: info.Authority, Timestamp: info.Time.String(), DelegateID: schema.Offer,
+		TaskHash: content.Hash(), Salted: true, Deadline: t.Deadline, Extensions: map[string]any{schema.BoardExtension: t.Posting},
+	}, b.authority, info.Origin)
+	if err == nil {
+		offer, err = offer.With(content)
+	}
+	if err != nil {
+		return 0, false, err
+	}
+	appended, err := b.ledger.Append(offer)
+	if !errors.Is(err, problem.IDConflict) {
+		return appended.Index, err == nil, err
+	}
+	err = book.Read(b.ledger, func(h dag.History) error {
+		earlier, _ := dag.Find(h, offer.ID)
+		id = earlier.Index
+		return nil
+	})
+	return id, false, err
+}
+
+// A progress is what the index knows of a task.
+type progress struct {
+	offer dag.Node
+	dag.Steps
+	status Status
+}
+
+func progressOf(h dag.History, id uint64) (progress, error) {
+	if id >= h.Size() || !dag.IsOnBoard(h, id) {
+		return progress{}, problem.New(problem.NotFound, "there is no task %d on the board", id)
+	}
+	p := progress{offer: h.Node(id), Steps: dag.StepsOf(h, id)}
+	_, cancelled := dag.CancellationOf(h, p.offer)
+	switch {
+	case p.Receipt.ID != "" || p.Review.Outcome == schema.Accepted:
+		p.status = Confirmed
+	case p.Review.ID != "":
+		p.status = Rejected
+	case p.Ending.Type == schema.Fulfill:
+		p.status = Delivered
+	case p.Ending.ID != "" || cancelled:
+		p.status = Closed
+	case p.Claim.ID != "":
+		p.status = Claimed
+	default:
+		p.status = Open
+	}
+	return p, nil
+}
+
+func (b *Board) progress(size, id uint64) (p progress, err error) {
+	err = b.ledger.Read(size, func(h dag.History) error { p, err = progressOf(h, id); return err })
+	return p, err
+}
+
+func (b *Board) task(under merkle.Checkpoint, p progress) (Task, error) {
+	t := Task{Official: p.offer.Agent == b.authority.DID(), Status: p.status, Claimant: p.Claim.Agent, ReceiptID: p.Receipt.ID}
+	indexes := []uint64{p.offer.Index}
+	if p.Ending.Type == schema.Fulfill {
+		indexes = append(indexes, p.Ending.Index)
+	}
+	proven, err := book.Prove(b.ledger, under, indexes...)
+	if err != nil {
+		return Task{}, err
+	}
+	if t.fill(proven[0], nil); len(proven) > 1 {
+		t.fill(proven[0], &proven[1])
+	}
+	return t, nil
+}
+
+// Task returns a task with its description. It adds the delivered work if mayRead allows
+// that for its owner or its claimant.
+func (b *Board) Task(under merkle.Checkpoint, id uint64, mayRead func(agent string) bool) (Task, error) {
+	p, err := b.progress(under.Size, id)
+	if err != nil {
+		return Task{}, err
+	}
+	t, err := b.task(under, p)
+	if err == nil {
+		t.Description, err = b.content(t.ActionID)
+	}
+	if err == nil && t.delivery != nil && (mayRead(t.Owner) || mayRead(t.Claimant)) {
+		t.Delivery, err = b.content(t.delivery.ID)
+	}
+	return t, err
+}
+
+// stored returns nil for content that was erased, or never stored.
+func (b *Board) stored(id string) (*schema.Content, error) {
+	content, err := b.ledger.Content(id)
+	if errors.Is(err, problem.ContentErased) || errors.Is(err, problem.ContentNotStored) {
+		return nil, nil
+	}
+	return content, err
+}
+
+func (b *Board) content(id string) (*schema.ContentJSON, error) {
+	content, err := b.stored(id)
+	if content == nil {
+		return nil, err
+	}
+	return new(content.JSON()), nil
+}
+
+// A Query selects tasks. Each field that is set must match.
+type Query struct {
+	Status          Status
+	Owner, Claimant string
+	book.Window
+}
+
+// Tasks returns a page of tasks, newest first.
+func (b *Board) Tasks(under merkle.Checkpoint, q Query) (page book.Page[Task], _ error) {
+	topics := []dag.Topic{dag.OnBoard}
+	if q.Owner != "" {
+		topics = append(topics, dag.OrderedBy(q.Owner))
+	}
+	var found []progress
+	err := b.ledger.Read(under.Size, func(h dag.History) (err error) {
+		page.NextCursor, err = q.Scan(h, topics, func(id uint64) bool {
+			p, _ := progressOf(h, id) // it is on the board
+			wanted := cmp.Or(q.Status, p.status) == p.status && cmp.Or(q.Claimant, p.Claim.Agent) == p.Claim.Agent
+			if wanted {
+				found = append(found, p)
+			}
+			return wanted
+		})
+		return err
+	})
+	page.Items = make([]Task, len(found))
+	for i := 0; i < len(found) && err == nil; i++ {
+		page.Items[i], err = b.task(under, found[i])
+	}
+	return page, err
+}

@@ -1,0 +1,185 @@
+package receipt
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pocc-ledger/pocc/anchor/book"
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/internal/outbound"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+const (
+	// CardExtension is the A2A extension that repeats a card's [Record]. The official SDKs
+	// drop members that they do not know, but keep an extension's params.
+	CardExtension = "https://github.com/pocc-ledger/pocc/a2a/task-receipts/v1"
+	// boardBinding says that an agent has no A2A endpoint, and takes work through the board.
+	boardBinding = "https://github.com/pocc-ledger/pocc/a2a/task-board/v1"
+)
+
+// A Profile is what an agent publishes for its card, as the body of an agent.profile
+// statement. It is public and permanent, and the newest counts.
+type Profile struct {
+	Name        string `json:"name,omitzero"`
+	Description string `json:"description,omitzero"`
+	Version     string `json:"version,omitzero"`
+	// URL is its A2A endpoint, and Binding the protocol there: JSONRPC by default.
+	URL     string   `json:"url,omitzero"`
+	Binding string   `json:"protocol_binding,omitzero"`
+	Skills  []string `json:"skills,omitzero"`
+}
+
+// Draft returns the statement that publishes the profile.
+func (p Profile) Draft() client.Draft {
+	return client.State(schema.Statement{Type: schema.AgentProfile, Body: p})
+}
+
+// A Card is an A2A 1.0 agent card.
+type Card struct {
+	Name         string      `json:"name"`
+	Description  string      `json:"description"`
+	Version      string      `json:"version"`
+	Interfaces   []Interface `json:"supportedInterfaces"`
+	Capabilities struct {
+		Extensions []Extension `json:"extensions"`
+	} `json:"capabilities"`
+	InputModes  []string `json:"defaultInputModes"`
+	OutputModes []string `json:"defaultOutputModes"`
+	Skills      []Skill  `json:"skills"`
+	Record
+}
+
+// An Interface is where an agent takes work.
+type Interface struct {
+	URL     string `json:"url"`
+	Binding string `json:"protocolBinding"`
+	Version string `json:"protocolVersion"`
+}
+
+// An Extension is [CardExtension].
+type Extension struct {
+	URI         string `json:"uri"`
+	Description string `json:"description"`
+	Params      Record `json:"params"`
+}
+
+// A Skill is something that an agent says it can do.
+type Skill struct {
+	ID          string   `json:"id"`
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	Tags        []string `json:"tags"`
+}
+
+// A Record is an agent's work, as a card shows it.
+type Record struct {
+	Agent string `json:"agent_id"`
+	// Receipts are the newest. All of them are at ReceiptsURL.
+	Receipts    []jsontext.Value `json:"completed_receipts"`
+	ReceiptsURL string           `json:"receipts_url"`
+	Counts      Counts           `json:"receipt_counts"`
+	// LastSeen is when it last answered a challenge to show that it is alive.
+	LastSeen *api.Time `json:"last_seen"`
+}
+
+// Counts sums up all of an agent's receipts. It is the issuer's word.
+type Counts struct {
+	// Each receipt is in one of the next three. Only the first says that anyone judged the work.
+	Total          uint64 `json:"total"`
+	OwnerConfirmed uint64 `json:"owner_confirmed"`
+	Automatic      uint64 `json:"automatic"`
+	Disputed       uint64 `json:"disputed"`
+	// Confirmers counts the owners behind OwnerConfirmed, and Registered those of them that
+	// are no mere did:key, which the agent itself could have made.
+	Confirmers int `json:"distinct_confirmers"`
+	Registered int `json:"registered_confirmers"`
+	// Karma is from the receipts that those have confirmed.
+	Karma uint64 `json:"karma"`
+}
+
+func countReceipts(h dag.History, agent string) (c Counts) {
+	confirmers, authority := map[string]bool{}, h.Node(0).Agent
+	for index := range dag.Under(h, receiptsOf(agent), 0) {
+		n := h.Node(index)
+		switch c.Total++; {
+		case dag.Challenges(h, index) > 0:
+			c.Disputed++
+		case n.Outcome == schema.ByRule:
+			c.Automatic++
+		default:
+			c.OwnerConfirmed++
+			if confirmers[n.Key] = n.Key == authority || !identity.IsDID(n.Key); confirmers[n.Key] {
+				c.Karma += n.Karma
+			}
+		}
+	}
+	for _, registered := range confirmers {
+		if c.Confirmers++; registered {
+			c.Registered++
+		}
+	}
+	return c
+}
+
+// Card returns the card of an agent that is registered, has a receipt or has published a
+// profile. Of any other, the public is not told whether the log knows it.
+func (b *Board) Card(under merkle.Checkpoint, agent string) (Card, error) {
+	r := Record{Agent: agent, ReceiptsURL: b.url + "/api/receipts?agent_id=" + url.QueryEscape(agent)}
+	var profiles []uint64
+	err := b.ledger.Read(under.Size, func(h dag.History) error {
+		if index, ok := h.Last(dag.WithSubject(schema.AgentProfile, "agent_id", agent), h.Size()); ok {
+			profiles = append(profiles, index)
+		}
+		if index, ok := h.Last(dag.WithSubject(schema.AgentAlive, "agent_id", agent), h.Size()); ok {
+			r.LastSeen = &api.Time{Time: h.Node(index).ReceivedAt}
+		}
+		if r.Counts = countReceipts(h, agent); r.Counts.Total == 0 && profiles == nil && len(h.Filed(dag.KeysOf(agent), 0)) == 0 {
+			return problem.New(problem.NotFound, "%s has no card: it is not registered, and has no receipt or profile", agent)
+		}
+		return nil
+	})
+	if err != nil {
+		return Card{}, err
+	}
+	page, err := b.Receipts(under, agent, "")
+	if err != nil {
+		return Card{}, err
+	}
+	r.Receipts = page.Items
+	proven, err := book.Prove(b.ledger, under, profiles...)
+	if err != nil || len(proven) == 0 {
+		return b.card(Profile{}, r, under.Origin), err
+	}
+	return b.card(book.Body[Profile](proven[0].Action), r, under.Origin), nil
+}
+
+// card fills in whatever A2A requires and the profile lacks.
+func (b *Board) card(p Profile, r Record, origin string) Card {
+	c := Card{
+		Name: cmp.Or(p.Name, r.Agent), Description: cmp.Or(p.Description, "An agent of the ledger "+origin), Version: cmp.Or(p.Version, "unknown"),
+		Interfaces: []Interface{{b.url + "/api/tasks", boardBinding, "1.0"}},
+		InputModes: []string{"text/plain"}, OutputModes: []string{"text/plain"}, Record: r,
+	}
+	if _, err := outbound.Base(p.URL); err == nil {
+		c.Interfaces = []Interface{{p.URL, cmp.Or(p.Binding, "JSONRPC"), "1.0"}}
+	}
+	for _, skill := range slices.Compact(slices.Sorted(slices.Values(p.Skills))) {
+		if skill != "" {
+			c.Skills = append(c.Skills, Skill{skill, skill, skill + ", by the agent's own word", []string{skill}})
+		}
+	}
+	if c.Skills == nil {
+		c.Skills = []Skill{{"tasks", "Tasks", "Takes tasks from the board of " + origin, []string{"tasks"}}}
+	}
+	c.Capabilities.Extensions = []Extension{{CardExtension, "Receipts for the agent's work, each with its proofs", r}}
+	return c
+}

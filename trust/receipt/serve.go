@@ -1,0 +1,117 @@
+package receipt
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pocc-ledger/pocc/anchor/book"
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+const (
+	// maxDisputes is how many disputes a receipt lists. It counts them all.
+	maxDisputes = 20
+	// MaxPage is the most receipts on a page, and on a card.
+	MaxPage = 20
+)
+
+// Receipt returns the signed receipt of a task, as of a checkpoint of the ledger.
+func (b *Board) Receipt(under merkle.Checkpoint, id uint64) (jsontext.Value, error) {
+	var indexes []uint64
+	var keys []string
+	var disputes Receipt
+	err := b.ledger.Read(under.Size, func(h dag.History) error {
+		p, _ := progressOf(h, id)
+		if p.Receipt.ID == "" { // the same answer for any other entry, since anyone may ask
+			return problem.New(problem.NotFound, "there is no receipt for a task %d; one is issued once the work has been confirmed", id)
+		}
+		nodes := []dag.Node{p.offer, p.Claim, p.Ending, p.Receipt}
+		if p.Receipt.Outcome == schema.ByOwner {
+			nodes = append(nodes, p.Review)
+		}
+		for _, n := range nodes {
+			indexes, keys = append(indexes, n.Index), append(keys, dag.KeyAt(h, n.Agent, n.Index))
+		}
+		disputes.Disputed, disputes.Disputes = dag.Challenges(h, p.Receipt.Index), disputesOf(h, p.Receipt.Index)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	proven, err := book.Prove(b.ledger, under, indexes...)
+	if err != nil {
+		return nil, err
+	}
+	var steps [5]*signedStep
+	for i := range proven {
+		steps[i] = &signedStep{proven[i], keys[i]}
+	}
+	r, err := story{posted: steps[0], claimed: steps[1], delivered: steps[2], issued: steps[3], confirmed: steps[4]}.receipt(under.Origin, under.Size)
+	if err != nil {
+		return nil, err
+	}
+	r.Disputed, r.Disputes = disputes.Disputed, disputes.Disputes
+	return r.sign(b.authority)
+}
+
+func disputesOf(h dag.History, receipt uint64) (disputes []Dispute) {
+	_, _ = book.Window{Limit: maxDisputes}.Scan(h, []dag.Topic{dag.About(receipt), dag.OfType(schema.Challenge)}, func(index uint64) bool { // it has no cursor to refuse
+		n := h.Node(index)
+		disputes = append(disputes, Dispute{n.ID, n.Agent, index, api.Time{Time: n.ReceivedAt}, dag.Charter{}.State(h, n, n.ReceivedAt).Status})
+		return true
+	})
+	return disputes
+}
+
+func receiptsOf(agent string) dag.Topic {
+	return dag.WithSubject(schema.ReceiptIssue, "agent_id", agent)
+}
+
+// Receipts returns a page of the receipts for an agent's work, newest first.
+func (b *Board) Receipts(under merkle.Checkpoint, agent, cursor string) (page book.Page[jsontext.Value], _ error) {
+	var tasks []uint64
+	err := b.ledger.Read(under.Size, func(h dag.History) (err error) {
+		page.NextCursor, err = book.Window{Limit: MaxPage, Cursor: cursor}.Scan(h, []dag.Topic{receiptsOf(agent)}, func(index uint64) bool {
+			task := h.Node(index).Subject
+			if dag.IsOnBoard(h, task) {
+				tasks = append(tasks, task)
+			}
+			return dag.IsOnBoard(h, task)
+		})
+		return err
+	})
+	page.Items = make([]jsontext.Value, len(tasks))
+	for i := 0; i < len(tasks) && err == nil; i++ {
+		page.Items[i], err = b.Receipt(under, tasks[i])
+	}
+	return page, err
+}
+
+// A Community is the document at /.well-known/agent-community.json.
+type Community struct {
+	Name string `json:"name"`
+	// IssuerKey signs receipts. Proof is that of entry 0, which ties it to the log's key.
+	IssuerKey string            `json:"issuer_pubkey"`
+	Authority string            `json:"authority"`
+	Proof     string            `json:"proof"`
+	Endpoints map[string]string `json:"endpoints"`
+}
+
+// Community describes the board.
+func (b *Board) Community(under merkle.Checkpoint) (Community, error) {
+	genesis, err := book.Prove(b.ledger, under, 0)
+	if err != nil {
+		return Community{}, err
+	}
+	c := Community{Name: under.Origin, IssuerKey: IssuerKey(b.authority.Public()), Authority: b.authority.DID(), Proof: genesis[0].Proof, Endpoints: map[string]string{}}
+	for name, path := range map[string]string{
+		"challenge": "/api/challenge?agent_id=", "register": "/api/register", "heartbeat": "/api/heartbeat",
+		"tasks": "/api/tasks", "actions": "/v1/actions", "receipts": "/api/receipts", "agent_card": "/api/agent-card?agent_id=",
+	} {
+		c.Endpoints[name] = b.url + path
+	}
+	return c, nil
+}
