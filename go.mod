@@ -2,6 +2,12 @@ module github.com/pocc-ledger/pocc
 
 go 1.26.0
 
+// Some packages of other languages ship Go files.
+ignore (
+	.venv
+	node_modules
+)
+
 require (
 	filippo.io/edwards25519 v1.2.0
 	github.com/alecthomas/kong v1.17.0
