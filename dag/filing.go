@@ -24,7 +24,7 @@ func (r *Record) FileForQueries(h History, a *schema.Signed) {
 	r.fileUnder(WithHash, *a.Content())
 	if a.Statement != nil {
 		r.Topics = append(r.Topics, OfStatement(r.Statement), WithHash(a.ContentHash))
-		r.fileSubjects(a.Statement)
+		r.fileSubjects(h, a.Statement)
 		r.fileUnder(Judging, BearsOn(h, r.Node))
 	}
 	if _, posted := a.Posting(); posted {
@@ -51,7 +51,7 @@ func (r *Record) fileUnder(topic func(string) Topic, text string) {
 	}
 }
 
-func (r *Record) fileSubjects(s *schema.Statement) {
+func (r *Record) fileSubjects(h History, s *schema.Statement) {
 	file := func(member, value string) {
 		if value != "" {
 			r.Topics = append(r.Topics, WithSubject(s.Type, member, value))
@@ -61,7 +61,9 @@ func (r *Record) fileSubjects(s *schema.Statement) {
 	case s.Type == schema.AgentProfile:
 		file("agent_id", r.Agent)
 	case s.Type == schema.ReceiptIssue:
-		file("agent_id", r.Party)
+		if IsOnBoard(h, r.Subject) { // anyone may read what is filed here
+			file("agent_id", r.Party)
+		}
 	case series != nil:
 		file("key", s.Key)
 		for _, member := range series.Indexed {

@@ -20,6 +20,9 @@ func StepsOf(h History, task uint64) (s Steps) {
 	return s
 }
 
+// HasReceipt is the one step of [StepsOf] that rules most old tasks out of a search.
+func HasReceipt(h History, task uint64) bool { return len(h.Filed(receiptOf(task), 0)) > 0 }
+
 func (t *trial) receipt(s *schema.Statement) *problem.Error {
 	task := t.actOn(taskField)
 	steps := StepsOf(t.history, task.Index)

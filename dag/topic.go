@@ -173,7 +173,7 @@ var BoardEvents = Topic{kindBoardEvents}
 
 // WithSubject holds the statements of a type in which a member has a value: agent_id, key,
 // category, or one of the body's that its [schema.Series] has indexed. The agent_id of a profile is
-// its author, and that of a receipt its claimant.
+// its author, and that of a receipt for a task on the board its claimant.
 func WithSubject(t schema.StatementType, member, value string) Topic {
 	return textTopic(kindSubject, string(t)+"\n"+member+"\n"+value)
 }

@@ -75,6 +75,11 @@ var statements = []members{
 	{"type": "agent.profile", "body": members{"name": "Coder"}},
 	{"type": "detector.appoint", "agent_id": "monitor", "category": "payment_fraud"},
 	{"type": "receipt.issue", "task_id": "task", "confirmed_by": "rule", "karma": 3},
+	{"type": "detector.dismiss", "agent_id": "monitor", "category": "sandbox_violation"},
+	{"type": "stamp.issue", "serial": "PS-2027-00001", "agent_id": "coder", "key": bob.DID(), "body": members{"criteria": "Reviewed"}},
+	{"type": "stamp.revoke", "serial": "PS-2027-00001", "target_action_id": "stamp", "reason": "Another build"},
+	{"type": "passport.issue", "serial": "AP-2027-00001", "agent_id": "coder", "key": bob.DID(), "body": members{"expires_at": noon}},
+	{"type": "passport.revoke", "serial": "AP-2027-00001", "target_action_id": "passport", "reason": "Reported"},
 }
 
 // erasures holds the members of which a content.erase has one.

@@ -53,7 +53,7 @@ func (p Posting) Check() error {
 	if err := schemas().posting.Validate(decoded); err != nil {
 		refusal := schemas().explain(err, Delegate)
 		if refusal.Field != "/title" && refusal.Field != "/nonce" && refusal.Field != "/karma" && refusal.Field != "/grace_seconds" {
-			refusal.Detail = "payment must be " + schemas().posting.Properties["payment"].Description
+			refusal.Field, refusal.Detail = "/payment", "payment must be "+schemas().posting.Properties["payment"].Description
 		}
 		return problem.At(refusal.Field, problem.BadRequest, "%s", refusal.Detail)
 	}
