@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/client"
@@ -123,7 +122,7 @@ func (*boardConfirmCmd) Help() string {
 func (c *boardConfirmCmd) Run(ctx context.Context, out *console) error {
 	var confirmed receipt.Verified
 	_, err := c.run(ctx, func(board *receipt.Client, owner *client.Agent, t receipt.Task) (err error) {
-		if c.Work != "" {
+		if c.Work != "" && t.DeliveryProof != "" {
 			if err := checkWork(c.Work, t.Deliverable); err != nil {
 				return err
 			}
@@ -184,7 +183,7 @@ func (c *boardProfileCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	profile := receipt.Profile{Name: c.Label, Description: c.Description, Version: c.Version, URL: strings.TrimSpace(c.Endpoint), Binding: c.Binding, Skills: c.Skill}
+	profile := receipt.Profile{Name: c.Label, Description: c.Description, Version: c.Version, URL: c.Endpoint, Binding: c.Binding, Skills: c.Skill}
 	record, err := agent.Record(ctx, profile.Draft())
 	if err != nil {
 		return wrongKey(err, c.Key, agent)

@@ -1,6 +1,7 @@
 package receipt
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"sync"
@@ -61,12 +62,30 @@ func (b *Board) Post(t OfficialTask) (id uint64, created bool, _ error) {
 	if !errors.Is(err, problem.IDConflict) {
 		return appended.Index, err == nil, err
 	}
-	err = book.Read(b.ledger, func(h dag.History) error {
+	id, err = b.repeated(offer)
+	return id, false, err
+}
+
+// repeated returns the task that has an offer's nonce, if it is the same but for its salt and time.
+func (b *Board) repeated(offer *schema.Signed) (id uint64, _ error) {
+	err := book.Read(b.ledger, func(h dag.History) error {
 		earlier, _ := dag.Find(h, offer.ID)
 		id = earlier.Index
 		return nil
 	})
-	return id, false, err
+	if err != nil {
+		return 0, err
+	}
+	proven, err := book.Prove(b.ledger, b.ledger.Checkpoint(), id)
+	if err != nil {
+		return 0, err
+	}
+	description, err := b.stored(offer.ID)
+	if t := proven[0].Action; t.Deadline != offer.Deadline || book.CheckSame(t.Extensions, offer.Extensions) != nil ||
+		description != nil && !bytes.Equal(description.Data, offer.Attached.Data) {
+		return 0, problem.At("/nonce", problem.IDConflict, "task %d is another with this nonce; give each task a new one, or none", id)
+	}
+	return id, err
 }
 
 // A progress is what the index knows of a task.
@@ -170,8 +189,11 @@ func (b *Board) Tasks(under merkle.Checkpoint, q Query) (page book.Page[Task], _
 	var found []progress
 	err := b.ledger.Read(under.Size, func(h dag.History) (err error) {
 		page.NextCursor, err = q.Scan(h, topics, func(id uint64) bool {
+			if cmp.Or(q.Status, Confirmed) != Confirmed && dag.HasReceipt(h, id) || q.Claimant != "" && dag.PerformerOf(h, h.Node(id)) != q.Claimant {
+				return false
+			}
 			p, _ := progressOf(h, id) // it is on the board
-			wanted := cmp.Or(q.Status, p.status) == p.status && cmp.Or(q.Claimant, p.Claim.Agent) == p.Claim.Agent
+			wanted := cmp.Or(q.Status, p.status) == p.status
 			if wanted {
 				found = append(found, p)
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -170,7 +171,7 @@ func (b *Board) card(p Profile, r Record, origin string) Card {
 		InputModes: []string{"text/plain"}, OutputModes: []string{"text/plain"}, Record: r,
 	}
 	if _, err := outbound.Base(p.URL); err == nil {
-		c.Interfaces = []Interface{{p.URL, cmp.Or(p.Binding, "JSONRPC"), "1.0"}}
+		c.Interfaces = []Interface{{strings.TrimSpace(p.URL), cmp.Or(p.Binding, "JSONRPC"), "1.0"}}
 	}
 	for _, skill := range slices.Compact(slices.Sorted(slices.Values(p.Skills))) {
 		if skill != "" {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"iter"
 	"net/url"
@@ -16,6 +15,7 @@ import (
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -125,8 +125,11 @@ func (c *Client) Reject(ctx context.Context, owner *client.Agent, t Task, option
 }
 
 func review(ctx context.Context, owner *client.Agent, t Task, verdict schema.Outcome, options []client.Option) error {
-	if t.delivery == nil {
-		return errors.New("the task had not been delivered when it was read")
+	switch {
+	case t.delivery == nil:
+		return problem.New(problem.InvalidTransition, "task %d was %s when it was read; only delivered work can be judged", t.ID, t.Status)
+	case t.ReceiptID != "": // the rules take a review after the rule's receipt, though it changes nothing
+		return problem.New(problem.AlreadyClosed, "task %d is confirmed for good; to object, challenge its receipt, %s", t.ID, t.ReceiptID)
 	}
 	_, err := owner.Record(ctx, client.Review(client.Held{Signed: t.offer}, verdict), append(options, client.DependsOn(client.Held{Signed: t.delivery}))...)
 	return err
@@ -176,6 +179,11 @@ func (c *Client) Card(ctx context.Context, agent string) (Card, error) {
 	body, err := c.Fetch(ctx, c.Path("api/agent-card", url.Values{"agent_id": {agent}}))
 	return book.Verified(ctx, c.Remote, body, err, func(card *Card, policy *merkle.Policy) error {
 		_, err := verifyAll(policy, agent, card.Receipts)
+		for _, e := range card.Capabilities.Extensions {
+			if e.URI == CardExtension && err == nil { // it is all that the official SDKs read
+				err = book.CheckSame(e.Params, card.Record)
+			}
+		}
 		return cmp.Or(book.CheckAsked(agent, card.Agent), err)
 	})
 }

@@ -60,6 +60,9 @@ func (b *Board) Receipt(under merkle.Checkpoint, id uint64) (jsontext.Value, err
 func disputesOf(h dag.History, receipt uint64) (disputes []Dispute) {
 	_, _ = book.Window{Limit: maxDisputes}.Scan(h, []dag.Topic{dag.About(receipt), dag.OfType(schema.Challenge)}, func(index uint64) bool { // it has no cursor to refuse
 		n := h.Node(index)
+		if n.Subject != receipt { // a dispute of something else may have a stray task_id
+			return false
+		}
 		disputes = append(disputes, Dispute{n.ID, n.Agent, index, api.Time{Time: n.ReceivedAt}, dag.Charter{}.State(h, n, n.ReceivedAt).Status})
 		return true
 	})
@@ -75,11 +78,8 @@ func (b *Board) Receipts(under merkle.Checkpoint, agent, cursor string) (page bo
 	var tasks []uint64
 	err := b.ledger.Read(under.Size, func(h dag.History) (err error) {
 		page.NextCursor, err = book.Window{Limit: MaxPage, Cursor: cursor}.Scan(h, []dag.Topic{receiptsOf(agent)}, func(index uint64) bool {
-			task := h.Node(index).Subject
-			if dag.IsOnBoard(h, task) {
-				tasks = append(tasks, task)
-			}
-			return dag.IsOnBoard(h, task)
+			tasks = append(tasks, h.Node(index).Subject)
+			return true
 		})
 		return err
 	})

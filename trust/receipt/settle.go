@@ -24,7 +24,9 @@ func (b *Board) Settle() error {
 	size, now := b.ledger.Checkpoint().Size, b.ledger.Info().Time.Time
 	err := b.ledger.Read(size, func(h dag.History) error {
 		for index := range dag.Under(h, dag.BoardEvents, b.settled) {
-			b.waiting[h.Node(index).Subject] = time.Time{}
+			if task := h.Node(index).Subject; !dag.HasReceipt(h, task) {
+				b.waiting[task] = time.Time{}
+			}
 		}
 		return nil
 	})

@@ -42,7 +42,7 @@ func Verify(policy *merkle.Policy, document []byte) (Verified, error) {
 		return Verified{}, err
 	}
 	unsigned, err := jcs.Without(document, "signature")
-	if signature, _ := hex.DecodeString(v.Signature); err != nil || !s.issued.Issuer().Verify(unsigned, signature) {
+	if signature, misspelled := hex.DecodeString(v.Signature); err != nil || misspelled != nil || !s.issued.Issuer().Verify(unsigned, signature) {
 		return Verified{}, book.Falsef("the receipt is not signed by the authority of %s: it was changed, or is another's work", v.Checkpoint.Origin)
 	}
 	if err := s.check(v.Checkpoint.Origin); err != nil {
