@@ -57,10 +57,13 @@ func (b *Book) actionID(cause string) string {
 }
 
 // Issued returns the serial that was issued for a cause, or "".
-func (b *Book) Issued(cause string) (serial string, _ error) {
+func (b *Book) Issued(cause string) (string, error) { return b.issuedBy(b.actionID(cause)) }
+
+func (b *Book) issuedBy(actionID string) (serial string, _ error) {
 	err := Read(b.ledger, func(h dag.History) error {
-		earlier, _ := dag.Find(h, b.actionID(cause))
-		serial = earlier.Serial
+		if earlier, _ := dag.Find(h, actionID); earlier.Statement == b.series.Issue {
+			serial = earlier.Serial
+		}
 		return nil
 	})
 	return serial, err
@@ -69,9 +72,15 @@ func (b *Book) Issued(cause string) (serial string, _ error) {
 // Issue gives the next serial to an agent's did:key, with the body that is made for it.
 // It does so once for each cause, and says whether this was that time.
 func (b *Book) Issue(cause, agent, key string, body func(serial string, now time.Time) (any, error)) (serial string, issued bool, err error) {
+	return b.IssueAs(b.actionID(cause), agent, key, body)
+}
+
+// IssueAs is [Book.Issue] once for each action id. An id that another kind of statement
+// has is a [problem.IDConflict].
+func (b *Book) IssueAs(actionID, agent, key string, body func(serial string, now time.Time) (any, error)) (serial string, issued bool, err error) {
 	b.issuing.Lock()
 	defer b.issuing.Unlock()
-	if serial, err = b.Issued(cause); serial != "" || err != nil {
+	if serial, err = b.issuedBy(actionID); serial != "" || err != nil {
 		return serial, false, err
 	}
 	now := b.ledger.Info().Time.Time
@@ -80,7 +89,7 @@ func (b *Book) Issue(cause, agent, key string, body func(serial string, now time
 	}
 	statement := &schema.Statement{Type: b.series.Issue, Serial: serial, Agent: agent, Key: key}
 	if statement.Body, err = body(serial, now); err == nil {
-		_, err = State(b.ledger, schema.Action{ID: b.actionID(cause), Timestamp: schema.FormatTime(now), Statement: statement})
+		_, err = State(b.ledger, schema.Action{ID: actionID, Timestamp: schema.FormatTime(now), Statement: statement})
 	}
 	return serial, err == nil, err
 }
@@ -94,14 +103,17 @@ func (b *Book) find(h dag.History, serial string) (dag.Node, error) {
 }
 
 // Revoke revokes a serial for good. If it has been revoked, the first reason stands.
-func (b *Book) Revoke(serial, reason string) error {
+func (b *Book) Revoke(serial, reason string) error { return b.RevokeAs("", serial, reason) }
+
+// RevokeAs is [Book.Revoke] with an action id, or with "" for a new one.
+func (b *Book) RevokeAs(actionID, serial, reason string) error {
 	var issued dag.Node
 	err := Read(b.ledger, func(h dag.History) (err error) {
 		issued, err = b.find(h, serial)
 		return err
 	})
 	if err == nil {
-		_, err = State(b.ledger, schema.Action{Statement: &schema.Statement{Type: b.series.Revoke, Serial: serial, TargetID: issued.ID, Reason: reason}})
+		_, err = State(b.ledger, schema.Action{ID: actionID, Statement: &schema.Statement{Type: b.series.Revoke, Serial: serial, TargetID: issued.ID, Reason: reason}})
 	}
 	switch refusal, _ := errors.AsType[*problem.Error](err); {
 	case errors.Is(err, problem.AlreadyClosed):

@@ -174,7 +174,7 @@ func (d *Desk) checkAnswer(a Answer, key identity.PublicKey, message []byte) err
 }
 
 // Check returns the key of a registered agent, if that has signed a message which holds a
-// live nonce. It is for the caller to let the nonce count once.
+// live nonce. The caller lets the nonce count once, with [StatementID].
 func (d *Desk) Check(a Answer, message []byte) (key identity.PublicKey, _ error) {
 	if identity.IsDID(a.Agent) {
 		return key, problem.At("/agent_id", problem.UnknownAgent, "this takes a registered agent, and a did:key is none; register a name with `poccd agent register`")
@@ -195,9 +195,11 @@ func (d *Desk) Check(a Answer, message []byte) (key identity.PublicKey, _ error)
 	return key, d.checkAnswer(a, key, message)
 }
 
-// spend appends the one statement that a nonce can lead to.
+// StatementID returns the action id of the one statement that a nonce can lead to.
+func StatementID(nonce string) string { return "pocc:challenge:" + schema.HashOf([]byte(nonce)) }
+
 func (d *Desk) spend(nonce string, s schema.Statement) (api.Stated, error) {
-	stated, err := book.State(d.ledger, schema.Action{ID: "pocc:challenge:" + schema.HashOf([]byte(nonce)), Statement: &s})
+	stated, err := book.State(d.ledger, schema.Action{ID: StatementID(nonce), Statement: &s})
 	if stated.Duplicate || errors.Is(err, problem.IDConflict) {
 		return api.Stated{}, ErrUsed
 	}
