@@ -22,7 +22,9 @@ func (s *Server) askPassport(c *call) error {
 	for _, name := range []string{"verify", "check", "score", "revoked"} {
 		asked += min(len(c.params.Text(name)), 1)
 	}
-	_ = s.Passports.Sweep() // the background reports a failure, and no verdict depends on it
+	if agent == "" {
+		_ = s.Passports.Sweep() // the background reports a failure, and no verdict depends on it
+	}
 	switch {
 	case asked != 1 || cursor != "" && listed == "":
 		return cmp.Or[error](c.params.Err(), problem.New(problem.BadRequest, "give one of verify=ID, check=ID, revoked=1 and score=AGENT"))

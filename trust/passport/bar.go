@@ -2,6 +2,7 @@ package passport
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
@@ -14,6 +15,10 @@ const reportsToRevoke = 3
 // A dossier is what the log says of one agent, as far as it has been read. It is only a
 // cache, which keeps an agent with a long history as quick to check as a new one.
 type dossier struct {
+	// swept belongs to the sweep, and mu guards the rest. A history is opened under it, so
+	// each is no shorter than the last.
+	swept sweep
+	mu    sync.Mutex
 	tally
 	// reporters and detected are of the reports from entry cleared to entry read.
 	cleared, read uint64

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
+	"errors"
 	"iter"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -15,6 +18,7 @@ import (
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 	"github.com/pocc-ledger/pocc/trust/enroll"
 	"github.com/pocc-ledger/pocc/trust/internal/jcs"
@@ -103,10 +107,14 @@ func (v *Verdict) verify(policy *merkle.Policy) error {
 	if err != nil {
 		return err
 	}
-	for _, form := range [][]byte{document, []byte(v.JWS)} {
-		if _, err := payloadOf(form, &v.issuer); err != nil {
-			return book.Falsef("%s: %w", v.ID, err)
-		}
+	_, err = payloadOf(document, &v.issuer)
+	payload, badJWS := openJWS(v.JWS, &v.issuer)
+	if err := cmp.Or(err, badJWS); err != nil {
+		return book.Falsef("%s: %w", v.ID, err)
+	}
+	var inJWS Passport
+	if json.Unmarshal(payload, &inJWS) != nil || inJWS.Signature != v.Passport.Signature {
+		return book.Falsef("%s: its jws is of another passport", v.ID)
 	}
 	return book.CheckSame(*v, proved)
 }
@@ -135,6 +143,10 @@ func (c *Client) verdict(ctx context.Context, id string, body []byte, err error)
 
 // Issue gets a passport for a registered agent. A lifetime of 0 is a day.
 func (c *Client) Issue(ctx context.Context, agent string, key *identity.Key, claims Claims, lifetime time.Duration) (Verdict, error) {
+	claims.Name = cmp.Or(claims.Name, agent)
+	if err := claims.check(); err != nil { // some cannot even be sent
+		return Verdict{}, err
+	}
 	nonce, _, err := enroll.Client{Remote: c.Remote}.Challenge(ctx, agent)
 	a := Application{Answer: enroll.Answer{Agent: agent, Nonce: nonce}, Claims: claims, ValidSeconds: book.Seconds(lifetime)}
 	if err == nil {
@@ -160,7 +172,17 @@ func (c *Client) Check(ctx context.Context, document []byte) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
+	policy, err := c.Policy(ctx)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if !slices.Contains(policy.Origins(), p.Issuer) {
+		return Verdict{}, book.Falsef("%s is from %.300q, and this ledger is %s", p.ID, p.Issuer, strings.Join(policy.Origins(), " or "))
+	}
 	v, err := c.Get(ctx, p.ID)
+	if errors.Is(err, problem.NotFound) {
+		err = book.Falsef("%s has not issued %s", p.Issuer, p.ID)
+	}
 	if err == nil {
 		_, err = Verify(document, v.issuer, time.Now())
 	}

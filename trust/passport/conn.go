@@ -87,6 +87,9 @@ func (c *Conn) read(message any, limit int) error {
 	var line []byte
 	for more := true; more; {
 		part, isPrefix, err := c.reader.ReadLine()
+		if len(line) > 0 && errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF
+		}
 		if line, more = append(line, part...), isPrefix; err != nil || len(line) > limit {
 			return cmp.Or(err, fmt.Errorf("the peer has sent a line of over %d KiB", limit>>10))
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed" // for the description
 	"encoding/base64"
+	"errors"
 	"sync"
 	"time"
 
@@ -37,10 +38,7 @@ type Issuer struct {
 	desk      *enroll.Desk
 	authority *identity.Key
 	url       string
-
-	// mu guards the dossiers. A history is opened under it, so each sees only longer ones.
-	mu       sync.Mutex
-	dossiers *lru.Cache[string, *dossier]
+	dossiers  *lru.Cache[string, *dossier]
 
 	// sweeping guards swept, the size up to which all that is due has been revoked.
 	sweeping sync.Mutex
@@ -53,17 +51,24 @@ func NewIssuer(ledger book.Ledger, desk *enroll.Desk, authority *identity.Key, u
 	return &Issuer{ledger: ledger, book: book.New(ledger, schema.Passports), desk: desk, authority: authority, url: url, dossiers: dossiers}
 }
 
-func (i *Issuer) standing(agent string) (s standing, _ error) {
-	i.mu.Lock()
-	defer i.mu.Unlock()
+func (i *Issuer) dossier(agent string) *dossier {
 	d, ok := i.dossiers.Get(agent)
 	if !ok {
 		d = &dossier{}
+		if earlier, raced, _ := i.dossiers.PeekOrAdd(agent, d); raced {
+			return earlier
+		}
 	}
-	i.dossiers.Remove(agent) // one that a failed read has left half done is not kept
+	return d
+}
+
+func (i *Issuer) standing(agent string) (s standing, _ error) {
+	d := i.dossier(agent)
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	err := book.Read(i.ledger, func(h dag.History) error { s = d.standing(h, agent); return nil })
-	if err == nil {
-		i.dossiers.Add(agent, d)
+	if err != nil {
+		d.tally, d.reporters = tally{}, nil // a failed read has left them half done
 	}
 	return s, err
 }
@@ -115,7 +120,7 @@ func (i *Issuer) Issue(body []byte, admit func(agent string) error) (id string, 
 	if s.bar != "" {
 		return "", false, problem.New(problem.NotPermitted, "%s may hold no passport: %s", a.Agent, s.bar)
 	}
-	id, created, err = i.book.Issue(a.Nonce, a.Agent, key.DID(), func(id string, now time.Time) (any, error) {
+	id, created, err = i.book.IssueAs(enroll.StatementID(a.Nonce), a.Agent, key.DID(), func(id string, now time.Time) (any, error) {
 		now = now.Truncate(time.Second) // as a JWT counts
 		return Passport{
 			ID: id, Agent: a.Agent, PublicKey: base64.StdEncoding.EncodeToString(key.SPKI()), KeyAlgorithm: "Ed25519", Claims: a.Claims,
@@ -125,14 +130,25 @@ func (i *Issuer) Issue(body []byte, admit func(agent string) error) (id string, 
 		}, nil
 	})
 	if err != nil || created {
-		return id, created, err
+		return id, created, usedNonce(err)
 	}
 	// A retry gets the passport that it was given, and any other use of its nonce nothing.
 	earlier, err := i.book.Get(i.ledger.Checkpoint(), id)
-	if err == nil && book.CheckSame(book.Body[Passport](earlier.Action).Claims, a.Claims) != nil {
-		err = enroll.ErrUsed
+	if err != nil {
+		return "", false, err
 	}
-	return id, false, err
+	p := book.Body[Passport](earlier.Action)
+	if book.CheckSame(p.Claims, a.Claims) != nil || schema.Instant(p.ExpiresAt).Sub(schema.Instant(p.IssuedAt)) != lifetime {
+		return "", false, enroll.ErrUsed
+	}
+	return id, false, nil
+}
+
+func usedNonce(err error) error {
+	if errors.Is(err, problem.IDConflict) {
+		return enroll.ErrUsed
+	}
+	return err
 }
 
 // Revoke takes the JSON of a [Revocation], and returns the passport's id. Unless an admin
@@ -146,15 +162,16 @@ func (i *Issuer) Revoke(body []byte, byAdmin bool) (id string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	if !byAdmin {
-		if r.Agent != item.Action.Statement.Agent {
-			return "", problem.New(problem.Forbidden, "only an admin, or the holder with a signed request, may revoke %s; others can report its agent", r.ID)
-		}
-		if _, err := i.desk.Check(enroll.Answer{Agent: r.Agent, Nonce: r.Nonce, Signature: r.Signature}, message); err != nil {
-			return "", err
-		}
+	if byAdmin {
+		return r.ID, i.book.Revoke(r.ID, r.Reason)
 	}
-	return r.ID, i.book.Revoke(r.ID, r.Reason)
+	if r.Agent != item.Action.Statement.Agent {
+		return "", problem.New(problem.Forbidden, "only an admin, or the holder with a signed request, may revoke %s; others can report its agent", r.ID)
+	}
+	if _, err := i.desk.Check(enroll.Answer{Agent: r.Agent, Nonce: r.Nonce, Signature: r.Signature}, message); err != nil {
+		return "", err
+	}
+	return r.ID, usedNonce(i.book.RevokeAs(enroll.StatementID(r.Nonce), r.ID, r.Reason))
 }
 
 // Get returns a passport as of a checkpoint of the ledger, and whether it holds now.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -78,9 +79,21 @@ type Meeting struct {
 	session *Session
 }
 
-func (p Party) begin(as role) (*Meeting, Hello, error) {
+// Ready fails if the party's own passport is not of its key, or has expired. A peer would
+// only hang up.
+func (p Party) Ready() error {
 	if key, err := p.Passport.Key(); err != nil || key != p.Key.Public() {
-		return nil, Hello{}, errors.New("the key is not the one in the passport")
+		return errors.New("the key is not the one in the passport")
+	}
+	if err := p.Passport.checkTime(time.Now()); err != nil {
+		return book.Falsef("this party's own passport, %s: %w", p.Passport.ID, err)
+	}
+	return nil
+}
+
+func (p Party) begin(as role) (*Meeting, Hello, error) {
+	if err := p.Ready(); err != nil {
+		return nil, Hello{}, err
 	}
 	private, err := ecdh.X25519().GenerateKey(rand.Reader)
 	if err != nil {

@@ -10,11 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/identity"
@@ -55,7 +57,7 @@ func (c Claims) check() error {
 		}
 	}
 	for _, unit := range slices.Sorted(maps.Keys(c.Pricing)) {
-		if price := c.Pricing[unit]; !slices.Contains([]string{"per_call", "per_task", "monthly"}, unit) || price < 0 || price > 1e15 {
+		if price := c.Pricing[unit]; !slices.Contains([]string{"per_call", "per_task", "monthly"}, unit) || math.IsNaN(price) || price < 0 || price > 1e15 {
 			return problem.At("/pricing", problem.BadRequest, "pricing may have per_call, per_task and monthly, each a number from 0 to 1e15")
 		}
 	}
@@ -129,8 +131,11 @@ func payloadOf(document []byte, issuer *identity.PublicKey) ([]byte, error) {
 		return nil, fmt.Errorf("it is over %d KiB", MaxSize>>10)
 	case !strings.HasPrefix(text, "{"):
 		return openJWS(text, issuer)
-	case issuer == nil:
-		return document, nil
+	}
+	// What is signed is the canonical form, so 1.0 must read as 1 does.
+	document = []byte(text)
+	if err := (*jsontext.Value)(&document).Canonicalize(); err != nil || issuer == nil {
+		return document, err
 	}
 	var p Passport
 	canonical, err := jcs.Without(document, "issuer_signature")
@@ -145,7 +150,7 @@ func payloadOf(document []byte, issuer *identity.PublicKey) ([]byte, error) {
 	return document, nil
 }
 
-var errNotSigned = errors.New("it is not signed by the issuer's key")
+var errNotSigned = errors.New("it is not signed by the issuer's key, or has been changed since")
 
 // Verify checks with no network that an issuer's authority signed a passport, as JSON or
 // as a JWS, and that it has not expired. Only the issuer knows whether it has been

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -63,32 +64,50 @@ func affected(h dag.History, from uint64, now time.Time) []string {
 	return slices.Sorted(maps.Keys(agents))
 }
 
+// A sweep is how an agent stood when the passports below a size were last gone through.
+// While it stands so, none of those can become due.
+type sweep struct {
+	size   uint64
+	key    identity.PublicKey
+	barred bool
+}
+
 func (i *Issuer) sweepAgent(agent string, now time.Time) error {
-	var live []dag.Node
-	retired := map[string]bool{}
-	err := book.Read(i.ledger, func(h dag.History) error {
-		theirs := dag.WithSubject(schema.PassportIssue, "agent_id", agent)
-		for index, ok := h.Last(theirs, h.Size()); ok; index, ok = h.Last(theirs, index) {
+	theirs, holds := dag.WithSubject(schema.PassportIssue, "agent_id", agent), false
+	err := book.Read(i.ledger, func(h dag.History) error { _, holds = h.Last(theirs, h.Size()); return nil })
+	if err != nil || !holds {
+		return err
+	}
+	s, err := i.standing(agent)
+	if err != nil {
+		return err
+	}
+	var due []Revocation
+	last, this := &i.dossier(agent).swept, sweep{size: s.score.Size, barred: s.bar != ""}
+	err = i.ledger.Read(this.size, func(h dag.History) error {
+		if this.key, _ = dag.KeyOf(h, agent); this.key != last.key || this.barred != last.barred {
+			last.size = 0
+		}
+		for index, ok := h.Last(theirs, h.Size()); ok && index >= last.size; index, ok = h.Last(theirs, index) {
 			n := h.Node(index)
 			if n.ReceivedAt.Add(LongestLifetime).Before(now) {
 				break
 			}
-			if _, revoked := dag.RevocationOf(h, index); !revoked && n.Deadline.After(now) {
-				live, retired[n.Key] = append(live, n), dag.IsRetired(h, n.Key)
+			switch _, revoked := dag.RevocationOf(h, index); {
+			case revoked || !n.Deadline.After(now):
+			case dag.IsRetired(h, n.Key):
+				due = append(due, Revocation{ID: n.Serial, Reason: keyRetired})
+			case this.barred:
+				due = append(due, Revocation{ID: n.Serial, Reason: s.bar})
 			}
 		}
 		return nil
 	})
-	if err != nil || live == nil {
-		return err
+	for k := 0; k < len(due) && err == nil; k++ {
+		err = i.book.Revoke(due[k].ID, due[k].Reason)
 	}
-	s, err := i.standing(agent)
-	for k := 0; k < len(live) && err == nil; k++ {
-		if retired[live[k].Key] {
-			err = i.book.Revoke(live[k].Serial, keyRetired)
-		} else if s.bar != "" {
-			err = i.book.Revoke(live[k].Serial, s.bar)
-		}
+	if err == nil {
+		*last = this
 	}
 	return err
 }
