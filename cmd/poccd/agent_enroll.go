@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 	"github.com/pocc-ledger/pocc/trust/enroll"
 )
@@ -43,6 +45,14 @@ func (c *agentInviteCmd) Run(ctx context.Context, out *console) error {
 type holder struct {
 	Name agentID `arg:"" help:"Your name."`
 	Key  string  `env:"POCC_KEY" required:"" placeholder:"FILE" help:"Your private key."`
+}
+
+// explain puts the refusal of a wrong key in the command's own terms.
+func (h holder) explain(err error) error {
+	if errors.Is(err, problem.BadSignature) {
+		return problem.New(problem.BadSignature, "%s is not the present key of %s", h.Key, h.Name)
+	}
+	return err
 }
 
 type agentRegisterCmd struct {
@@ -89,7 +99,7 @@ func (c *agentHeartbeatCmd) Run(ctx context.Context, out *console) error {
 	}
 	stated, err := withDesk(&c.remote, func(desk enroll.Client) (api.Stated, error) { return desk.Heartbeat(ctx, string(c.Name), key) })
 	if err != nil {
-		return err
+		return c.explain(err)
 	}
 	return out.result(stated, func() { out.linef("%s was alive at %s, by entry %d.", c.Name, stated.ReceivedAt, stated.Index) })
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -59,7 +60,7 @@ func (c *passportIssueCmd) Run(ctx context.Context, out *console) error {
 		return issuer.Issue(ctx, string(c.Name), key, claims, time.Duration(c.ValidFor))
 	})
 	if err != nil {
-		return err
+		return c.explain(err)
 	}
 	defer out.notef("Issued %s with a trust score of %v, until %s.", v.ID, v.Passport.Score, v.Passport.ExpiresAt)
 	if c.JWS {
@@ -117,6 +118,9 @@ func (c *passportVerifyCmd) offline(out *console) error {
 	if err != nil {
 		return fmt.Errorf("--issuer-key: %w", err)
 	}
+	if schema.Passports.IsSerial(strings.ToUpper(c.Passport)) {
+		return errors.New("--issuer-key takes a file; only the issuer can look an id up")
+	}
 	document, err := readDocument(c.Passport)
 	if err != nil {
 		return err
@@ -170,7 +174,7 @@ func (c *passportRevokeCmd) Run(ctx context.Context, out *console) (err error) {
 		return issuer.Revoke(ctx, strings.ToUpper(c.ID), c.Reason, key)
 	})
 	if err != nil {
-		return err
+		return holder{Name: agentID("the holder of " + c.ID), Key: c.Key}.explain(err)
 	}
 	return out.result(v, func() {
 		out.field("passport", v.ID)

@@ -46,6 +46,9 @@ func (c *passportTalkCmd) party() (p passport.Party, err error) {
 		p.Passport, err = passport.Parse(document)
 	}
 	if err == nil {
+		err = p.Ready()
+	}
+	if err == nil {
 		p.Issuers, err = trusted(&c.remote, c.Issuer, passport.NewClient)
 	}
 	return p, err
