@@ -32,6 +32,7 @@ type commands struct {
 	Act    actCmd    `cmd:"" group:"Record" help:"Sign and record one action."`
 	Sign   signCmd   `cmd:"" group:"Record" help:"Sign actions that are written as JSON."`
 	Append appendCmd `cmd:"" group:"Record" help:"Record actions that are signed already."`
+	MCP    mcpCmd    `cmd:"" name:"mcp" group:"Record" help:"Serve the ledger to a model over MCP, or record the tool calls of any MCP server."`
 
 	Get     getCmd     `cmd:"" group:"Read" help:"Show an action and its state."`
 	List    listCmd    `cmd:"" group:"Read" help:"List actions, in log order."`
