@@ -53,6 +53,7 @@ func (q *Requester) Require(tier Tier, next http.Handler) http.Handler {
 		panic("handshake: over HTTP, Config.Audience must be the address that presenters dial")
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Add("Vary", PresentationHeader) // or a cache would serve next's answer to anyone
 		header := r.Header.Get(PresentationHeader)
 		if header == "" {
 			request, _ := q.Request(r.Context(), tier) // the tier has been checked

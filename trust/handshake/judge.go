@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -52,10 +53,17 @@ func (q *Requester) judge(ctx context.Context, result *Result, r Request, p Pres
 	}
 }
 
+// unhex returns nothing for text that is hex only in part.
+func unhex(text string) []byte {
+	raw, err := hex.DecodeString(text)
+	if err != nil {
+		return nil
+	}
+	return raw
+}
+
 func (q *Requester) checkResponse(r Request, p Presentation, tier Tier) (identity.PublicKey, Verdict) {
-	raw, _ := hex.DecodeString(p.Proof.SignerKey)
-	key, noKey := identity.NewPublicKey(raw)
-	signature, _ := hex.DecodeString(p.Response)
+	key, noKey := identity.NewPublicKey(unhex(p.Proof.SignerKey))
 	age := q.config.Now().Sub(schema.Instant(r.Timestamp))
 	var reason string
 	switch err := cmp.Or(r.check(), q.canCheck(tier)); {
@@ -73,9 +81,9 @@ func (q *Requester) checkResponse(r Request, p Presentation, tier Tier) (identit
 		reason = fmt.Sprintf("the presentation is at the tier %.20q, and the request is for %s", p.Tier, tier)
 	case noKey != nil:
 		reason = "signer_key is not an Ed25519 public key in hex"
-	case !key.Verify([]byte(r.Challenge), signature):
+	case !key.Verify([]byte(r.Challenge), unhex(p.Response)):
 		reason = "challenge_response is not signer_key's signature of the challenge"
-	case identity.IsDID(p.Agent) && p.Agent != key.DID():
+	case strings.HasPrefix(p.Agent, "did:key:") && p.Agent != key.DID():
 		reason = "presenting_agent is the did:key of another key than signer_key"
 	case schema.CheckMember("agent_label", p.Agent) != nil:
 		reason = "presenting_agent is not one line of 1 to 256 bytes"
@@ -92,8 +100,7 @@ func (q *Requester) checkExchange(key identity.PublicKey, r Request, p Presentat
 	}
 	var e exchange
 	_ = json.Unmarshal(raw, &e) // what cannot be read has no signature
-	message, err := exchangeMessage(e.Audience, r, p)
-	if signature, _ := hex.DecodeString(e.Signature); err != nil || !key.Verify(message, signature) {
+	if message, err := exchangeMessage(e.Audience, r, p); err != nil || !key.Verify(message, unhex(e.Signature)) {
 		return failed("the signature in "+ExchangeExtension+" is not of this exchange: the request or the presentation was changed on the way", nil)
 	}
 	if normalAudience(e.Audience) != q.config.Audience {
@@ -102,9 +109,22 @@ func (q *Requester) checkExchange(key identity.PublicKey, r Request, p Presentat
 	return passed
 }
 
+// How far a source's refusal is from an objection to the presenter's own record or stamp.
+// Every ledger counts from 1, so others have the same id for something else.
+const (
+	unanswered = iota + 1
+	ofAnother
+	unknown
+)
+
+func (v Verdict) at(distance int) Verdict {
+	v.distance = distance
+	return v
+}
+
 // askEach asks all whom the requester trusts at once, since the presenter's word for which
-// one to ask counts for nothing. The first that passes will do. If none does, one that had
-// something to object to comes before one that had nothing to say.
+// one to ask counts for nothing. The first that passes will do. If none does, the
+// nearest refusal gives the reason.
 func askEach[S, T any](ctx context.Context, sources []S, ask func(context.Context, S) (T, Verdict)) (T, Verdict) {
 	type answer struct {
 		value   T
@@ -119,28 +139,28 @@ func askEach[S, T any](ctx context.Context, sources []S, ask func(context.Contex
 			answers <- answer{value, verdict}
 		}()
 	}
-	var worst Verdict
+	var nearest Verdict
 	for range sources {
 		a := <-answers
 		if a.verdict.Status == Passed {
 			return a.value, a.verdict
 		}
-		if worst.Status == "" || errors.Is(worst.cause, problem.NotFound) {
-			worst = a.verdict
+		if nearest.Status == "" || a.verdict.distance < nearest.distance {
+			nearest = a.verdict
 		}
 	}
-	return *new(T), worst
+	return *new(T), nearest
 }
 
 // lookupFailed says why a register or an issuer has given no answer that holds.
 func lookupFailed(source, thing string, err error) Verdict {
 	switch {
 	case errors.Is(err, problem.NotFound):
-		return failed(fmt.Sprintf("no %s that the requester trusts has that %s", source, thing), err)
+		return failed(fmt.Sprintf("no %s that the requester trusts has that %s", source, thing), err).at(unknown)
 	case errors.Is(err, client.ErrEvidence):
-		return failed(fmt.Sprintf("the %s's answer does not verify", source), err)
+		return failed(fmt.Sprintf("the %s's answer does not verify", source), err).at(unanswered)
 	}
-	return failed(fmt.Sprintf("the %s cannot be reached", source), err)
+	return failed(fmt.Sprintf("the %s cannot be reached", source), err).at(unanswered)
 }
 
 func (q *Requester) checkRecord(ctx context.Context, key identity.PublicKey, p Presentation) (anchor.Record, Verdict) {
@@ -154,7 +174,7 @@ func (q *Requester) checkRecord(ctx context.Context, key identity.PublicKey, p P
 		case err != nil:
 			return record, lookupFailed("register", "record", err)
 		case record.Key != key.DID() || record.Agent != p.Agent:
-			return record, failed("the record is another agent's: it does not name presenting_agent and signer_key", nil)
+			return record, failed("the record is another agent's: it does not name presenting_agent and signer_key", nil).at(ofAnother)
 		case why != "":
 			return record, failed(why, nil)
 		case q.config.MaxRecordAge > 0 && q.config.Now().Sub(record.AnchoredAt.Time) > q.config.MaxRecordAge:
@@ -179,7 +199,7 @@ func (q *Requester) checkStamp(ctx context.Context, key identity.PublicKey, p Pr
 		case err != nil:
 			return "", lookupFailed("issuer", "stamp", err)
 		case stamp.Token != token.text:
-			return "", failed("the stamp is not signed by an issuer that the requester trusts", problem.NotFound)
+			return "", failed("the stamp is not signed by an issuer that the requester trusts", nil).at(ofAnother)
 		case why != "":
 			return "", failed(why, nil)
 		}

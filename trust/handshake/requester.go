@@ -125,9 +125,6 @@ func (q *Requester) VerifyAnswer(ctx context.Context, r Request, presentation []
 // verify takes only an answer to a request for at least a tier.
 func (q *Requester) verify(ctx context.Context, raw []byte, least Tier, requestOf func(id string) (Request, bool)) Result {
 	result := Result{Proceed: true, Tier: least, Exchange: Verdict{Status: NotChecked}}
-	if !least.valid() {
-		result.Tier = T1
-	}
 	p, err := parse[Presentation](raw, "ProofPresentation")
 	if err != nil {
 		result.Core = failed(err.Error(), nil)
@@ -136,6 +133,9 @@ func (q *Requester) verify(ctx context.Context, raw []byte, least Tier, requestO
 	} else {
 		result.Presentation, result.Request, result.Tier = &p, &r, max(result.Tier, r.Minimum)
 		q.judge(ctx, &result, r, p)
+	}
+	if !result.Tier.valid() { // the ledger would not record it
+		result.Tier = T1
 	}
 	if result.Core.Status != Passed {
 		result.refuse(result.Core)

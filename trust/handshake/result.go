@@ -40,7 +40,8 @@ type Verdict struct {
 	Status Status `json:"status"`
 	Reason string `json:"reason,omitzero"`
 
-	cause error
+	cause    error
+	distance int
 }
 
 // A Status says how a part of the check has gone.

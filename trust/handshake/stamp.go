@@ -149,11 +149,19 @@ func (c *StampClient) Get(ctx context.Context, id string) (Stamp, error) {
 func (c *StampClient) Issue(ctx context.Context, r StampRequest) (Stamp, error) {
 	r.RequestID = cmp.Or(r.RequestID, client.NewID())
 	body, err := c.PostJSON(ctx, c.Path("api/v1/stamps", nil), r)
-	return c.stamp(ctx, "", body, err)
+	stamp, err := c.stamp(ctx, "", body, err)
+	if err == nil && stamp.Agent != r.Agent {
+		return Stamp{}, book.Falsef("asked to stamp %s, the issuer gave %s, which is another agent's", r.Agent, stamp.ID)
+	}
+	return stamp, err
 }
 
 // Revoke revokes a stamp, which takes an admin token.
 func (c *StampClient) Revoke(ctx context.Context, id, reason string) (Stamp, error) {
 	body, err := c.PostJSON(ctx, c.Path("api/v1/stamps/"+url.PathEscape(id)+"/revoke", nil), anchor.Revocation{Reason: reason})
-	return c.stamp(ctx, id, body, err)
+	stamp, err := c.stamp(ctx, id, body, err)
+	if err == nil && stamp.Status != book.Revoked {
+		err = book.Falsef("the issuer has not revoked %s", id)
+	}
+	return stamp, err
 }

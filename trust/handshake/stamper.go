@@ -48,7 +48,8 @@ func (s *Stamper) Issue(r StampRequest) (id string, created bool, _ error) {
 	if err != nil {
 		return "", false, err
 	}
-	return s.book.Issue(key+" "+cmp.Or(r.RequestID, client.NewID()), r.Agent, key, func(_ string, now time.Time) (any, error) {
+	// The cause has the key only as it was given, since the agent's may change before a retry.
+	return s.book.Issue(r.Agent+" "+r.Key+" "+cmp.Or(r.RequestID, client.NewID()), r.Agent, key, func(_ string, now time.Time) (any, error) {
 		return stampBody{Criteria: r.Criteria, IssuedAt: api.Time{Time: now}, ExpiresAt: api.Time{Time: now.Add(lifetime)}}, nil
 	})
 }
