@@ -173,3 +173,21 @@ type Key struct {
 	RevokedBy   string `json:"revoked_by,omitzero"`
 	StolenSince Time   `json:"stolen_since,omitzero"`
 }
+
+// Witnesses is the answer to GET /v1/witnesses. It is the ledger's word.
+type Witnesses struct {
+	// Quorum says that the policy has one, and Size is that of the newest tree to have had it.
+	Quorum bool      `json:"quorum"`
+	Size   uint64    `json:"witnessed_size"`
+	Items  []Witness `json:"items"`
+}
+
+// A Witness is how one of the ledger's witnesses is doing.
+type Witness struct {
+	Name string `json:"name"`
+	// Size and Time are those of its last cosignature since the ledger started.
+	Size uint64 `json:"tree_size,omitzero"`
+	Time Time   `json:"time,omitzero"`
+	// Failing says that it did not cosign when it was last asked.
+	Failing bool `json:"failing"`
+}

@@ -68,6 +68,8 @@ type Query struct {
 	Under     *merkle.Checkpoint
 	// NoContent leaves out the content that the token could have.
 	NoContent bool
+	// Newest has a list of actions or of runs go from the last to the first.
+	Newest bool
 	// Depth is how far a lineage or an impact goes; 0 sets no limit.
 	Depth uint64
 	// Kind is the one kind of exception that a report is to list.
@@ -80,11 +82,11 @@ var (
 	PagesParams  = slices.Concat(ItemParams, []string{"limit"})
 	RunParams    = slices.Concat(PagesParams, []string{"cursor"})
 	WalkParams   = slices.Concat(RunParams, []string{"depth"})
-	ListParams   = slices.Concat(filterParams, RunParams)
+	ListParams   = slices.Concat(filterParams, RunParams, []string{"newest"})
 	FeedParams   = slices.Concat(filterParams, []string{"proofs", "witnessed", "content"})
 	NamesParams  = []string{"as_of", "limit", "cursor"}
-	RunsParams   = slices.Concat(NamesParams, []string{"from", "to"})
-	ReportParams = slices.Concat(RunsParams, []string{"run", "agent", "kind"})
+	RunsParams   = slices.Concat(NamesParams, []string{"from", "to", "newest"})
+	ReportParams = slices.Concat(NamesParams, []string{"from", "to", "run", "agent", "kind"})
 
 	filterParams = []string{
 		"agent", "type", "statement", "depends_on", "about", "chain", "run", "trace", "hash",
@@ -115,7 +117,7 @@ func ReadQuery(p *Params, names []string) Query {
 			Status: Choice(p, "status", dag.Statuses), Unreviewed: Choice(p, "unreviewed", []string{"true"}) != "",
 			AsOf: AsOf(p.Text("as_of")),
 		},
-		Cursor: p.Text("cursor"), Proofs: p.Flag("proofs"), Witnessed: p.Flag("witnessed"), Kind: Choice(p, "kind", ExceptionKinds),
+		Cursor: p.Text("cursor"), Proofs: p.Flag("proofs"), Witnessed: p.Flag("witnessed"), Newest: p.Flag("newest"), Kind: Choice(p, "kind", ExceptionKinds),
 		NoContent: p.Text("content") != "" && !p.Flag("content"),
 	}
 	for _, param := range q.textParams() {
@@ -141,7 +143,7 @@ func (q Query) Values() url.Values {
 		"type": string(q.Type), "statement": string(q.Statement), "status": string(q.Status), "kind": string(q.Kind),
 		"from": TimeText(q.From), "to": TimeText(q.To), "as_of": string(q.AsOf), "cursor": q.Cursor,
 		"unreviewed": FlagText(q.Unreviewed), "proofs": FlagText(q.Proofs), "witnessed": FlagText(q.Witnessed),
-		"limit": NumberText(uint64(q.Limit)), "depth": NumberText(q.Depth),
+		"newest": FlagText(q.Newest), "limit": NumberText(uint64(q.Limit)), "depth": NumberText(q.Depth),
 	}
 	for _, param := range q.textParams() {
 		params[param.name] = *param.value

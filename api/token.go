@@ -36,3 +36,15 @@ type Token struct {
 type Tokens struct {
 	Items []Token `json:"items"`
 }
+
+// A SignInLink is the answer to POST /v1/links. It opens the explorer, once.
+type SignInLink struct {
+	Link      string `json:"link"`
+	ExpiresAt Time   `json:"expires_at"`
+}
+
+// A Session is the answer to POST /v1/sessions. Its token has the scopes read and content.
+type Session struct {
+	Token     string `json:"token"`
+	ExpiresAt Time   `json:"expires_at"`
+}

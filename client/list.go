@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/schema"
@@ -20,7 +21,11 @@ func (c *Client) Page(ctx context.Context, q api.Query) (_ []*Record, next strin
 	}
 	records, err := r.verify(ctx, r.answer.Checkpoint, r.answer.Items...)
 	if err == nil {
-		err = (&listing{filter: q.Filter, gaps: true}).admit(records)
+		inOrder := slices.Clone(records)
+		if q.Newest {
+			slices.Reverse(inOrder)
+		}
+		err = (&listing{filter: q.Filter, gaps: true}).admit(inOrder)
 	}
 	if err != nil {
 		return nil, "", err

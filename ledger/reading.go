@@ -67,7 +67,7 @@ func (l *Ledger) begin(question string, q api.Query) (reading, error) {
 
 // ask calls use with the index as of the reading.
 func (r *reading) ask(use func(*query.Reader) error) error {
-	return r.index.Read(r.size, func(v *index.View) error { return use(query.NewReader(v, r.charter, r.time)) })
+	return r.index.Read(r.size, func(v *index.View) error { return use(query.NewReader(v, r.charter, r.time, r.Newest)) })
 }
 
 // cursor ends in a check of the ledger and the question, since with another of
@@ -77,7 +77,7 @@ func (r *reading) cursor(next uint64) string {
 	for _, number := range [...]uint64{next, r.size, uint64(r.time.UnixMilli())} {
 		raw = binary.BigEndian.AppendUint64(raw, number)
 	}
-	asked := api.Query{Filter: r.Filter, Depth: r.Depth, Kind: r.Kind}.Values().Encode()
+	asked := api.Query{Filter: r.Filter, Depth: r.Depth, Kind: r.Kind, Newest: r.Newest}.Values().Encode()
 	check := sha256.Sum256(append([]byte(r.charter.LogKey+"\n"+r.question+"\n"+asked+"\n"), raw...))
 	return base64.RawURLEncoding.EncodeToString(append(raw, check[:6]...))
 }

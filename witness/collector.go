@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 )
@@ -64,10 +65,11 @@ type Collector struct {
 	heldChanged signal
 	round       *round
 	resting     map[*Remote]bool
+	last        map[*Remote]api.Witness
 	// waiting counts the callers of Await, and wanted is the largest size that any asked for.
 	waiting int
 	wanted  uint64
-	// changed tells the goroutines that any of the four above has changed.
+	// changed tells the goroutines that any of the five above has changed.
 	changed signal
 }
 
@@ -91,7 +93,7 @@ func Collect(log Log, policy *merkle.Policy, store Store, logger *slog.Logger, t
 	c := &Collector{
 		log: log, policy: policy, store: store, logger: logger, remotes: remotes,
 		timing:  Timing{Refresh: cmp.Or(timing.Refresh, 30*time.Second), Patience: cmp.Or(timing.Patience, 10*time.Second)},
-		resting: map[*Remote]bool{}, heldChanged: make(signal), changed: make(signal),
+		resting: map[*Remote]bool{}, last: map[*Remote]api.Witness{}, heldChanged: make(signal), changed: make(signal),
 	}
 	if err := c.resume(); err != nil {
 		return nil, err
@@ -173,6 +175,19 @@ func (c *Collector) Newest() merkle.Checkpoint {
 		return c.held
 	}
 	return newest
+}
+
+// Status says how the witnesses are doing.
+func (c *Collector) Status() api.Witnesses {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	status := api.Witnesses{Quorum: c.policy.HasQuorum(), Size: c.held.Size}
+	for _, remote := range c.remotes {
+		last := c.last[remote]
+		last.Name = remote.Name
+		status.Items = append(status.Items, last)
+	}
+	return status
 }
 
 // Await returns the newest checkpoint with a quorum, as soon as that has at least size

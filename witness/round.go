@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/merkle"
 )
 
@@ -118,8 +119,12 @@ func (c *Collector) settle(r *round, remote *Remote, cosignature merkle.Cosignat
 	defer c.mu.Unlock()
 	defer c.changed.raise()
 	if c.resting[remote] = err != nil; err != nil {
+		last := c.last[remote]
+		last.Failing = !errors.Is(err, errOvertaken)
+		c.last[remote] = last
 		return
 	}
+	c.last[remote] = api.Witness{Size: r.checkpoint.Size, Time: api.Time{Time: cosignature.Time}}
 	r.checkpoint, r.signed[remote] = r.checkpoint.With(cosignature), true
 	if r.checkpoint.Size >= c.held.Size && c.policy.CheckQuorum(r.checkpoint) == nil {
 		if r.checkpoint.Size == c.held.Size {

@@ -19,10 +19,12 @@ import (
 	"github.com/pocc-ledger/pocc/problem"
 )
 
-type demoCmd struct{}
+type demoCmd struct {
+	Serve bool `help:"Instead of the story, serve made-up runs and open them in a browser."`
+}
 
 func (*demoCmd) Help() string {
-	return "It runs a real ledger in a temporary folder, on a free loopback port, and removes it afterwards.\n\n" + example("poccd demo")
+	return "It runs a real ledger in a temporary folder, on a free loopback port, and removes it afterwards.\n\n" + "Examples:\n\n    poccd demo\n    poccd demo --serve"
 }
 
 // A demo tells its story as it happens. Every step is real, and one that does not
@@ -32,13 +34,14 @@ type demo struct {
 	out    *console
 	policy *merkle.Policy
 	ledger *client.Client
-	url    string
+	server *httpapi.Server
+	config client.Config
 	// What the later parts need of the earlier.
 	story  story
 	export audit.Folder
 }
 
-func (*demoCmd) Run(ctx context.Context, out *console) error {
+func (c *demoCmd) Run(ctx context.Context, out *console) error {
 	if out.json {
 		return errors.New("the demo is a story for people, and has no --json form")
 	}
@@ -49,6 +52,9 @@ func (*demoCmd) Run(ctx context.Context, out *console) error {
 	defer os.RemoveAll(dir)
 	d := &demo{ctx: ctx, out: out, export: audit.Folder(filepath.Join(dir, "export"))}
 	data := filepath.Join(dir, "data")
+	if c.Serve {
+		return d.serveSample(dir, data)
+	}
 	if err := d.withLedger(data, d.welcome, d.collaborate, d.breakRule, d.investigate, d.copyLog); err != nil {
 		return err
 	}
@@ -59,7 +65,8 @@ func (*demoCmd) Run(ctx context.Context, out *console) error {
 		return err
 	}
 	out.text(`
-The demo's ledger is gone now. To start one to keep, from this project's folder:
+The demo's ledger is gone now. To see one in a browser, run this with --serve.
+To start one to keep, from this project's folder:
 
     go install ./cmd/poccd
     poccd serve --data ` + defaultData + `
@@ -80,22 +87,23 @@ func (d *demo) withLedger(dir string, steps ...func() error) (err error) {
 		return err
 	}
 	defer listener.Close()
-	server, err := httpapi.Open(dir, httpapi.Options{Ledger: ledger.Options{Origin: "demo.pocc.local"}})
+	url := "http://" + listener.Addr().String()
+	server, err := httpapi.Open(dir, httpapi.Options{Ledger: ledger.Options{Origin: "demo.pocc.local"}, URL: url})
 	if err != nil {
 		return err
 	}
 	defer d.inBackground(&err, func(ctx context.Context) error { return server.Serve(ctx, listener, nil) })()
 
 	flags := remote{Policy: filepath.Join(dir, ledger.PolicyFile)}
-	flags.URL, flags.TokenFile = "http://"+listener.Addr().String(), filepath.Join(dir, auth.AdminFile)
-	if d.policy, err = merkle.ReadPolicy(flags.Policy); err != nil {
+	flags.URL, flags.TokenFile = url, filepath.Join(dir, auth.AdminFile)
+	if d.config, err = flags.verifying(); err != nil {
 		return err
 	}
-	if d.ledger, err = flags.dial(d.ctx); err != nil {
+	if d.ledger, err = client.Dial(d.ctx, d.config); err != nil {
 		return err
 	}
 	defer d.ledger.Close()
-	d.url = flags.URL
+	d.server, d.policy = server, d.config.Policy
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
@@ -117,7 +125,7 @@ func (d *demo) inBackground(failure *error, serve func(context.Context) error) (
 }
 
 func (d *demo) welcome() error {
-	d.out.linef("A new ledger, %s, is listening at %s.", d.ledger.Origin(), d.url)
+	d.out.linef("A new ledger, %s, is listening at %s.", d.ledger.Origin(), d.config.URL)
 	return nil
 }
 

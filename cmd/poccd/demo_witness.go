@@ -29,8 +29,25 @@ type witnessing struct {
 }
 
 // distrust gives the stopped ledger in data a witness, and then forks it.
-func (d *demo) distrust(dir, data string) (err error) {
+func (d *demo) distrust(dir, data string) error {
 	d.heading("6. The operator could still rewrite the whole log. So an outsider runs a witness.")
+	copied := filepath.Join(dir, "copy")
+	if err := os.CopyFS(copied, os.DirFS(data)); err != nil {
+		return err
+	}
+	return d.withWitness(dir, data, func(w *witnessing) error {
+		if err := d.withLedger(data, w.confess, w.fetchBundle); err != nil {
+			return err
+		}
+		if err := w.verifyBundle(); err != nil {
+			return err
+		}
+		return d.withLedger(copied, w.fork)
+	})
+}
+
+// withWitness runs a witness, and puts it in the policy of the stopped ledger in data.
+func (d *demo) withWitness(dir, data string, use func(*witnessing) error) (err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -48,24 +65,14 @@ func (d *demo) distrust(dir, data string) (err error) {
 		return httpapi.Run(ctx, w.witness.Handler(), listener, nil, quiet, folder.Close)
 	})()
 
-	copied, path := filepath.Join(dir, "copy"), filepath.Join(data, ledger.PolicyFile)
-	if err := os.CopyFS(copied, os.DirFS(data)); err != nil {
-		return err
-	}
 	policy, err := merkle.AddWitness(merkle.PolicyFile(d.ledger.Checkpoint().LogKey), "outsider", folder.Cosigner.Key, "http://"+listener.Addr().String(), "")
 	if err == nil {
-		err = os.WriteFile(path, policy, 0o644)
-	}
-	if err == nil {
-		err = d.withLedger(data, w.confess, w.fetchBundle)
-	}
-	if err == nil {
-		err = w.verifyBundle()
+		err = os.WriteFile(filepath.Join(data, ledger.PolicyFile), policy, 0o644)
 	}
 	if err != nil {
 		return err
 	}
-	return d.withLedger(copied, w.fork)
+	return use(w)
 }
 
 func (w *witnessing) assert(text string) (*client.Record, error) {

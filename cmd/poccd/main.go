@@ -34,6 +34,7 @@ type commands struct {
 	Append appendCmd `cmd:"" group:"Record" help:"Record actions that are signed already."`
 	MCP    mcpCmd    `cmd:"" name:"mcp" group:"Record" help:"Serve the ledger to a model over MCP, or record the tool calls of any MCP server."`
 
+	Explore exploreCmd `cmd:"" group:"Read" help:"Print a link that opens the ledger in a browser."`
 	Get     getCmd     `cmd:"" group:"Read" help:"Show an action and its state."`
 	List    listCmd    `cmd:"" group:"Read" help:"List actions, in log order."`
 	Tail    tailCmd    `cmd:"" group:"Read" help:"Show actions as they are logged."`

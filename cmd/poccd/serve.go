@@ -74,6 +74,10 @@ func (c *serveCmd) Run(ctx context.Context, out *console) error {
 		out.notef("Created a ledger in %s. Back that folder up: its keys cannot be replaced. To use it:", c.Data)
 		out.notef("  export POCC_URL=%s POCC_TOKEN=\"$(cat %s)\" POCC_POLICY=%s", socket.url, c.shellPath(auth.AdminFile), c.shellPath(ledger.PolicyFile))
 	}
+	if !out.json {
+		out.notef("Explore it with this link, which works once, within the hour:")
+		out.notef("  %s", server.SignInLink().Link)
+	}
 	checkpoint := server.Ledger.Checkpoint()
 	logger.Info("serving", "url", socket.url, "origin", checkpoint.Origin, "entries", checkpoint.Size)
 	if err := server.Serve(ctx, socket, socket.tls); err != nil {

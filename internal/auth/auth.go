@@ -42,8 +42,9 @@ const (
 
 // A Store is the tokens of one data folder. It is safe for concurrent use.
 type Store struct {
-	dataDir string
-	known   sync.Map // by file name; a token's file never changes
+	dataDir  string
+	known    sync.Map // by file name; a token's file never changes
+	sessions sessions
 }
 
 // NewStore returns the store in a ledger's data folder.
@@ -106,6 +107,9 @@ func check(grant api.Grant) error {
 // Authenticate returns the token that has the given secret.
 func (s *Store) Authenticate(secret string) (*api.Token, error) {
 	name := fileName(secret)
+	if token := s.session(name); token != nil {
+		return token, nil
+	}
 	if _, err := os.Stat(s.path(name)); err == nil {
 		if token, ok := s.known.Load(name); ok {
 			return token.(*api.Token), nil

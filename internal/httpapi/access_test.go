@@ -69,6 +69,14 @@ var contract = map[string]struct {
 	"GET /api/agent-card":                   {anyone, "/api/agent-card?agent_id=coder", 404},
 	"GET /.well-known/agent-community.json": {anyone, "/.well-known/agent-community.json", 200},
 
+	"GET /v1/witnesses":   {api.ScopeRead, "/v1/witnesses", 200},
+	"GET /":               {anyone, "/", 302},
+	"GET /explorer":       {anyone, "/explorer", 302},
+	"GET /explorer/**":    {anyone, "/explorer/main.js", 200},
+	"POST /v1/links":      {api.ScopeAdmin, "/v1/links", 201},
+	"POST /v1/sessions":   {anyone, "/v1/sessions", 400},
+	"DELETE /v1/sessions": {api.ScopeRead, "/v1/sessions", 200},
+
 	"GET /tile/entries/**":       {api.ScopeRead, "/tile/entries/000.p/1", 200},
 	"GET /tile/**":               {anyone, "/tile/0/000.p/1", 200},
 	"GET /checkpoint":            {anyone, "/checkpoint", 200},

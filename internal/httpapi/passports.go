@@ -17,9 +17,9 @@ import (
 
 func (s *Server) askPassport(c *call) error {
 	id, agent, listed := cmp.Or(c.params.Text("verify"), c.params.Text("check")), c.params.Shaped("score", "agent_id"), api.Choice(c.params, "revoked", []string{"1", "true"})
-	cursor, asked := c.params.Text("cursor"), 0
+	holder, cursor, asked := c.params.Shaped("agent_id", "agent_id"), c.params.Text("cursor"), 0
 	c.params.Flag("witnessed")
-	for _, name := range []string{"verify", "check", "score", "revoked"} {
+	for _, name := range []string{"verify", "check", "agent_id", "score", "revoked"} {
 		asked += min(len(c.params.Text(name)), 1)
 	}
 	if agent == "" {
@@ -27,11 +27,13 @@ func (s *Server) askPassport(c *call) error {
 	}
 	switch {
 	case asked != 1 || cursor != "" && listed == "":
-		return cmp.Or[error](c.params.Err(), problem.New(problem.BadRequest, "give one of verify=ID, check=ID, revoked=1 and score=AGENT"))
+		return cmp.Or[error](c.params.Err(), problem.New(problem.BadRequest, "give one of verify=ID, check=ID, agent_id=AGENT, revoked=1 and score=AGENT"))
 	case agent != "":
 		return answer(c, func() (passport.Score, error) { return s.Passports.Score(agent) })
 	case listed != "":
 		return answer(c, func() (passport.RevokedList, error) { return s.Passports.Revoked(cursor) })
+	case holder != "":
+		return proved(s, c, func(under merkle.Checkpoint) (passport.Verdict, error) { return s.Passports.Newest(under, holder) })
 	}
 	return s.sendPassport(c, http.StatusOK, id)
 }

@@ -83,7 +83,7 @@ func TestBadQuestions(t *testing.T) {
 func TestUnknownPathsAndMethods(t *testing.T) {
 	s := newSite(t, httpapi.Options{})
 	for _, path := range []string{
-		"/", "/v2/ledger", "/v1/ledger/", "/v1/actions/", "/v1/actions/absent", "/v1/actions/%ff", "/v1/actions/a/b", "/v1/actions/absent/proof",
+		"/v2/ledger", "/v1/ledger/", "/v1/actions/", "/v1/actions/absent", "/v1/actions/%ff", "/v1/actions/a/b", "/v1/actions/absent/proof",
 		"/v1/actions//proof", "/v1/schemas/absent.json", "/v1/schemas/.", "/tile/", "/tile/0/0", "/tile/64/000", "/tile/entries/",
 	} {
 		s.get(path).problem(404, "not_found")

@@ -61,6 +61,7 @@ type Server struct {
 	tokens     *auth.Store
 	logger     *slog.Logger
 	publicRead bool
+	url        string
 	routes     []route
 	// bodies bounds the bytes of the request bodies that are being worked on.
 	bodies   *semaphore.Weighted
@@ -78,7 +79,7 @@ func Open(dir string, options Options) (*Server, error) {
 	if options.Ledger.Logger == nil {
 		options.Ledger.Logger = slog.Default()
 	}
-	s := &Server{tokens: auth.NewStore(dir), logger: options.Ledger.Logger, publicRead: options.PublicRead, bodies: semaphore.NewWeighted(maxBodies)}
+	s := &Server{tokens: auth.NewStore(dir), logger: options.Ledger.Logger, publicRead: options.PublicRead, url: options.URL, bodies: semaphore.NewWeighted(maxBodies)}
 	options.Ledger.OnCreate = func() error {
 		s.Created = true
 		return s.tokens.CreateAdmin()

@@ -25,7 +25,7 @@ func newView() *view { return &view{Memory: dag.NewMemory(0)} }
 
 func (v *view) NextMarked(from uint64, _ dag.Marks) uint64 { return min(from, v.Size()) }
 
-func (v *view) reader() *query.Reader { return query.NewReader(v, charter, noon) }
+func (v *view) reader() *query.Reader { return query.NewReader(v, charter, noon, false) }
 
 // pad adds entries that are of no interest, without the cost of signing them.
 func (v *view) pad(count int) {

@@ -12,7 +12,7 @@ func (r *Reader) Runs(f api.Filter, from uint64, limit int) (runs []api.Run, nex
 	runs = []api.Run{}
 	s := r.period(f, from).within(dag.RunStarts)
 	for ; s.advance(scanBudget) && len(runs) < limit; s.next++ {
-		runs = append(runs, r.summarize(r.Node(s.next).Run))
+		runs = append(runs, r.summarize(r.Node(s.at()).Run))
 	}
 	return runs, s.resume()
 }

@@ -33,12 +33,14 @@ type Reader struct {
 	View
 	charter dag.Charter
 	now     time.Time
-	spent   int
+	// backward has its searches go from the last entry to the first.
+	backward bool
+	spent    int
 }
 
 // NewReader returns a Reader of v at the time now.
-func NewReader(v View, charter dag.Charter, now time.Time) *Reader {
-	return &Reader{View: v, charter: charter, now: now}
+func NewReader(v View, charter dag.Charter, now time.Time, backward bool) *Reader {
+	return &Reader{View: v, charter: charter, now: now, backward: backward}
 }
 
 // Node implements [dag.History], and counts its cost.
@@ -71,7 +73,7 @@ func (r *Reader) List(f api.Filter, from uint64, limit int) (items []api.Item, n
 	s := r.search(f, from)
 	for r.spent = 0; s.advance(listBudget); s.next++ {
 		before := r.spent
-		item := r.Item(r.Node(s.next))
+		item := r.Item(r.Node(s.at()))
 		if !admits(f, item.State) {
 			continue
 		}
@@ -89,11 +91,12 @@ func admits(f api.Filter, s dag.State) bool {
 		(!f.Unreviewed || s.Status == dag.Fulfilled && s.ReviewedBy == "")
 }
 
-// A seeker returns its first entry at or after from, or else the size.
+// A seeker returns its first place at or after from, or else the size.
 type seeker func(from uint64) uint64
 
 // A search walks the entries on which all its seekers agree, by letting each skip
-// the others ahead.
+// the others ahead. It counts in places: indexes, or going backward the distance from the
+// last entry.
 type search struct {
 	reader    *Reader
 	seekers   []seeker
@@ -102,25 +105,56 @@ type search struct {
 
 // period returns a search of all that was received within the filter's times.
 func (r *Reader) period(f api.Filter, from uint64) *search {
-	s := &search{reader: r, next: from, end: r.Size()}
+	start, end := uint64(0), r.Size()
 	if !f.From.IsZero() {
-		s.next = max(s.next, dag.SizeAt(r, f.From))
+		start = dag.SizeAt(r, f.From)
 	}
 	if !f.To.IsZero() {
-		s.end = dag.SizeAt(r, f.To)
+		end = dag.SizeAt(r, f.To)
 	}
-	return s
+	if r.backward {
+		start, end = r.Size()-end, r.Size()-start
+	}
+	return &search{reader: r, next: max(from, start), end: end}
+}
+
+// at returns the index of the entry at the place next.
+func (s *search) at() uint64 {
+	if s.reader.backward {
+		return s.reader.Size() - 1 - s.next
+	}
+	return s.next
+}
+
+// seekerOf returns a seeker of the entries under any of the topics.
+func (s *search) seekerOf(topics ...dag.Topic) seeker {
+	r := s.reader
+	if !r.backward {
+		return dag.NewCursor(r, topics...).Seek
+	}
+	return func(from uint64) uint64 {
+		place := r.Size()
+		for _, t := range topics {
+			if index, ok := r.Last(t, r.Size()-from); ok {
+				place = min(place, r.Size()-1-index)
+			}
+		}
+		return place
+	}
 }
 
 // within narrows the search to the entries under any of the topics.
 func (s *search) within(topics ...dag.Topic) *search {
-	s.seekers = append(s.seekers, dag.NewCursor(s.reader, topics...).Seek)
+	s.seekers = append(s.seekers, s.seekerOf(topics...))
 	return s
 }
 
-// marked narrows the search to the entries that may have one of the marks.
+// marked narrows the search to the entries that may have one of the marks. Marks are read
+// only forward, so going backward it takes the budget to pass over the others.
 func (s *search) marked(wanted dag.Marks) {
-	s.seekers = append(s.seekers, func(from uint64) uint64 { return s.reader.NextMarked(from, wanted) })
+	if !s.reader.backward {
+		s.seekers = append(s.seekers, func(from uint64) uint64 { return s.reader.NextMarked(from, wanted) })
+	}
 }
 
 func (r *Reader) search(f api.Filter, from uint64) *search {
@@ -184,12 +218,15 @@ func (s *search) chain(member dag.Node) {
 	if !member.IsAssertion() || member.Statement != "" {
 		s.end = 0
 	}
-	revisions := dag.NewCursor(s.reader, dag.RevisionsOf(member.Subject))
+	revisions, root := s.seekerOf(dag.RevisionsOf(member.Subject)), member.Subject
+	if s.reader.backward {
+		root = s.reader.Size() - 1 - root
+	}
 	s.seekers = append(s.seekers, func(from uint64) uint64 {
-		if from <= member.Subject {
-			return member.Subject
+		if from <= root {
+			return min(root, revisions(from))
 		}
-		return revisions.Seek(from)
+		return revisions(from)
 	})
 }
 

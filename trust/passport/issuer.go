@@ -195,6 +195,15 @@ func (i *Issuer) Get(under merkle.Checkpoint, id string) (Verdict, error) {
 	return v, err
 }
 
+// Newest is [Issuer.Get] for the last passport that an agent was given.
+func (i *Issuer) Newest(under merkle.Checkpoint, agent string) (Verdict, error) {
+	items, _, err := i.book.List(under, book.Query{Subjects: map[string]string{"agent_id": agent}, Window: book.Window{Limit: 1}})
+	if err != nil || len(items) == 0 {
+		return Verdict{}, cmp.Or[error](err, problem.New(problem.NotFound, "%s has never had a passport", agent))
+	}
+	return i.Get(under, items[0].Action.Statement.Serial)
+}
+
 // Revoked returns a page of the ids of revoked passports, the last to be revoked first.
 func (i *Issuer) Revoked(cursor string) (list RevokedList, _ error) {
 	err := book.Read(i.ledger, func(h dag.History) (err error) {

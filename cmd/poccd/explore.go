@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/pkg/browser"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/client"
+)
+
+type exploreCmd struct{ address }
+
+func (*exploreCmd) Help() string {
+	return "It takes an admin token. The link works once, within an hour, and lets a browser read actions and their content for a day. To give someone lasting access, create a token with the scopes read and content.\n\n" +
+		example("poccd explore")
+}
+
+func (c *exploreCmd) Run(ctx context.Context, out *console) error {
+	conn, err := c.connect(c.URL)
+	if err != nil {
+		return err
+	}
+	link, err := client.Decode[api.SignInLink](conn.Post(ctx, "v1/links", "application/json", nil))
+	if err != nil {
+		return advise(err)
+	}
+	return out.result(link, func() { out.linef("%s", link.Link) })
+}
+
+// openInBrowser tries to show a link of this program's own making to a person at a terminal.
+func openInBrowser(link string) {
+	if isTerminal(os.Stdout) {
+		browser.Stdout, browser.Stderr = io.Discard, io.Discard
+		go func() { _ = browser.OpenURL(link) }() // the link has been printed too
+	}
+}

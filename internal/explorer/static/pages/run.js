@@ -1,0 +1,86 @@
+// The runs, and one of them as a graph or a timeline.
+import { actionRow, agentLink, badge, knowLabels, runLink } from "../actions.js";
+import { pages, pathOf } from "../api.js";
+import { verifyAll } from "../checks.js";
+import { count, h, href, nodes, time } from "../dom.js";
+import { graph } from "../graph.js";
+import { bundleButton, card, chosen, filters, heading, later, paged, period, row, stat } from "../parts.js";
+import { exceptions } from "./report.js";
+
+/** The most actions of one run that the browser is asked to hold. */
+const mostActions = 20_000;
+
+/** Anyone may close a run, so there can be several outcomes. @param {Run} run */
+export function outcomeOf({ closings }) {
+  return closings.length ? [...new Set(closings.map((closing) => closing.outcome))].map((outcome) => badge(outcome)) : badge("unfinished");
+}
+
+/** @param {Visit} visit */
+export function runsPage({ params, signal }) {
+  return [
+    heading("", "Runs"), filters("runs", params, period),
+    card("Newest first", null, paged({
+      path: "v1/runs", params: { ...chosen(params, period), newest: true }, signal, none: "No run began in that time.",
+      columns: ["Run", "Outcome", "Still open", "Actions", "Agents", "Began"],
+      render: (/** @type {Run[]} */ runs) => runs.map((run) => row(
+        runLink(run.run_id), outcomeOf(run),
+        [run.open_challenges > 0 && badge(count(run.open_challenges, "challenge"), "bad"), run.open_tasks > 0 && badge(count(run.open_tasks, "task"), "info")],
+        run.actions.toLocaleString("en"), run.agents.length, time(run.first))),
+    })),
+  ];
+}
+
+/** @param {Visit} visit */
+export async function runPage({ id, params, signal }) {
+  /** @type {AsyncGenerator<Timeline>} */
+  const rest = pages(pathOf("runs", id), { limit: 1000, proofs: true }, signal);
+  /** @type {Item[]} */
+  const items = [];
+  /** @param {Timeline} page */
+  const take = (page) => (knowLabels(page.items), items.push(...page.items.map((item) => ({ ...item, checkpoint: page.checkpoint }))), page);
+  const { run, uncovered } = take((await rest.next()).value);
+  const loaded = (async () => {
+    for await (const page of rest) if (take(page) && items.length >= mostActions) break;
+  })();
+
+  /** @type {Record<string, () => Child>} */
+  const views = {
+    graph: () => later(loaded.then(() => graph(items, Number(params.get("at") ?? NaN), (at) => history.replaceState(null, "", href("run", id, { at }))))),
+    timeline: () => later(loaded.then(() => timeline(items, run.closings.length > 0))),
+    exceptions: () => exceptions({ run: id }, signal),
+  };
+  const view = Object.keys(views).find((name) => name === params.get("view")) ?? "graph";
+  const seconds = (Date.parse(run.last) - Date.parse(run.first)) / 1000;
+  return [
+    heading("Run", id, bundleButton("run", id, items.some((item) => item.content))),
+    h("div", "stats",
+      stat("Outcome", outcomeOf(run), run.closings[0] ? ["closed by ", agentLink(run.closings[0].agent_id), uncovered > 0 && ` · ${count(uncovered, "action")} outside it`] : "nobody has closed it"),
+      stat("Actions", run.actions.toLocaleString("en"), `by ${count(run.agents.length, "agent")}`),
+      stat("Still open", run.open_challenges + run.open_tasks || "Nothing", `${count(run.open_challenges, "challenge")}, ${count(run.open_tasks, "task")}`),
+      stat("Took", seconds < 120 ? `${seconds.toFixed(seconds < 10 ? 2 : 0)} s` : seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`, ["from ", time(run.first)])),
+    run.actions > mostActions && h("p", "verdict warn", `Only its first ${count(mostActions, "action")} are shown. `, h("a", { href: href("search", "", { run: id }) }, "Search them all")),
+    verifyAll(items, loaded, signal),
+    h("section", "card",
+      h("nav", { class: "tabs", "aria-label": "Views of the run" }, Object.keys(views).map((name) =>
+        h("a", { href: href("run", id, { view: name }), "aria-current": name === view && "page" }, name))),
+      views[view]?.()),
+  ];
+}
+
+/**
+ * Adds rows as the reader nears the end, so the page is as quick for thousands as for ten.
+ * @param {Item[]} items @param {boolean} closed
+ */
+function timeline(items, closed) {
+  const list = h("ol", "actions timeline");
+  const end = h("div", "foot");
+  const extend = () => {
+    const next = items.slice(list.childElementCount, list.childElementCount + 100);
+    list.append(nodes(next.map((item) => actionRow(item, { most: 500, run: false, extra: closed && !item.covered && badge("not covered by the closing") }))));
+    nearing.unobserve(end); // observing anew reports it again if it is still in view
+    if (list.childElementCount < items.length) nearing.observe(end);
+  };
+  const nearing = new IntersectionObserver((entries) => entries.some((entry) => entry.isIntersecting) && extend(), { rootMargin: "1500px" });
+  extend();
+  return [list, end];
+}

@@ -1,0 +1,62 @@
+// Getting in, and choosing the key that proofs are checked against.
+import { logKey, logKeySource, send, token } from "../api.js";
+import { trustedKey } from "../checks.js";
+import { h, href, show } from "../dom.js";
+import { card, failure, heading } from "../parts.js";
+
+/** Opens the link that the server has printed. @param {Visit} visit */
+export async function linkPage({ params, signal }) {
+  const body = JSON.stringify({ code: params.get("code") });
+  try {
+    token.set((await (await send("v1/sessions", {}, { method: "POST", body, signal })).json()).token);
+    // Only a link that the server has honoured may set the key, or anyone could send one.
+    logKey.set(params.get("key") ?? "");
+    logKeySource.set("from your sign-in link");
+  } catch (error) {
+    if (!token.get()) return signInPage(error instanceof Error ? error.message : "");
+  }
+  location.replace(href(""));
+  return null;
+}
+
+/** @param {string} refusal why the last try failed, if there was one */
+export function signInPage(refusal) {
+  const secret = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", autocomplete: "off", placeholder: "pocc_…" });
+  /** @param {SubmitEvent} event */
+  const enter = (event) => {
+    event.preventDefault();
+    token.set(secret.value.trim());
+    if (location.hash.startsWith(href("signin"))) location.replace(href(""));
+    else dispatchEvent(new Event("hashchange"));
+  };
+  return h("div", "narrow",
+    heading("", "Sign in"),
+    refusal && failure(refusal),
+    card("With a link", null, h("p", "prose", "Open the link that ", h("code", "", "poccd serve"), " has printed. It works once. For another, the operator runs ", h("code", "", "poccd explore"), ".")),
+    card("With a token", null, h("form", { class: "filters", onsubmit: enter },
+      h("label", "wide", h("span", "", "A token with the read scope, and content to see the text"), secret), h("div", "buttons", h("button", "primary", "Sign in")))),
+  );
+}
+
+export function keyPage() {
+  const policy = h("textarea", { rows: 4, required: true, spellcheck: "false", placeholder: "log ledger.example.com/prod+1a2b3c4d+AXk…" });
+  const status = h("div", { role: "status" });
+  /** @param {SubmitEvent} event */
+  const pin = (event) => {
+    event.preventDefault();
+    const [key] = policy.value.match(/(?<=^\s*(?:log\s+)?)[^\s+#]+\+[0-9a-f]{8}\+A[A-Za-z0-9+/]{43}(?=\s|$)/m) ?? [];
+    if (!key) return show(status, failure("that holds no log key; paste the ledger's trust.policy"));
+    logKey.set(key);
+    logKeySource.set("from the policy that you gave");
+    dispatchEvent(new Event("hashchange"));
+  };
+  return h("div", "narrow",
+    heading("", "The log key"),
+    card("Proofs are checked against", null, h("p", "prose", trustedKey().slice(0, -1))),
+    card("Use another", null,
+      h("form", { class: "filters", onsubmit: pin },
+        h("label", "wide", h("span", "", "The ledger's trust.policy, as you got it from its operator"), policy), h("div", "buttons", h("button", "primary", "Use this key"))),
+      status,
+      h("p", "prose muted", "These pages come from the ledger's own server. For a check that owes it nothing, download the evidence and run ", h("code", "", "poccd verify"), ".")),
+  );
+}
