@@ -2,7 +2,7 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 
 .PHONY: test lint bench
 
-test: testdata/peer/node_modules
+test: testdata/peer/node_modules testdata/mcp/node_modules
 	go test -race ./...
 	go test ./merkle # its million proofs are too slow under the race detector
 	cd bench && go test -race ./...
