@@ -67,7 +67,7 @@ func (c *verifyCmd) Run(out *console) error {
 func (c *verifyCmd) verifyProof(out *console, policy *merkle.Policy, file []byte) error {
 	record, err := client.VerifyProof(policy, file)
 	if err != nil && !strings.HasPrefix(textfile.Trim(file), "c2sp.org/") {
-		err = fmt.Errorf("%w; nor is it a zip, or a record or fork, which begins with {", err)
+		err = fmt.Errorf("%w; nor is it a zip, or a record or fork, or a receipt, which begin with {", err)
 	}
 	if err != nil {
 		return c.failed(err)

@@ -34,17 +34,27 @@ func (c *verifyCmd) verifyBundle(out *console, policy *merkle.Policy, zip []byte
 // kindOf tells the kinds of JSON document apart by a member that only one of them has.
 func kindOf(text string) string {
 	var members map[string]jsontext.Value
-	_ = json.Unmarshal([]byte(text), &members) // what cannot be read is refused as a fork file
-	for member, kind := range map[string]string{"proof_record_id": "record", "issuer_pubkey": "receipt", "passport_id": "passport"} {
-		if members[member] != nil {
-			return kind
-		}
+	_ = json.Unmarshal([]byte(text), &members) // verifyJSON says why it cannot be read
+	switch {
+	case members["karma_reward"] != nil || members["issuer_pubkey"] != nil:
+		return "receipt"
+	case members["proof_record_id"] != nil:
+		return "record"
+	case members["passport_id"] != nil:
+		return "passport"
+	case members["completed_receipts"] != nil:
+		return "card"
 	}
 	return ""
 }
 
 func (c *verifyCmd) verifyJSON(out *console, policy *merkle.Policy, file []byte, text string) error {
+	if err := json.Unmarshal([]byte(text), new(jsontext.Value)); err != nil {
+		return c.failed(fmt.Errorf("not one whole JSON document: %w", err))
+	}
 	switch kindOf(text) {
+	case "card":
+		return errors.New(`an agent card is no evidence itself; verify each of its completed_receipts, as "poccd board card" does`)
 	case "record":
 		return c.verifyRecord(out, policy, file)
 	case "passport":

@@ -55,6 +55,7 @@ func Verify(policy *merkle.Policy, document []byte) (Verified, error) {
 	if err != nil {
 		return Verified{}, err
 	}
+	v.Payment = proved.Payment // as it was signed, however the file is indented
 	return v, nil
 }
 
