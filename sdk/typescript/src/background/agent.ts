@@ -1,0 +1,78 @@
+import type { SignedAction } from "../action.js";
+import { type AgentOptions, BaseAgent, type Outcome, type Setting, type TaskOptions } from "../agent.js";
+import { type Draft, newId } from "../draft.js";
+import type { Key } from "../key.js";
+import { Run } from "../run.js";
+
+/** What a function returns, with any thenable as a plain promise. */
+type Settled<T> = T extends PromiseLike<infer V> ? Promise<V> : T;
+
+const isThenable = (value: unknown): value is PromiseLike<unknown> => typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+
+/** An agent whose calls each return as soon as the signed action is in the spool. */
+export class BackgroundAgent extends BaseAgent<SignedAction> {
+  readonly #origin: string;
+  readonly #spool: (line: string) => void;
+
+  constructor(setting: Setting, key: Key, options: AgentOptions, origin: string, spool: (line: string) => void) {
+    super(setting, key, options);
+    this.#origin = origin;
+    this.#spool = spool;
+  }
+
+  /**
+   * Wraps a function, so that each call is a COMMIT and then a FULFILL, or a failed task if it throws.
+   * A synchronous function stays so.
+   */
+  task<This, Args extends unknown[], T>(fn: (this: This, ...args: Args) => T, options: TaskOptions = {}): (this: This, ...args: Args) => Settled<T> {
+    const start = this.starter(fn, options);
+    const call = (self: This, args: Args): Settled<T> => {
+      const task = start(args);
+      return this.#around(() => this.within({ task }, () => fn.apply(self, args)), (outcome) => this.finish(task, outcome, options));
+    };
+    const wrapped = function (this: This, ...args: Args): Settled<T> {
+      return call(this, args);
+    };
+    return Object.defineProperty(wrapped, "name", { value: fn.name });
+  }
+
+  /** Calls a function within a run, which holds what any agent of this ledger records meanwhile, and then closes it. */
+  run<T>(fn: (runId: string) => T): Settled<T>;
+  run<T>(id: string | undefined, fn: (runId: string) => T): Settled<T>;
+  run<T>(first: string | undefined | ((runId: string) => T), second?: (runId: string) => T): Settled<T> {
+    const [id = newId(), fn] = typeof first === "function" ? [undefined, first] : [first, second!];
+    const run = new Run(id);
+    const close = (outcome: Outcome): void => {
+      while (!this.closing(run, outcome).closed);
+    };
+    return this.within({ run }, () => this.#around(() => fn(id), close));
+  }
+
+  protected readonly canAskLedger = false;
+
+  protected record(draft: Draft): SignedAction {
+    const signed = draft.sign(this.key, this.#origin, this.setting.now(), true);
+    this.#spool(signed.submission);
+    this.runOf(draft)?.add(signed);
+    return signed;
+  }
+
+  #around<T>(fn: () => T, after: (outcome: Outcome) => unknown): Settled<T> {
+    const end = (failed: boolean, value: unknown): unknown => {
+      try {
+        after({ failed, value });
+      } catch (error) {
+        this.report(error);
+      }
+      if (failed) throw value;
+      return value;
+    };
+    let result;
+    try {
+      result = fn();
+    } catch (error) {
+      return end(true, error) as never;
+    }
+    return (isThenable(result) ? Promise.resolve(result).then((value) => end(false, value), (error: unknown) => end(true, error)) : end(false, result)) as Settled<T>;
+  }
+}

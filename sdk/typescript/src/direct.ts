@@ -1,0 +1,91 @@
+import { instantOf } from "./action.js";
+import { type AgentOptions, BaseAgent, type Outcome, type Setting, type TaskOptions } from "./agent.js";
+import { append } from "./append.js";
+import { type Draft, newId } from "./draft.js";
+import { RefusedError } from "./errors.js";
+import type { Key } from "./key.js";
+import type { LoggedAction } from "./logged.js";
+import { Run } from "./run.js";
+import type { Tracker } from "./tracker.js";
+
+/** An agent whose calls each wait until the action is in the log, and its proof verified. */
+export class Agent extends BaseAgent<Promise<LoggedAction>> {
+  readonly #tracker: Tracker;
+  readonly #flushSpools: () => Promise<boolean>;
+
+  /** `flushSpools` delivers what the same ledger's background agents have spooled, and says whether it has any such. */
+  constructor(setting: Setting, key: Key, options: AgentOptions, tracker: Tracker, flushSpools: () => Promise<boolean>) {
+    super(setting, key, options);
+    this.#tracker = tracker;
+    this.#flushSpools = flushSpools;
+  }
+
+  /**
+   * Wraps a function, so that each call is a COMMIT and then a FULFILL, or a failed task if it throws.
+   * The function is not called unless its COMMIT is in the log.
+   */
+  task<This, Args extends unknown[], T>(fn: (this: This, ...args: Args) => T, options: TaskOptions = {}): (this: This, ...args: Args) => Promise<Awaited<T>> {
+    const start = this.starter(fn, options);
+    const call = async (self: This, args: Args): Promise<Awaited<T>> => {
+      const task = await start(args);
+      return this.#around(() => this.within({ task }, () => fn.apply(self, args)), (outcome) => this.finish(task, outcome, options));
+    };
+    const wrapped = function (this: This, ...args: Args): Promise<Awaited<T>> {
+      return call(this, args);
+    };
+    return Object.defineProperty(wrapped, "name", { value: fn.name });
+  }
+
+  /** Calls a function within a run, which holds what any agent of this ledger records meanwhile, and then closes it. */
+  run<T>(fn: (runId: string) => T): Promise<Awaited<T>>;
+  run<T>(id: string | undefined, fn: (runId: string) => T): Promise<Awaited<T>>;
+  run<T>(first: string | undefined | ((runId: string) => T), second?: (runId: string) => T): Promise<Awaited<T>> {
+    const [id = newId(), fn] = typeof first === "function" ? [undefined, first] : [first, second!];
+    const run = new Run(id);
+    const close = async (outcome: Outcome): Promise<void> => {
+      while (run.pending.size > 0) await Promise.allSettled(run.pending);
+      for (let closed = false, recorded; !closed; await Promise.all(recorded)) ({ closed, recorded } = this.closing(run, outcome));
+    };
+    return this.within({ run }, () => this.#around(() => fn(id), close));
+  }
+
+  protected readonly canAskLedger = true;
+
+  protected record(draft: Draft): Promise<LoggedAction> {
+    const run = this.runOf(draft);
+    const logged = this.#send(draft).then((record) => (run?.add(record), record));
+    if (!run) return logged;
+    run.pending.add(logged);
+    // The caller gets a promise of its own, so that a refusal that nobody awaits is still an unhandled rejection.
+    return logged.finally(() => run.pending.delete(logged));
+  }
+
+  async #send(draft: Draft): Promise<LoggedAction> {
+    const origin = await this.#tracker.connect();
+    // A refusal can teach each of these once. It left nothing behind, so signing another action is safe.
+    for (let redated = false, flushed = false; ; ) {
+      try {
+        return (await append(this.#tracker, [draft.sign(this.key, origin, this.setting.now())]))[0]!;
+      } catch (error) {
+        if (!(error instanceof RefusedError)) throw error;
+        const notBefore = instantOf(error.problem.not_before ?? "");
+        if (error.code === "timestamp_order" && notBefore && !redated) [draft.notBefore, redated] = [notBefore, true];
+        else if (error.code === "invalid_transition" && draft.action.action_type === "CHALLENGE") draft.dispute();
+        else if (error.code === "unknown_reference" && !flushed && (await this.#flushSpools())) flushed = true;
+        else throw error;
+      }
+    }
+  }
+
+  async #around<T>(fn: () => T, after: (outcome: Outcome) => Promise<unknown>): Promise<Awaited<T>> {
+    let outcome: Outcome;
+    try {
+      outcome = { failed: false, value: await fn() };
+    } catch (error) {
+      outcome = { failed: true, value: error };
+    }
+    await after(outcome).catch((error: unknown) => this.report(error));
+    if (outcome.failed) throw outcome.value;
+    return outcome.value as Awaited<T>;
+  }
+}

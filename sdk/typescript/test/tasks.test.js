@@ -1,0 +1,120 @@
+import assert from "node:assert/strict";
+import { after, describe, test } from "node:test";
+import { setImmediate as turn } from "node:timers/promises";
+import { context, INVALID_SPAN_CONTEXT, trace } from "@opentelemetry/api";
+import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
+import { BasicTracerProvider } from "@opentelemetry/sdk-trace-base";
+import { Key, newId, UnconfirmedError } from "@pocc-ledger/sdk";
+import { proxy } from "./support/proxy.js";
+import { collect, tempDir, World } from "./support/world.js";
+
+context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
+const world = await World.start();
+const ledger = world.ledger();
+const background = ledger.background(tempDir());
+after(() => background.close().then(() => world.finish()));
+
+async function logged(run) {
+  assert.equal(await background.flush(), true);
+  return collect(ledger.list({ run }));
+}
+
+const kinds = (records) => records.map(({ action }) => (action.statement ? `${action.statement.type} ${action.statement.outcome}` : action.action_type));
+
+for (const [mode, source] of [["waiting", ledger], ["in the background", background]]) {
+  describe(mode, () => {
+    const [agent, helper] = [source.agent(Key.generate()), source.agent(Key.generate())];
+
+    test("a task is a COMMIT and a FULFILL, with credentials masked", async () => {
+      const runId = newId();
+      const tool = { kind: "tool", name: "login" };
+      const result = { session_token: "t0", user: "u" };
+      const service = { result, login: agent.task(async function login(user, password = "", { headers }) { return user && password && headers && this.result; }, { runId, source: tool }) };
+      assert.equal(await service.login("u", "hunter2", { headers: new Headers({ Authorization: "Basic eDp5" }) }), result);
+      const [commit, fulfill] = await logged(runId);
+      assert.deepEqual(JSON.parse(commit.text()), { function: "login", arguments: { user: "u", password: "[masked]", 2: { headers: { authorization: "[masked]" } } } });
+      assert.deepEqual([fulfill.text(), fulfill.action.source, commit.action.source], ['{"session_token":"[masked]","user":"u"}', tool, undefined]);
+      assert.deepEqual([commit.state.status, fulfill.action.pins], ["fulfilled", { [commit.id]: commit.pin }]);
+    });
+
+    test("a function that throws or is cancelled is a failed task, and its caller gets its error", async () => {
+      const runId = newId();
+      const error = new TypeError("cannot reach postgres://app:s3cret@db.example.com");
+      await assert.rejects(async () => agent.task(() => { throw error; }, { runId })(), (thrown) => thrown === error);
+      await assert.rejects(agent.task((signal) => turn(0, { signal }), { runId })(AbortSignal.abort()), { name: "AbortError" });
+      const records = await logged(runId);
+      assert.deepEqual(kinds(records), ["COMMIT", "task.close failed", "COMMIT", "task.close failed"]);
+      assert.equal(records[1].text(), '{"error":"TypeError","message":"cannot reach postgres://app:[masked]@db.example.com"}');
+    });
+
+    test("the mask can be replaced, and explicit calls are not masked", async () => {
+      const runId = newId();
+      await source.agent(Key.generate(), { mask: () => "hidden" }).task(Math.abs, { runId, name: "abs" })(-1);
+      await agent.assert({ password: "said" }, { runId });
+      assert.deepEqual((await logged(runId)).map((record) => record.text()), ['{"function":"abs","arguments":"hidden"}', "hidden", '{"password":"said"}']);
+    });
+
+    test("a run holds every agent's actions, nests tasks, and closes on its last actions", async () => {
+      const inner = helper.task(async () => (await turn(), helper.reason("inside")));
+      const run = await agent.run(async (id) => (await agent.task(() => inner())(), id));
+      const [outer, nested, reason, nestedDone, outerDone, close] = await logged(run);
+      assert.deepEqual([nested.action.dependencies, reason.action.dependencies], [[outer.id], undefined]);
+      assert.deepEqual([kinds([close]), close.action.dependencies], [["run.close succeeded"], [reason.id, nestedDone.id, outerDone.id]]);
+      assert.equal((await agent.assert("outside")).action.run_id, undefined);
+    });
+
+    test("runs at the same time keep apart, and one that throws closes as failed", async () => {
+      const [good, bad] = [newId(), newId()];
+      const ends = await Promise.allSettled([
+        agent.run(good, async () => (await turn(), void agent.assert("not awaited"))),
+        agent.run(bad, async () => { await agent.reason("r"); throw new Error("token=abc"); }),
+      ]);
+      assert.deepEqual(ends.map(({ status }) => status), ["fulfilled", "rejected"]);
+      const [[claim, closed], failed] = [await logged(good), await logged(bad)];
+      assert.deepEqual(closed.action.dependencies, [claim.id]);
+      assert.deepEqual([kinds(failed), failed[1].text()], [["REASON", "run.close failed"], '{"error":"Error","message":"token=[masked]"}']);
+    });
+
+    test("a run with more last actions than one action can name is still covered", async () => {
+      const run = await agent.run(async (id) => {
+        const spooling = background.agent(Key.generate());
+        for (let i = 0; i < 400; i++) spooling.assert("x", { id: i < 300 ? undefined : newId().padEnd(256, "x") });
+        return id;
+      });
+      await background.flush();
+      const answer = await (await fetch(`${world.url}/v1/runs/${run}?limit=1`, { headers: { authorization: `Bearer ${world.token}` } })).json();
+      assert.deepEqual([answer.run.closings.length, answer.run.by_type.ASSERT, answer.uncovered], [1, 401, 0]);
+    });
+
+    test("the current OpenTelemetry span is picked up, if it is valid", async () => {
+      const [span, run] = await new BasicTracerProvider().getTracer("test").startActiveSpan("job", (span) => agent.run(async (id) => (await turn(), await agent.assert("x"), [span.spanContext(), id])));
+      assert.deepEqual((await logged(run)).map(({ action }) => [action.trace_id, action.span_id]), Array(2).fill([span.traceId, span.spanId]));
+      const invalid = trace.setSpanContext(context.active(), INVALID_SPAN_CONTEXT);
+      assert.equal((await context.with(invalid, () => agent.assert("x"))).action.trace_id, undefined);
+    });
+  });
+}
+
+test("in the background, a synchronous function stays so", () => {
+  const agent = background.agent(Key.generate());
+  assert.equal(agent.run(() => agent.task((a, b) => a + b)(1, 2)), 3);
+});
+
+test("a function is not called without its COMMIT, and keeps its result without its FULFILL", async (t) => {
+  let down = false, calls = 0;
+  const errors = [];
+  const url = await proxy(t, world, () => (down ? { status: 503 } : undefined));
+  const task = world.ledger({ url, retryForMs: 0, onError: (error) => errors.push(error) }).agent(Key.generate()).task(() => ((down = true), ++calls));
+  assert.equal(await task(), 1);
+  assert.equal(errors[0].actions[0].type, "FULFILL");
+  await assert.rejects(task(), UnconfirmedError);
+  assert.equal(calls, 1);
+});
+
+test("a mask that throws lets nothing through", async () => {
+  const errors = [];
+  const agent = world.ledger({ mask: () => assert.fail("broken"), onError: (error) => errors.push(error.message) }).agent(Key.generate());
+  await agent.task((text) => text, { runId: "mask" })("private");
+  assert.doesNotMatch((await logged("mask")).map((record) => record.text()).join(), /private/);
+  assert.deepEqual(errors, ["broken", "broken"]);
+});
