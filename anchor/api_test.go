@@ -239,7 +239,7 @@ func TestAMalformedBodySpoilsNoListing(t *testing.T) {
 	t.Parallel()
 	s := start(t, httpapi.Options{})
 	s.anchor(anchor.Submission{Bundle: s.fresh("ann")})
-	bodies := []object{{}, {"tree_size": "many", "vendor": 7}, {"submitted_at": "never"}, {"time": object{"timestamp": "!"}}, {"origin": s.origin(), "tree_size": -1}}
+	bodies := []object{{}, {"tree_size": "many", "vendor": 7}, {"submitted_at": "never"}, {"time": object{"timestamp": "!"}}, {"origin": s.origin(), "bundle_kind": "agent", "tree_size": -1}}
 	for i, body := range bodies {
 		serial := fmt.Sprintf("PR-2027-%05d", i+2)
 		s.state(schema.Statement{Type: schema.RecordIssue, Serial: serial, Agent: "ann", Key: s.keys["ann"].DID(), Body: body})

@@ -2,6 +2,7 @@ package anchor
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
-	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 	"github.com/pocc-ledger/pocc/witness"
@@ -43,45 +43,62 @@ type Attester struct {
 // Attest returns a record of an agent's recent actions. It is the newest one as it
 // stands, even if revoked, unless the agent has acted since, or others on its actions.
 func (a *Attester) Attest(ctx context.Context, agent string) (_ Record, created bool, _ error) {
-	newest, _ := a.Log.Watch()
-	if _, _, err := a.recent(newest, agent); err != nil { // before a stranger's name takes up room in busy
+	if _, err := a.recent(agent); err != nil { // before a stranger's name takes up room in busy
 		return Record{}, false, err
 	}
 	lock, _ := a.busy.LoadOrStore(agent, new(sync.Mutex))
 	lock.(*sync.Mutex).Lock()
 	defer lock.(*sync.Mutex).Unlock()
 
-	last, err := a.To.Newest(ctx, newest.Origin, agent)
+	own, _ := a.Log.Watch()
+	last, err := a.To.Newest(ctx, own.Origin, agent)
 	if err != nil {
 		return Record{}, false, err
 	}
-	newest, _ = a.Log.Watch()
-	subject, changed, err := a.recent(newest, agent)
-	if err != nil {
+	now, err := a.recent(agent)
+	switch {
+	case err != nil:
 		return Record{}, false, err
-	}
-	if last != nil && last.Kind == subject.Kind() && last.To.IsZero() && !last.From.After(subject.From.Time) && changed < last.TreeSize {
+	case now.revoked != nil && (last == nil || last.KeyRevoked): // or else the bundle tells the register, which then refuses it
+		return Record{}, false, now.revoked
+	case now.revoked == nil && last != nil && last.To.IsZero() && !last.From.After(now.subject.From.Time) && now.changed < last.TreeSize:
 		return *last, false, nil
 	}
-	under, err := a.Witnesses.Await(ctx, newest.Size)
+	under, err := a.Witnesses.Await(ctx, max(own.Size, now.changed+1))
 	if err != nil {
 		return Record{}, false, err
 	}
-	zip, err := a.Maker.Make(ctx, under, subject, false)
+	zip, err := a.Maker.Make(ctx, under, now.subject, false)
 	if err != nil {
 		return Record{}, false, err
 	}
 	return a.To.Anchor(ctx, Submission{Bundle: zip})
 }
 
-// recent returns the subject of an agent's attestation, and the last entry that bears on it.
-func (a *Attester) recent(under merkle.Checkpoint, agent string) (subject api.Subject, changed uint64, _ error) {
-	subject.Agent = agent
+// A past is what the log holds of an agent.
+type past struct {
+	// subject is that of its attestation, and changed the last entry that bears on that.
+	subject api.Subject
+	changed uint64
+	revoked *problem.Error
+}
+
+// standing returns why an agent has no key, and whether that is because it was revoked.
+func standing(h dag.History, agent string) (_ *problem.Error, revoked bool) {
+	_, refusal := dag.KeyOf(h, agent)
+	return refusal, refusal != nil && refusal.Code == problem.KeyRevoked && dag.IsRetired(h, dag.KeyAt(h, agent, h.Size()))
+}
+
+func (a *Attester) recent(agent string) (p past, _ error) {
+	p.subject.Agent = agent
+	under, _ := a.Log.Watch()
 	err := a.Maker.Ledger.Read(under.Size, func(h dag.History) error {
 		if agent == a.Maker.Authority.DID() { // each record would be a new action to attest
 			return problem.New(problem.BadRequest, "the authority keeps the register, and is not attested in it")
 		}
-		if _, refusal := dag.KeyOf(h, agent); refusal != nil {
+		if refusal, revoked := standing(h, agent); revoked {
+			p.revoked = refusal
+		} else if refusal != nil {
 			return refusal
 		}
 		start, more := h.Last(dag.ByAgent(agent), h.Size())
@@ -91,18 +108,18 @@ func (a *Attester) recent(under merkle.Checkpoint, agent string) (subject api.Su
 		for n := 1; more; n++ {
 			var earlier uint64
 			if earlier, more = h.Last(dag.ByAgent(agent), start); more && n == Recent {
-				subject.From.Time = h.Node(start).ReceivedAt
+				p.subject.From.Time = h.Node(start).ReceivedAt
 				break
 			}
 			start = earlier
 		}
-		selection, err := bundle.Select(h, under.Origin, subject)
+		selection, err := bundle.Select(h, under.Origin, p.subject)
 		if err == nil {
-			changed = slices.Max(selection.Claimed)
+			p.changed = slices.Max(selection.Claimed)
 		}
 		return err
 	})
-	return subject, changed, err
+	return p, err
 }
 
 // Run attests agents now and after each interval, until ctx ends.
@@ -121,7 +138,7 @@ func (a *Attester) Run(ctx context.Context, agents []string, every time.Duration
 			switch record, created, err := a.Attest(ctx, agent); {
 			case ctx.Err() != nil:
 				return
-			case err != nil:
+			case err != nil && !errors.Is(err, problem.KeyRevoked):
 				logger.Warn("an agent could not be attested", "agent", agent, "cause", err)
 			case created:
 				logger.Info("attested", "agent", agent, "record", record.ID)
@@ -135,7 +152,7 @@ func (a *Attester) Run(ctx context.Context, agents []string, every time.Duration
 	}
 }
 
-// due returns those of the agents that have acted, and still can.
+// due returns those of the agents that have acted, and whose key is good or revoked.
 func (a *Attester) due(agents []string) (due []string, _ error) {
 	newest, _ := a.Log.Watch()
 	err := a.Maker.Ledger.Read(newest.Size, func(h dag.History) error {
@@ -146,8 +163,8 @@ func (a *Attester) due(agents []string) (due []string, _ error) {
 			}
 		}
 		due = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(due))), func(agent string) bool {
-			_, refusal := dag.KeyOf(h, agent)
-			return refusal != nil || len(h.Filed(dag.ByAgent(agent), 0)) == 0
+			refusal, revoked := standing(h, agent)
+			return refusal != nil && !revoked || len(h.Filed(dag.ByAgent(agent), 0)) == 0
 		})
 		return nil
 	})

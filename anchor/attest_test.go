@@ -64,7 +64,7 @@ func TestOnlyAChangeIsAttested(t *testing.T) {
 			{"a new action", func() { s.say("ann") }, 1},
 			{"a challenge", func() { challenge = s.act("bob", client.Challenge(claim, client.Text("no"))) }, 1},
 			{"its withdrawal", func() { s.act("bob", client.Resolve(challenge, schema.Withdrawn)) }, 1},
-			{"a rotation", func() { s.rotate("ann") }, 1},
+			{"a rotation", func() { s.rotateAnn() }, 1},
 			{"a key from the authority", func() { s.bind("ann") }, 1},
 			{"a revocation, which must not be undone", func() { must.Get(register.register().Revoke(ctx, last.ID, "why"))(t) }, 0},
 		} {
@@ -174,5 +174,75 @@ func TestOnlyRecentActionsAreAttested(t *testing.T) {
 	s.act("bob", client.Challenge(old, client.Text("too late")))
 	if again := must.Get(s.register().Attest(ctx, "ann"))(t); again.ID != record.ID {
 		t.Errorf("a challenge to what it does not cover made %s", again.ID)
+	}
+}
+
+func TestRegisterHearsOfARetiredKey(t *testing.T) {
+	t.Parallel()
+	for name, retire := range map[string]func(s *site){
+		"revoked":  func(s *site) { s.revokeKey(s.keys["ann"].DID()) },
+		"replaced": func(s *site) { s.rotateAnn() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			atEachRegister(t, httpapi.Attesting{}, func(t *testing.T, s, register *site) {
+				older := register.anchor(anchor.Submission{Bundle: s.fresh("ann")})
+				newer, other := register.anchor(anchor.Submission{Bundle: s.fresh("ann")}), register.anchor(anchor.Submission{Bundle: s.fresh("bob")})
+				stale := s.fresh("ann")
+				retire(s)
+				_, _ = s.register().Attest(ctx, "ann")
+				for id, inForce := range map[string]bool{older.ID: false, newer.ID: false, other.ID: true} {
+					if why := must.Get(register.register().Get(ctx, id))(t).Problem(""); (why == "") != inForce {
+						t.Errorf("%s: %q", id, why)
+					}
+				}
+				size := register.size()
+				_, _, err := register.register().Anchor(ctx, anchor.Submission{Bundle: stale})
+				wantRefusal(t, err, problem.KeyRevoked, "")
+				if _, _ = s.register().Attest(ctx, "ann"); register.size() != size {
+					t.Error("the register logged more when it heard the same again")
+				}
+			})
+		})
+	}
+}
+
+func TestAnotherKindOfRecordDoesNotUndoARevocation(t *testing.T) {
+	t.Parallel()
+	s := start(t, httpapi.Options{})
+	s.say("ann", client.InRun("good"))
+	revoked := must.Get(s.register().Revoke(ctx, must.Get(s.register().Attest(ctx, "ann"))(t).ID, "why"))(t)
+	s.anchor(anchor.Submission{Bundle: s.bundle(api.Subject{Run: "good"})})
+	if attested := must.Get(s.register().Attest(ctx, "ann"))(t); attested.ID != revoked.ID {
+		t.Errorf("got %s, want %s", attested.ID, revoked.ID)
+	}
+}
+
+func TestAnOldBundleIsOldEvidence(t *testing.T) {
+	t.Parallel()
+	s := start(t, httpapi.Options{})
+	last := s.say("ann")
+	zip := s.bundle(api.Subject{Agent: "ann"})
+	s.elapsed.Add(int64(48 * time.Hour))
+	if r := s.anchor(anchor.Submission{Bundle: zip}); !r.EvidenceTime.Equal(last.ReceivedAt) || r.AnchoredAt.Sub(last.ReceivedAt) < 48*time.Hour {
+		t.Errorf("evidence of %v, anchored at %v, for an action of %v", r.EvidenceTime, r.AnchoredAt, last.ReceivedAt)
+	}
+}
+
+func TestARecordMustAgreeWithItself(t *testing.T) {
+	t.Parallel()
+	s := start(t, httpapi.Options{})
+	record := s.anchor(anchor.Submission{Bundle: s.fresh("ann")})
+	for name, change := range map[string]func(*anchor.Record){
+		"origin":     func(r *anchor.Record) { r.Origin += "x" },
+		"size":       func(r *anchor.Record) { r.TreeSize++ },
+		"root":       func(r *anchor.Record) { r.RootHash = r.BundleHash },
+		"checkpoint": func(r *anchor.Record) { r.Checkpoint = "" },
+		"not_before": func(r *anchor.Record) { r.NotBefore = &r.AnchoredAt },
+		"not_after":  func(r *anchor.Record) { r.NotAfter = &r.AnchoredAt },
+	} {
+		changed := record
+		if change(&changed); changed.Problem("") == "" {
+			t.Errorf("in force with another %s", name)
+		}
 	}
 }

@@ -106,7 +106,7 @@ func (c *Client) List(ctx context.Context, q Query) iter.Seq2[Record, error] {
 
 // Newest implements [Destination].
 func (c *Client) Newest(ctx context.Context, origin, agent string) (*Record, error) {
-	page, err := c.page(ctx, Query{Origin: origin, Agent: agent, Limit: 1})
+	page, err := c.page(ctx, attestations(origin, agent))
 	// A malformed body shows no origin. To refuse it would stop the agent's attestations for good.
 	if r := first(page); r != nil && (r.Origin != origin && r.Origin != "" || r.Agent != agent) {
 		return nil, book.Falsef("asked about %s, the register gave %s, which is about another agent", agent, r.ID)

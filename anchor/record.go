@@ -4,12 +4,15 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/hex"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
+	"github.com/pocc-ledger/pocc/witness/bundle"
 	"github.com/pocc-ledger/pocc/witness/clock"
 )
 
@@ -48,6 +51,12 @@ type Body struct {
 	TreeSize   uint64 `json:"tree_size"`
 	RootHash   string `json:"root_hash"`
 	Checkpoint string `json:"checkpoint"`
+	// Witnesses are those whose cosignatures the register has verified.
+	Witnesses []Witness `json:"witnesses"`
+	// EvidenceTime is the latest time at which that tree is shown to have been the log's:
+	// that of its last entry in the bundle, or of its earliest cosignature. A bundle can be
+	// anchored long after it.
+	EvidenceTime api.Time `json:"evidence_time"`
 
 	// Kind is that of the bundle's subject. From and To are an agent's period.
 	Kind         string   `json:"bundle_kind"`
@@ -63,6 +72,37 @@ type Body struct {
 	NotBefore   *api.Time      `json:"not_before"`
 	NotAfter    *api.Time      `json:"not_after"`
 	Time        clock.Evidence `json:"time"`
+}
+
+// A Witness has cosigned a record's checkpoint. Its name is the one in the register's policy.
+type Witness struct {
+	Name string   `json:"name"`
+	Time api.Time `json:"time"`
+}
+
+// maxNote keeps a record, with its pulse and its timestamp, within the size of an action.
+const maxNote = 8_000
+
+// setTree keeps only signatures that have been verified, and as many as there is room for.
+func (b *Body) setTree(of *bundle.Bundle) {
+	kept := of.Checkpoint
+	kept.Note, kept.Witnesses = kept.Bare(), nil
+	names := 0
+	var earliest time.Time
+	for _, w := range of.Checkpoint.Witnesses {
+		if with := kept.With(w); len(with.Note)+names+len(w.Witness) <= maxNote {
+			kept, names = with, names+len(w.Witness)
+			b.Witnesses = append(b.Witnesses, Witness{w.Witness, api.Time{Time: w.Time}})
+		}
+		if earliest.IsZero() || w.Time.Before(earliest) {
+			earliest = w.Time
+		}
+	}
+	b.Origin, b.TreeSize, b.RootHash, b.Checkpoint = of.Origin, of.TreeSize, of.RootHash, kept.Note
+	b.EvidenceTime.Time = slices.MaxFunc([]time.Time{earliest, of.Entries[len(of.Entries)-1].ReceivedAt}, time.Time.Compare)
+	if b.EvidenceTime.After(b.SubmittedAt.Time) { // another's clock must not keep a record fresh
+		b.EvidenceTime = b.SubmittedAt
+	}
 }
 
 func (b *Body) date(evidence clock.Evidence, shown clock.Shown) {
@@ -103,6 +143,16 @@ func (r Record) CheckTime(roots *x509.CertPool) (clock.Shown, error) {
 	if err != nil {
 		return shown, book.Falsef("the time of %s: %w", r.ID, err)
 	}
+	claimed, traced := r.Body, r.Body
+	if traced.date(r.Time, shown); shown.Pulse == nil { // what cannot be traced is reported as not shown
+		traced.NotBefore = claimed.NotBefore
+	}
+	if traced.NotAfter == nil {
+		traced.NotAfter = claimed.NotAfter
+	}
+	if book.CheckSame(claimed, traced) != nil {
+		return shown, book.Falsef("the time of %s is not that of its pulse and timestamp", r.ID)
+	}
 	return shown, nil
 }
 
@@ -117,11 +167,17 @@ type Verdict struct {
 // Problem says why the record is not in force with a root hash, or is empty if it is. No
 // root hash stands for any.
 func (r Record) Problem(rootHash string) string {
+	origin, head, err := merkle.Claims(r.Checkpoint)
 	switch {
 	case r.Status != book.Active:
 		return "the record has been revoked"
 	case r.KeyRevoked:
 		return "the key that the record names has been revoked or replaced"
+	case err != nil || origin != r.Origin || head.Size != r.TreeSize || bundle.RootHash(head) != r.RootHash:
+		return "the record's tree is not that of its checkpoint"
+	case r.Time.Beacon != clock.Obtained && (r.NotBefore != nil || r.PulseIndex != nil || r.PulseOutput != nil),
+		r.Time.Authority != clock.Obtained && r.NotAfter != nil:
+		return "the record has a time from outside, and no evidence for it"
 	case rootHash != "" && rootHash != r.RootHash:
 		return "the record has another root hash"
 	}

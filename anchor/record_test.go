@@ -39,6 +39,7 @@ func TestAChangedMemberFails(t *testing.T) {
 	changes := object{
 		"tree_size": 1, "nist_pulse_index": 1, "pes_score": 9.5, "time": object{"beacon": "unavailable", "timestamp_authority": "off"},
 		"anchor_timestamp": someTime, "submitted_at": someTime, "from": someTime, "to": someTime, "not_before": someTime, "not_after": someTime, "revoked_at": someTime,
+		"evidence_time": someTime, "witnesses": []object{{"name": "w", "time": someTime}},
 		"proof": other.Proof, "revocation_proof": other.RevocationProof,
 	}
 	for _, answer := range []object{active, revoked} {

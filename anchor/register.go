@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
@@ -22,9 +23,6 @@ import (
 	"github.com/pocc-ledger/pocc/witness/bundle"
 	"github.com/pocc-ledger/pocc/witness/clock"
 )
-
-// maxNote keeps a record, with its pulse and its timestamp, within the size of an action.
-const maxNote = 12_000
 
 // A Ledger is where a register keeps its records.
 type Ledger interface {
@@ -47,6 +45,8 @@ type Register struct {
 	book    *book.Book
 	trust   bundle.Trust
 	options Options
+	// learning is held while a key is marked as retired, which is done once.
+	learning sync.Mutex
 }
 
 // NewRegister returns the register of a ledger.
@@ -98,11 +98,14 @@ func (r *Register) Anchor(ctx context.Context, s Submission) (_ Record, created 
 	if err != nil {
 		return Record{}, false, err
 	}
+	if err := r.learnRetired(b); err != nil {
+		return Record{}, false, err
+	}
 	agent, key, err := r.subjectOf(b, s)
 	if err != nil {
 		return Record{}, false, err
 	}
-	body.Origin, body.TreeSize, body.RootHash, body.Checkpoint = b.Origin, b.TreeSize, b.RootHash, noteOf(b.Checkpoint)
+	body.setTree(b)
 	body.Kind, body.From, body.To = b.Subject.Kind(), b.Subject.From, b.Subject.To
 	body.BundleHash, body.EvidenceHash = bundle.Digest(b.Hash), b.EvidenceHash()
 
@@ -119,25 +122,13 @@ func (r *Register) Anchor(ctx context.Context, s Submission) (_ Record, created 
 	return record, created, err
 }
 
-// noteOf keeps only signatures that have been verified, and as many as there is room for.
-func noteOf(c merkle.Checkpoint) string {
-	kept := c
-	kept.Note, kept.Witnesses = c.Bare(), nil
-	for _, cosignature := range c.Witnesses {
-		if with := kept.With(cosignature); len(with.Note) <= maxNote {
-			kept = with
-		}
-	}
-	return kept.Note
-}
-
 func (r *Register) open(zip []byte) (*bundle.Bundle, error) {
 	b, err := r.trust.Verify(zip)
 	if errors.Is(err, merkle.ErrUnknownLog) { // the policies' own words would list the other logs
 		return nil, problem.New(problem.InvalidBundle, "the bundle is of a log that this register does not serve; its operator names those with `poccd serve --register-for`")
 	}
 	if err == nil {
-		err = r.checkOwn(b.Checkpoint)
+		err = r.checkOwn(b.Origin, b.Checkpoint.Head)
 	}
 	if failure, ok := errors.AsType[*bundle.Error](err); ok {
 		return nil, problem.New(problem.InvalidBundle, "%v", failure)
@@ -146,11 +137,11 @@ func (r *Register) open(zip []byte) (*bundle.Bundle, error) {
 }
 
 // checkOwn refuses a tree that a copy of this ledger has signed with the same keys.
-func (r *Register) checkOwn(c merkle.Checkpoint) error {
-	if c.Origin != r.ledger.Checkpoint().Origin {
+func (r *Register) checkOwn(origin string, head merkle.Head) error {
+	if origin != r.ledger.Checkpoint().Origin {
 		return nil
 	}
-	holds, err := witness.Holds(r.ledger, c.Head)
+	holds, err := witness.Holds(r.ledger, head)
 	if err == nil && !holds {
 		err = &bundle.Error{Err: errors.New("its checkpoint bears this ledger's signature, but is of another history; keep it, since the log has forked")}
 	}
@@ -187,7 +178,7 @@ func (r *Register) subjectOf(b *bundle.Bundle, s Submission) (agent, key string,
 		return "", "", refusal
 	}
 	return agent, public.DID(), book.Read(r.ledger, func(h dag.History) error {
-		if dag.IsRetired(h, public.DID()) {
+		if dag.IsRetired(h, public.DID()) || isRetiredIn(h, b.Origin, public.DID()) {
 			return problem.New(problem.KeyRevoked, "the key of %s has been revoked or replaced since the bundle was made", agent)
 		}
 		return nil
@@ -207,6 +198,7 @@ func (r *Register) answer(item book.Item) (Record, error) {
 	record := recordOf(item)
 	record.URI = r.options.URL + "/record/" + record.ID
 	err := r.ledger.Read(item.Checkpoint.Size, func(h dag.History) error {
+		record.KeyRevoked = record.KeyRevoked || isRetiredIn(h, record.Origin, record.Key)
 		index, stamped := h.Last(dag.WithSubject(schema.StampIssue, "key", record.Key), h.Size())
 		if _, revoked := dag.RevocationOf(h, index); stamped && !revoked && h.Node(index).Deadline.After(r.ledger.Info().Time.Time) {
 			record.StampID = new(h.Node(index).Serial)
@@ -229,9 +221,9 @@ func (r *Register) List(under merkle.Checkpoint, q Query) (Page, error) {
 	return page, err
 }
 
-// Newest returns the newest record about an agent of a log, or nil.
+// Newest returns the newest record of a bundle about an agent of a log, or nil.
 func (r *Register) Newest(_ context.Context, origin, agent string) (*Record, error) {
-	page, err := r.List(r.ledger.Checkpoint(), Query{Origin: origin, Agent: agent, Limit: 1})
+	page, err := r.List(r.ledger.Checkpoint(), attestations(origin, agent))
 	return first(page), err
 }
 
@@ -243,12 +235,7 @@ func (r *Register) Verify(under merkle.Checkpoint, id, rootHash string) (Verdict
 		return Verdict{}, err
 	}
 	v := Verdict{Record: record, Reason: record.Problem(rootHash)}
-	c, err := merkle.Logs(r.trust.Policies...).Open(record.Checkpoint)
-	switch {
-	case v.Reason != "":
-	case err != nil:
-		v.Reason = "the record's checkpoint is not signed by a log that this register serves"
-	case bundle.RootHash(c.Head) != record.RootHash || r.checkOwn(c) != nil:
+	if origin, head, err := merkle.Claims(record.Checkpoint); v.Reason == "" && err == nil && r.checkOwn(origin, head) != nil {
 		v.Reason = "the root hash is not that of the log's tree"
 	}
 	v.Valid = v.Reason == ""

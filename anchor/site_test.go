@@ -83,10 +83,10 @@ func (s *site) bind(name string) {
 	s.state(schema.Statement{Type: schema.KeyBind, Name: name, Key: key.DID(), Possession: schema.Possession(s.origin(), name, key)})
 }
 
-func (s *site) rotate(name string) {
+func (s *site) rotateAnn() {
 	key := identity.GenerateKey()
-	s.act(name, client.Rotate(key))
-	s.keys[name] = key
+	s.act("ann", client.Rotate(key))
+	s.keys["ann"] = key
 }
 
 func (s *site) revokeKey(did string) { s.state(schema.Statement{Type: schema.KeyRevoke, Key: did}) }

@@ -25,6 +25,11 @@ type Options struct {
 	// extend. Without it or a witness, a log that was cut short or rewritten by
 	// its own operator passes.
 	Since string
+	// AskWitnesses holds the log against what the policy's witnesses have last seen. A
+	// cosignature alone does not show that a checkpoint is the newest.
+	AskWitnesses bool
+	// MayLag passes a source that is behind a witness, as a mirror is.
+	MayLag bool
 	// Bundles are verified bundles of this log. It must extend the checkpoint of each,
 	// and hold nothing that one has left out.
 	Bundles []*bundle.Bundle
@@ -45,14 +50,25 @@ type Report struct {
 	Actions map[schema.Type]uint64
 	// Retired says that the last entry retires the ledger.
 	Retired bool
+	// Witnesses are those that were asked.
+	Witnesses []Seen
 }
 
 // ErrNewerRules means that all hashes hold, but that from some entry on the log
 // follows rules which this release does not know.
 var ErrNewerRules = errors.New("the log uses newer rules than this release knows")
 
+// ErrBehind matches a [*Fault] that [Options.MayLag] would have passed.
+var ErrBehind = errors.New("only a mirror may be behind a witness")
+
 // Run audits the log in source. If the log is at fault, the error is a [*Fault].
-func Run(ctx context.Context, source Source, policy *merkle.Policy, options Options) (Report, error) {
+func Run(ctx context.Context, source Source, policy *merkle.Policy, options Options) (_ Report, err error) {
+	var witnesses []Seen
+	if options.AskWitnesses {
+		if witnesses, err = consult(ctx, source, policy); err != nil {
+			return Report{}, err
+		}
+	}
 	checkpoint, err := fetchCheckpoint(ctx, source, policy)
 	if err != nil {
 		return Report{}, err
@@ -69,6 +85,18 @@ func Run(ctx context.Context, source Source, policy *merkle.Policy, options Opti
 	for _, b := range options.Bundles {
 		a.sightings = append(a.sightings, sighting{b.Checkpoint, "the bundle's checkpoint"})
 	}
+	for i, w := range witnesses {
+		switch ahead := w.Checkpoint.Size > checkpoint.Size; {
+		case ahead && options.MayLag:
+			witnesses[i].Err = fmt.Errorf("it has seen %d entries, which is more than this copy has", w.Checkpoint.Size)
+		case ahead:
+			fault := w.sighting().cutShort(checkpoint.Size)
+			fault.Err = fmt.Errorf("%w; %w", fault.Err, ErrBehind)
+			return Report{}, fault
+		case w.Checkpoint.Size > 0:
+			a.sightings = append(a.sightings, w.sighting())
+		}
+	}
 	for _, s := range a.sightings {
 		switch {
 		case s.Origin != checkpoint.Origin:
@@ -80,7 +108,7 @@ func Run(ctx context.Context, source Source, policy *merkle.Policy, options Opti
 		}
 	}
 	report, err := a.advance(ctx, checkpoint)
-	if report.Since = since.Size; err == nil && options.Then != nil {
+	if report.Since, report.Witnesses = since.Size, witnesses; err == nil && options.Then != nil {
 		options.Then(a.rules.history)
 	}
 	return report, err

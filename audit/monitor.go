@@ -1,10 +1,10 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/merkle"
@@ -111,17 +111,6 @@ type Status struct {
 	// not show one this time, NoQuorum says why.
 	Witnessed merkle.Checkpoint
 	NoQuorum  error
-	Witnesses []Seen
-}
-
-// Seen is what one witness says of the log. Unless Err says why it could not be heard,
-// the log extends its checkpoint, which is zero if it publishes none.
-type Seen struct {
-	Witness    string
-	Checkpoint merkle.Checkpoint
-	Err        error
-
-	fork *merkle.Fork
 }
 
 // Check audits what is new, and compares heads. If the log is at fault, the error is a
@@ -133,6 +122,9 @@ func (m *Monitor) Check(ctx context.Context) (Status, error) {
 	status, err := m.check(ctx)
 	if m.witnessed.Size > 0 && (err == nil || errors.Is(err, ErrUnreachable)) {
 		if stale := m.policy.CheckQuorum(m.witnessed); stale != nil {
+			if cause := cmp.Or(err, status.NoQuorum); cause != nil && !errors.Is(cause, merkle.ErrNoQuorum) {
+				stale = fmt.Errorf("%w; the last look ended so: %s", stale, cause.Error())
+			}
 			return status, &Fault{Err: stale}
 		}
 	}
@@ -146,16 +138,17 @@ func (m *Monitor) check(ctx context.Context) (s Status, err error) {
 		}
 	}
 	// The witnesses go first, so the log has no excuse for being behind one.
-	s.Witnesses = m.askWitnesses(ctx)
+	seen := askWitnesses(ctx, m.remotes, m.policy, m.seen.Origin)
 	newest, err := fetchCheckpoint(ctx, m.auditor.source, m.policy.WithoutQuorum())
 	if err == nil {
 		s.Report, err = m.follow(ctx, newest)
 	}
-	for _, w := range s.Witnesses {
+	defer func() { s.Witnesses = seen }()
+	for _, w := range seen {
 		if w.fork != nil && !isFault(err) {
-			err = &Fault{Err: fmt.Errorf("%w, as the witness %s has proved", ErrForked, w.Witness), Evidence: w.fork.Marshal()}
+			err = w.forked()
 		} else if w.Checkpoint.Size > 0 && err == nil {
-			err = m.compare(sighting{w.Checkpoint, "the checkpoint that the witness " + w.Witness + " has seen"})
+			err = m.compare(w.sighting())
 		}
 	}
 	if err != nil || !m.policy.HasQuorum() {
@@ -231,33 +224,4 @@ func (m *Monitor) compare(s sighting) error {
 		return s.forked(fork)
 	}
 	return err
-}
-
-// askWitnesses takes from each only what the log has signed, so none can frame it.
-func (m *Monitor) askWitnesses(ctx context.Context) []Seen {
-	all, policy := make([]Seen, len(m.remotes)), m.policy.WithoutQuorum()
-	var asking sync.WaitGroup
-	for i, remote := range m.remotes {
-		asking.Go(func() {
-			seen := &all[i]
-			seen.Witness = remote.Name
-			note, err := remote.Newest(ctx, m.seen.Origin)
-			if seen.Err = err; note == "" || err != nil {
-				return
-			}
-			if c, err := policy.Open(note); err != nil || c.Origin != m.seen.Origin {
-				seen.Err = errors.New("it shows a checkpoint that is not this log's")
-			} else {
-				seen.Checkpoint = c
-			}
-			file, _ := remote.Fork(ctx, m.seen.Origin) // few witnesses keep one
-			if fork, err := merkle.ParseFork([]byte(file)); err == nil {
-				if older, _, err := fork.Check(policy); err == nil && older.Origin == m.seen.Origin {
-					seen.fork = fork
-				}
-			}
-		})
-	}
-	asking.Wait()
-	return all
 }

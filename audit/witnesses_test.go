@@ -152,3 +152,23 @@ func TestFreshness(t *testing.T) {
 		})
 	}
 }
+
+// An operator can show an old checkpoint, cosignatures and all. Only the witnesses know better.
+func TestOneAuditAsksTheWitnesses(t *testing.T) {
+	run := func(checkpoint, fork string, mayLag bool) (audit.Report, error) {
+		return audit.Run(t.Context(), logOf(5), witnessSaying(t, checkpoint, fork), audit.Options{AskWitnesses: true, MayLag: mayLag})
+	}
+	if report := must.Get(run(checkpointOf(logOf(2)), "", false))(t); report.Witnesses[0].Checkpoint.Size != 2 || report.Witnesses[0].Err != nil {
+		t.Errorf("with a witness that is behind: %+v", report.Witnesses)
+	}
+	ahead, trusted := checkpointOf(logOf(7)), policyWith(t, "", "none")
+	_, err := run(ahead, "", false)
+	wantCutShort(t, err, trusted, 7)
+	if report := must.Get(run(ahead, "", true))(t); report.Witnesses[0].Err == nil {
+		t.Error("a mirror counts as compared with a witness that is ahead of it")
+	}
+	_, err = run(checkpointOf(logOf(3, entryOf(thought("other"), agent, noon))), "", true)
+	wantFork(t, err, trusted, "the witness w has seen")
+	_, err = run(checkpointOf(logOf(2)), forkBy(signer), true)
+	wantFork(t, err, trusted, "the witness w has proved")
+}

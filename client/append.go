@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -82,6 +83,8 @@ func (c *Client) send(ctx context.Context, actions []*schema.Signed, path string
 		records[i] = &Record{Action: actions[i], Index: result.Index, ReceivedAt: result.ReceivedAt.Time, Duplicate: result.Duplicate, Content: result.Content, inclusion: result.Inclusion}
 	}
 	switch _, err := c.heads.accept(ctx, before, answer.Checkpoint, records); {
+	case errors.Is(err, merkle.ErrNoQuorum):
+		return nil, evidence(fmt.Errorf("the append is in the log, and is safe to repeat, but %w; a ledger uses a new witness only after a restart", err))
 	case errors.Is(err, ErrEvidence):
 		return nil, err
 	case err != nil:

@@ -37,6 +37,9 @@ func (k *Keyring) KeyOf(agent string) (identity.PublicKey, *problem.Error) {
 	return KeyOf(k.history, agent)
 }
 
+// IsRetired is [IsRetired] after the statements so far.
+func (k *Keyring) IsRetired(did string) bool { return IsRetired(k.history, did) }
+
 // Add takes the next key statement. Its signature is the caller's to check.
 func (k *Keyring) Add(a *schema.Signed) *problem.Error {
 	record := &Record{Node: Node{Index: k.history.Size(), ID: a.ID, Agent: a.Agent, Type: a.Type}}

@@ -11,7 +11,7 @@ import (
 
 // Layout changes whenever packed nodes or topics change their meaning, so that whatever
 // has stored them knows to work them out anew.
-const Layout = "layout 6"
+const Layout = "layout 7"
 
 // A Node is what the rules remember of an entry.
 type Node struct {

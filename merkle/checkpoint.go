@@ -100,3 +100,9 @@ func parseDecimal(text string) (uint64, bool) {
 	n, err := strconv.ParseUint(text, 10, 63)
 	return n, err == nil && strconv.FormatUint(n, 10) == text
 }
+
+// Claims returns what a checkpoint says, whoever has signed it.
+func Claims(signed string) (origin string, _ Head, _ error) {
+	c, err := parseCheckpoint(signed)
+	return c.Origin, c.Head, err
+}

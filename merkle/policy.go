@@ -62,6 +62,21 @@ func (p *party) satisfiedBy(witnesses []string) bool {
 	return count >= p.threshold
 }
 
+// canSplit reports whether two sets of witnesses with none in common both satisfy p.
+func (p *party) canSplit() bool {
+	split := 0
+	for _, member := range p.members {
+		if member.canSplit() {
+			split++
+		}
+	}
+	return len(p.members) > 0 && 2*(p.threshold-split) <= len(p.members)-split
+}
+
+// CanSplit reports whether two histories could each have a quorum though every witness is
+// honest, as when one of two is enough.
+func (p *Policy) CanSplit() bool { return p.quorum != nil && p.quorum.canSplit() }
+
 // Origins returns the names of the trusted logs, sorted and without repeats.
 func (p *Policy) Origins() []string {
 	origins := make([]string, len(p.logs))

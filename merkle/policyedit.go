@@ -15,7 +15,7 @@ const allWitnesses = "witnesses"
 
 // AddWitness returns a policy file with one more witness, and a quorum over all its
 // witnesses. The threshold is a number, any or all; by default it is a majority, unless
-// it was any or all. A line for the same key is replaced, which is how a witness's URL
+// it was any or all. A line with the same key or URL is replaced, which is how the other
 // changes, and by default the threshold then stays.
 func AddWitness(file []byte, name, vkey, url, threshold string) ([]byte, error) {
 	before, err := ParsePolicy(file)
@@ -28,8 +28,8 @@ func AddWitness(file []byte, name, vkey, url, threshold string) ([]byte, error) 
 	var lines, names []string
 	var earlier string
 	for line := range strings.SplitSeq(textfile.Trim(file), "\n") {
-		switch f := append(fieldsOf(line), "", "", ""); {
-		case f[0] == "witness" && f[2] == vkey:
+		switch f := append(fieldsOf(line), "", "", "", ""); {
+		case f[0] == "witness" && (f[2] == vkey || f[3] == url):
 		case f[0] == "witness":
 			lines, names = append(lines, line), append(names, f[1])
 		case f[0] != "group" && f[0] != "quorum":

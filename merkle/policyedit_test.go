@@ -25,6 +25,7 @@ func TestAddWitness(t *testing.T) {
 		// A key that is there already moves, and leaves the threshold alone unless one is given.
 		{withAB + "group witnesses any A B" + ending, "new $B moved", "", withA + "witness new $B moved; group witnesses any A new"},
 		{withAB + "group witnesses any A B" + ending, "B $B b", "2", withAB + "group witnesses 2 A B"},
+		{withAB + "group witnesses 2 A B" + ending, "B $D b", "", withA + "witness B $D b; group witnesses 2 A B"},
 		{withAB + "quorum none", "B $B b", "", withAB + "group witnesses 2 A B"},
 	} {
 		add := strings.Fields(c.file(tt.add))
@@ -73,5 +74,25 @@ func TestAddWitnessRefuses(t *testing.T) {
 	} {
 		_, err := merkle.AddWitness([]byte(c.file(tt.before)), tt.name, tt.key, tt.url, tt.threshold)
 		wantError(t, strings.Join([]string{tt.before, tt.name, tt.url, tt.threshold}, "|"), err, tt.want)
+	}
+}
+
+func TestWhichQuorumsCanSplit(t *testing.T) {
+	c := newCast(t)
+	const four = withAB + "witness C $C c; witness D $D d; "
+	for groups, want := range map[string]bool{
+		"quorum none":                 false,
+		"quorum A":                    false,
+		"group g any A; quorum g":     false,
+		"group g any A B; quorum g":   true,
+		"group g 2 A B C; quorum g":   false,
+		"group g 2 A B C D; quorum g": true,
+		"group x any A B; group y any C D; group g all x y; quorum g": true,
+		"group x any A B; group g all x C; quorum g":                  false,
+		"group x any A B; group g 2 x C D; quorum g":                  true,
+	} {
+		if policy, err := merkle.ParsePolicy([]byte(c.file(four + groups))); err != nil || policy.CanSplit() != want {
+			t.Errorf("%s: want %t; %v", groups, want, err)
+		}
 	}
 }

@@ -14,7 +14,7 @@ type Series struct {
 
 // The series.
 var (
-	Records   = &Series{Prefix: "PR", Issue: RecordIssue, Revoke: RecordRevoke, Indexed: []string{"origin", "product_name", "product_version", "vendor"}}
+	Records   = &Series{Prefix: "PR", Issue: RecordIssue, Revoke: RecordRevoke, Indexed: []string{"origin", "bundle_kind", "product_name", "product_version", "vendor"}}
 	Stamps    = &Series{Prefix: "PS", Issue: StampIssue, Revoke: StampRevoke}
 	Passports = &Series{Prefix: "AP", Issue: PassportIssue, Revoke: PassportRevoke}
 )

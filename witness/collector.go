@@ -213,7 +213,7 @@ func (c *Collector) Await(ctx context.Context, size uint64) (merkle.Checkpoint, 
 		if !waits {
 			missing := slices.DeleteFunc(slices.Clone(c.remotes), func(r *Remote) bool { return c.round.signed[r] })
 			return merkle.Checkpoint{}, problem.New(problem.Unavailable,
-				"no quorum of witnesses has cosigned %d entries in time; still missing: %s. The operator's log says why; try again, or settle for the log's own signature",
+				"no quorum of witnesses has cosigned %d entries in time; still missing: %s. The operator's log says why; try again, or settle for the log's own signature (--unwitnessed)",
 				size, strings.Join(namesOf(missing), ", "))
 		}
 		changed := c.heldChanged

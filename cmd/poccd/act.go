@@ -118,7 +118,7 @@ func (a *actor) record(what client.Draft, options []client.Option) error {
 		return fmt.Errorf("%w; pass the line above to `poccd append`, which logs it only if it is not there yet", err)
 	}
 	if err != nil {
-		return wrongKey(err, a.flags.Key, a.agent)
+		return wrongKey(err, a.flags.Key, a.agent.ID())
 	}
 	err = a.flags.recorded(a.out, record)
 	if err != nil || a.flags.Proof == "" {

@@ -41,9 +41,9 @@ Examples:
 
 // wrongKey explains a refused signature. The ledger's own advice is about the bytes
 // to sign, which this program has right.
-func wrongKey(err error, file string, agent *client.Agent) error {
+func wrongKey(err error, file, agent string) error {
 	if refusal, ok := errors.AsType[*problem.Error](err); ok && refusal.Code == problem.BadSignature {
-		refusal.Detail = fmt.Sprintf("%s is not the present key of %s; `poccd agent show %[2]s` lists its keys", file, agent.ID())
+		refusal.Detail = fmt.Sprintf("%s is not the present key of %s; `poccd agent show` lists an agent's keys", file, agent)
 	}
 	return err
 }
@@ -142,7 +142,7 @@ func (c *agentRotateCmd) Run(ctx context.Context, out *console) error {
 	agent := ledger.Named(string(c.Name), old)
 	record, err := agent.Record(ctx, client.Rotate(next), c.options()...)
 	if err != nil {
-		return wrongKey(err, c.Key, agent)
+		return wrongKey(err, c.Key, agent.ID())
 	}
 	return c.recorded(out, record)
 }

@@ -2,14 +2,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/identity"
-	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 	"github.com/pocc-ledger/pocc/trust/enroll"
 )
@@ -48,13 +46,6 @@ type holder struct {
 }
 
 // explain puts the refusal of a wrong key in the command's own terms.
-func (h holder) explain(err error) error {
-	if errors.Is(err, problem.BadSignature) {
-		return problem.New(problem.BadSignature, "%s is not the present key of %s", h.Key, h.Name)
-	}
-	return err
-}
-
 type agentRegisterCmd struct {
 	holder
 	Invitation string `env:"POCC_INVITATION" placeholder:"TEXT" help:"From \"agent invite\". Without one, it takes an admin token."`
@@ -99,7 +90,7 @@ func (c *agentHeartbeatCmd) Run(ctx context.Context, out *console) error {
 	}
 	stated, err := withDesk(&c.remote, func(desk enroll.Client) (api.Stated, error) { return desk.Heartbeat(ctx, string(c.Name), key) })
 	if err != nil {
-		return c.explain(err)
+		return wrongKey(err, c.Key, string(c.Name))
 	}
 	return out.result(stated, func() { out.linef("%s was alive at %s, by entry %d.", c.Name, stated.ReceivedAt, stated.Index) })
 }
@@ -124,7 +115,7 @@ func (c *agentReportCmd) Run(ctx context.Context, out *console) error {
 	}
 	record, err := agent.Record(ctx, client.Report(string(c.Agent), c.Category), c.options()...)
 	if err != nil {
-		return wrongKey(err, c.Key, agent)
+		return wrongKey(err, c.Key, agent.ID())
 	}
 	return c.recorded(out, record)
 }

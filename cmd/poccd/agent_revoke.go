@@ -47,7 +47,7 @@ func (c *agentRevokeCmd) Run(ctx context.Context, out *console) error {
 	for _, did := range keys {
 		record, err := signer.Record(ctx, client.Revoke(did, since), c.options()...)
 		if err != nil {
-			return wrongKey(err, c.Key, signer)
+			return wrongKey(err, c.Key, signer.ID())
 		}
 		if err := c.recorded(out, record); err != nil {
 			return err

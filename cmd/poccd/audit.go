@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pocc-ledger/pocc/audit"
@@ -30,7 +32,7 @@ type auditCmd struct {
 }
 
 func (*auditCmd) Help() string {
-	return `It reads the checkpoint and the tiles, recomputes every hash, checks every signature and replays every rule. It exits with 0 if all holds, 1 if the log is at fault, and 2 if it could not check. Over HTTP it takes a token with the read scope.
+	return `It reads the checkpoint and the tiles, recomputes every hash, checks every signature and replays every rule. It exits with 0 if all holds, 1 if the log is at fault, and 2 if it could not check. Over HTTP it takes a token with the read scope, and asks the policy's witnesses what they have last seen.
 
 Examples:
 
@@ -49,6 +51,7 @@ func (c *auditCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
+	cautionSplit(out, policy)
 	if c.Follow {
 		return c.follow(ctx, out, source, policy)
 	}
@@ -59,6 +62,8 @@ func (c *auditCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
+	_, static := source.(audit.Folder)
+	options.AskWitnesses, options.MayLag = !static && !c.Unwitnessed, c.MaxAge != 0
 	bar := out.progress("auditing")
 	options.Progress = bar.set
 	report, err := audit.Run(ctx, source, policy, options)
@@ -70,7 +75,7 @@ func (c *auditCmd) Run(ctx context.Context, out *console) error {
 			return err
 		}
 	}
-	return showReport(out, report, c.Bundle)
+	return c.showReport(out, report)
 }
 
 func (c *auditCmd) options(policy *merkle.Policy) (options audit.Options, err error) {
@@ -96,6 +101,9 @@ func (c *auditCmd) options(policy *merkle.Policy) (options audit.Options, err er
 
 // failure says why an audit has ended, and saves any evidence.
 func (c *auditCmd) failure(err error) error {
+	if errors.Is(err, audit.ErrBehind) {
+		err = fmt.Errorf("%w, and for one --max-age says by how much", err)
+	}
 	fault, ok := errors.AsType[*audit.Fault](err)
 	switch {
 	case !ok:
@@ -124,16 +132,24 @@ func (c *auditCmd) source() (audit.Source, error) {
 	return audit.Folder(c.Log), nil
 }
 
-func showReport(out *console, report audit.Report, bundles []string) error {
-	checkpoint := report.Checkpoint
+func (c *auditCmd) showReport(out *console, report audit.Report) error {
+	checkpoint, compared := report.Checkpoint, map[string]uint64{}
+	for _, seen := range report.Witnesses {
+		if err := uncompared(seen); err != nil {
+			out.notef("The log was not compared with the witness %s: %v.", seen.Witness, err)
+		} else {
+			compared[seen.Witness] = seen.Checkpoint.Size
+		}
+	}
 	result := struct {
 		Tree      treeSummary            `json:"tree"`
 		Authority string                 `json:"authority"`
 		Actions   map[schema.Type]uint64 `json:"actions"`
 		Since     uint64                 `json:"extends,omitzero"`
+		Compared  map[string]uint64      `json:"compared,omitempty"`
 		Retired   bool                   `json:"retired"`
 		Complete  []string               `json:"complete_bundles,omitzero"`
-	}{summarize(checkpoint), report.Charter.Authority, report.Actions, report.Since, report.Retired, bundles}
+	}{summarize(checkpoint), report.Charter.Authority, report.Actions, report.Since, compared, report.Retired, c.Bundle}
 	return out.result(result, func() {
 		out.linef("The audit passed: every hash, signature and rule holds in the %s of %s.", export.Count(checkpoint.Size, "entry", "entries"), checkpoint.Origin)
 		var counts []string
@@ -143,16 +159,26 @@ func showReport(out *console, report audit.Report, bundles []string) error {
 		out.field("actions", strings.Join(counts, ", "))
 		out.field("authority", report.Charter.Authority)
 		out.field("root", checkpoint.Root.String()+", "+checkpoint.Vouching())
-		for _, path := range bundles {
+		for _, path := range c.Bundle {
 			out.field("complete", path+" leaves nothing out")
 		}
 		if report.Retired {
 			out.field("retired", "by its last entry")
 		}
+		if len(compared) > 0 {
+			out.field("extends", "what is known to "+strings.Join(slices.Sorted(maps.Keys(compared)), ", "))
+		}
 		if report.Since > 0 {
 			out.field("extends", "the saved checkpoint of "+export.Count(report.Since, "entry", "entries"))
-		} else if len(checkpoint.Witnesses) == 0 {
+		} else if len(compared) == 0 && c.MaxAge == 0 {
 			out.linef("This audit cannot see a rollback: the operator could have cut or rewritten the log. To catch that, --save a checkpoint and give it to --since next time.")
 		}
 	})
+}
+
+func uncompared(seen audit.Seen) error {
+	if seen.Err == nil && seen.Checkpoint.Size == 0 {
+		return errors.New("it publishes no checkpoint of this log, so there is none to compare")
+	}
+	return seen.Err
 }

@@ -87,10 +87,8 @@ func (w *watch) show(s audit.Status) error {
 	w.trouble("the quorum", s.NoQuorum)
 	compared := map[string]uint64{}
 	for _, seen := range s.Witnesses {
-		if seen.Err == nil && seen.Checkpoint.Size == 0 {
-			seen.Err = errors.New("it publishes no checkpoint of this log, so there is none to compare")
-		}
-		if w.trouble("the witness "+seen.Witness, seen.Err); seen.Err == nil {
+		err := uncompared(seen)
+		if w.trouble("the witness "+seen.Witness, err); err == nil {
 			compared[seen.Witness] = seen.Checkpoint.Size
 		}
 	}

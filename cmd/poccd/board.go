@@ -119,7 +119,7 @@ func (c *boardPostCmd) Run(ctx context.Context, out *console) error {
 		return board.Post(ctx, owner, posting, client.Bytes(description), client.Edit(func(a *schema.Action) { a.Deadline = deadline }))
 	})
 	if err != nil {
-		return wrongKey(err, c.Key, owner)
+		return wrongKey(err, c.Key, owner.ID())
 	}
 	return out.result(task, func() { out.linef("%d", task.ID) })
 }

@@ -20,7 +20,7 @@ func (a taskArg) take(ctx context.Context, r *remote, keyFile string, agent *cli
 	return with(r, receipt.NewClient, func(board *receipt.Client) (receipt.Task, error) {
 		task, err := board.Task(ctx, a.Task)
 		if err == nil {
-			err = wrongKey(do(board, agent, task), keyFile, agent)
+			err = wrongKey(do(board, agent, task), keyFile, agent.ID())
 		}
 		if err != nil {
 			return task, err
@@ -186,7 +186,7 @@ func (c *boardProfileCmd) Run(ctx context.Context, out *console) error {
 	profile := receipt.Profile{Name: c.Label, Description: c.Description, Version: c.Version, URL: c.Endpoint, Binding: c.Binding, Skills: c.Skill}
 	record, err := agent.Record(ctx, profile.Draft())
 	if err != nil {
-		return wrongKey(err, c.Key, agent)
+		return wrongKey(err, c.Key, agent.ID())
 	}
 	return c.recorded(out, record)
 }

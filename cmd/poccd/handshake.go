@@ -91,7 +91,7 @@ type handshakeVerifyCmd struct {
 	Presentation string `arg:"" help:"The answer; - is standard input."`
 	Audience     string `placeholder:"NAME" help:"How presenters know you. By default, your agent id."`
 	Lifetime     period `default:"2m" help:"How long a request lasts."`
-	MaxRecordAge period `placeholder:"DURATION" help:"Refuse a record that was anchored longer ago."`
+	MaxRecordAge period `placeholder:"DURATION" help:"Refuse a record whose evidence is older."`
 	AllowRelay   bool   `help:"Take an answer that does not sign the whole exchange, and so may have been passed on."`
 	requesting
 }

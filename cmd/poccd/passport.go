@@ -60,7 +60,7 @@ func (c *passportIssueCmd) Run(ctx context.Context, out *console) error {
 		return issuer.Issue(ctx, string(c.Name), key, claims, time.Duration(c.ValidFor))
 	})
 	if err != nil {
-		return c.explain(err)
+		return wrongKey(err, c.Key, string(c.Name))
 	}
 	defer out.notef("Issued %s with a trust score of %v, until %s.", v.ID, v.Passport.Score, v.Passport.ExpiresAt)
 	if c.JWS {
@@ -174,7 +174,7 @@ func (c *passportRevokeCmd) Run(ctx context.Context, out *console) (err error) {
 		return issuer.Revoke(ctx, strings.ToUpper(c.ID), c.Reason, key)
 	})
 	if err != nil {
-		return holder{Name: agentID("the holder of " + c.ID), Key: c.Key}.explain(err)
+		return wrongKey(err, c.Key, "the holder of "+c.ID)
 	}
 	return out.result(v, func() {
 		out.field("passport", v.ID)

@@ -14,6 +14,7 @@ import (
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/problem"
 )
 
 type registerCmd struct {
@@ -37,6 +38,21 @@ Examples:
 // withRegister makes one call of the register that the flags name.
 func withRegister[T any](r *remote, call func(*anchor.Client) (T, error)) (T, error) {
 	return with(r, anchor.NewClient, call)
+}
+
+// getRecord takes an id or an address. It asks only the register that the user has named,
+// since that one's token and policy are at hand.
+func getRecord(ctx context.Context, register *anchor.Client, name string) (anchor.Record, error) {
+	name = strings.TrimSpace(name)
+	base, id, isAddress := strings.Cut(name, "/record/")
+	if !isAddress {
+		return register.Get(ctx, strings.ToUpper(name))
+	}
+	record, err := register.Get(ctx, id)
+	if errors.Is(err, problem.NotFound) || err == nil && record.URI != name {
+		return anchor.Record{}, fmt.Errorf("that record is not in this register; give --url %s, with that register's --policy", shellWord(base))
+	}
+	return record, err
 }
 
 func parseRecord(file []byte) (record anchor.Record, _ error) {
@@ -71,12 +87,15 @@ func (c *registerAddCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	return showAnchored(out, anchored, "That bundle was anchored before")
+	if !anchored.Created && c.Product+c.Version+c.Vendor != "" {
+		out.notef("A record never changes, so it keeps the product, version and vendor that it had.")
+	}
+	return showAnchored(out, anchored, anchored.ID, "That bundle was anchored before")
 }
 
-func showAnchored(out *console, a anchor.Anchored, unchanged string) error {
+func showAnchored(out *console, a anchor.Anchored, name, unchanged string) error {
 	return out.result(a, func() {
-		out.linef("%s", a.ID)
+		out.linef("%s", name)
 		if a.Created {
 			out.notef("Anchored at %s.", a.URI)
 		} else {
@@ -91,7 +110,7 @@ type registerAttestCmd struct {
 }
 
 func (*registerAttestCmd) Help() string {
-	return "Here --url is the agent's own ledger, which bundles the agent's last 1,000 actions and anchors them in the register that it uses.\n\n" + example("record=$(poccd register attest coder)")
+	return "Here --url is the agent's own ledger, which bundles the agent's last 1,000 actions and anchors them in the register that it uses. It prints the record's id, or its address if it is in another register.\n\n" + example("record=$(poccd register attest coder)")
 }
 
 func (c *registerAttestCmd) Run(ctx context.Context, out *console) error {
@@ -99,11 +118,15 @@ func (c *registerAttestCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	return showAnchored(out, anchored, "Nothing has changed")
+	name := anchored.ID
+	if anchored.Register != anchored.Origin { // here the id alone may be another record's
+		name = anchored.URI
+	}
+	return showAnchored(out, anchored, name, "Nothing has changed")
 }
 
 type registerGetCmd struct {
-	ID string `arg:"" help:"The record's id, such as PR-2027-00001."`
+	ID string `arg:"" help:"The record's id, such as PR-2027-00001, or its address."`
 	timeRoots
 	remote
 }
@@ -117,7 +140,7 @@ func (c *registerGetCmd) Run(ctx context.Context, out *console) error {
 }
 
 func (c *registerGetCmd) show(ctx context.Context, out *console, check func(anchor.Record) error) error {
-	record, err := withRegister(&c.remote, func(register *anchor.Client) (anchor.Record, error) { return register.Get(ctx, strings.ToUpper(c.ID)) })
+	record, err := withRegister(&c.remote, func(register *anchor.Client) (anchor.Record, error) { return getRecord(ctx, register, c.ID) })
 	if err == nil {
 		err = check(record)
 	}
@@ -147,6 +170,10 @@ func showRecord(out *console, r anchor.Record, flags timeRoots) error {
 		out.field("vendor", quoted(r.Vendor))
 		out.field("anchored", r.AnchoredAt.String())
 		out.field("root", fmt.Sprintf("%s, of %s", r.RootHash, export.Count(r.TreeSize, "entry", "entries")))
+		out.field("evidence of", r.EvidenceTime.String())
+		for _, w := range r.Witnesses {
+			out.field("seen by", w.Name+" at "+w.Time.String())
+		}
 		out.field("bundle", r.BundleHash+", about one "+r.Kind)
 		out.field("made after", shown.NotBeforeText())
 		out.field("bundle before", shown.NotAfterText())
@@ -175,11 +202,12 @@ var rootHashShape = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
 type registerVerifyCmd struct {
 	registerGetCmd
-	RootHash string `placeholder:"sha256:HEX" help:"The root hash that the record must have."`
+	Agent    agentID `placeholder:"AGENT" help:"Whom the record must be about."`
+	RootHash string  `placeholder:"sha256:HEX" help:"The root hash that the record must have."`
 }
 
 func (*registerVerifyCmd) Help() string {
-	return "It exits with 1 if the record or its key has been revoked, or its root hash is another.\n\n" + example(`poccd register verify PR-2027-00001 --root-hash "$ROOT"`)
+	return "It exits with 1 if the record or its key has been revoked, or its agent or root hash is another.\n\n" + example(`poccd register verify PR-2027-00001 --root-hash "$ROOT"`)
 }
 
 func (c *registerVerifyCmd) Run(ctx context.Context, out *console) error {
@@ -187,7 +215,12 @@ func (c *registerVerifyCmd) Run(ctx context.Context, out *console) error {
 	if c.RootHash != "" && !rootHashShape.MatchString(rootHash) { // a slip must not read as a verdict
 		return errors.New(`--root-hash takes "sha256:" and 64 hex digits, as a record or a bundle shows it`)
 	}
-	return c.show(ctx, out, func(record anchor.Record) error { return checkInForce(record, rootHash) })
+	return c.show(ctx, out, func(record anchor.Record) error {
+		if c.Agent != "" && record.Agent != string(c.Agent) {
+			return book.Falsef("%s is about %s, not %s", record.ID, record.Agent, c.Agent)
+		}
+		return checkInForce(record, rootHash)
+	})
 }
 
 func checkInForce(record anchor.Record, rootHash string) error {
@@ -228,18 +261,22 @@ func (c *registerListCmd) Run(ctx context.Context, out *console) error {
 }
 
 type registerRevokeCmd struct {
-	ID     string `arg:"" help:"The record's id."`
+	ID     string `arg:"" help:"The record's id or address."`
 	Reason string `required:"" placeholder:"TEXT" help:"Why. It is public, and cannot be erased."`
 	remote
 }
 
 func (*registerRevokeCmd) Help() string {
-	return "It takes an admin token of the register's ledger.\n\n" + example(`poccd register revoke PR-2027-00001 --reason "The key was shared"`)
+	return "It takes an admin token of the register's ledger. The agent can still get new records, unless its key is revoked.\n\n" + example(`poccd register revoke PR-2027-00001 --reason "Anchored under the wrong product"`)
 }
 
 func (c *registerRevokeCmd) Run(ctx context.Context, out *console) error {
 	record, err := withRegister(&c.remote, func(register *anchor.Client) (anchor.Record, error) {
-		return register.Revoke(ctx, strings.ToUpper(c.ID), c.Reason)
+		record, err := getRecord(ctx, register, c.ID)
+		if err != nil {
+			return record, err
+		}
+		return register.Revoke(ctx, record.ID, c.Reason)
 	})
 	if err != nil {
 		return err

@@ -38,6 +38,12 @@ func (q quorum) readPolicy(path string) (*merkle.Policy, error) {
 	return policy, nil
 }
 
+func cautionSplit(out *console, policy *merkle.Policy) {
+	if policy.CanSplit() {
+		out.notef("This policy's quorum is no majority: the operator could have two histories cosigned, each by other witnesses. Only a monitor that asks them all would notice.")
+	}
+}
+
 // timeRoots is the flag of a command that meets time from outside.
 type timeRoots struct {
 	TimeRoots string `group:"Time from outside" env:"POCC_TIME_ROOTS" placeholder:"FILE" help:"PEM certificates that vouch for the beacon and the timestamp authority, instead of the system's."`

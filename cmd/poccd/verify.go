@@ -43,6 +43,7 @@ func (c *verifyCmd) Run(out *console) error {
 	if err != nil {
 		return err
 	}
+	cautionSplit(out, policy)
 	file, err := readBundle(c.File) // no other evidence is as large
 	if err != nil {
 		return err

@@ -96,8 +96,8 @@ type witnessAddCmd struct {
 }
 
 func (*witnessAddCmd) Help() string {
-	return "It edits the ledger's trust.policy. Run it again with the same key to change the URL or the quorum.\n\n" +
-		example("poccd witness add 'witness.example.com/1+8a3d02f1+BOn2…' https://witness.example.com --quorum any")
+	return "It edits the ledger's trust.policy. Run it again with the same key to change the URL or the quorum, or with the same URL to change the key.\n\n" +
+		example("poccd witness add 'witness.example.com/1+8a3d02f1+BOn2…' https://witness.example.com")
 }
 
 func (c *witnessAddCmd) Run(out *console) error {
@@ -120,6 +120,8 @@ func (c *witnessAddCmd) Run(out *console) error {
 	if err := durable.Replace(path, 0o644, durable.Bytes(file)); err != nil {
 		return err
 	}
+	policy, _ := merkle.ParsePolicy(file) // AddWitness has parsed it
+	cautionSplit(out, policy)
 	return out.result(map[string]string{"policy": string(file)}, func() {
 		out.text(string(file))
 		out.notef("Saved as %s. Restart the ledger, and give its verifiers this new policy.", path)

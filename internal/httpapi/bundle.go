@@ -1,6 +1,9 @@
 package httpapi
 
 import (
+	"context"
+	"time"
+
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
@@ -12,7 +15,9 @@ const maxBundles = 2
 
 // inTurn runs work on a bundle once there is room for it.
 func (s *Server) inTurn(c *call, work func() error) error {
-	if s.bundling.Acquire(c.r.Context(), 1) != nil {
+	ctx, cancel := context.WithTimeout(c.r.Context(), 20*time.Second)
+	defer cancel()
+	if s.bundling.Acquire(ctx, 1) != nil {
 		return problem.New(problem.Unavailable, "the server is working on too many bundles; retry shortly")
 	}
 	defer s.bundling.Release(1)

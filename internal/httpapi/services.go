@@ -88,8 +88,8 @@ func (e elsewhere) Anchor(ctx context.Context, s anchor.Submission) (anchor.Reco
 }
 
 func (e elsewhere) explain(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, problem.KeyRevoked) { // which is about the agent
+		return err
 	}
 	e.logger.Warn("the register that this ledger uses has failed", "cause", err)
 	return problem.New(problem.Unavailable, "the register that this ledger uses is out of reach, or has refused; the operator's log says why")

@@ -177,8 +177,8 @@ func (q *Requester) checkRecord(ctx context.Context, key identity.PublicKey, p P
 			return record, failed("the record is another agent's: it does not name presenting_agent and signer_key", nil).at(ofAnother)
 		case why != "":
 			return record, failed(why, nil)
-		case q.config.MaxRecordAge > 0 && q.config.Now().Sub(record.AnchoredAt.Time) > q.config.MaxRecordAge:
-			return record, failed(fmt.Sprintf("the record is more than %v old", q.config.MaxRecordAge), nil)
+		case q.config.MaxRecordAge > 0 && q.config.Now().Sub(record.EvidenceTime.Time) > q.config.MaxRecordAge:
+			return record, failed(fmt.Sprintf("the record's evidence is more than %v old", q.config.MaxRecordAge), nil)
 		}
 		return record, passed
 	})

@@ -38,7 +38,7 @@ type Config struct {
 	// Registers are those whose records count, and StampIssuers those whose stamps do.
 	Registers    []*anchor.Client
 	StampIssuers []*StampClient
-	// MaxRecordAge, if set, refuses a record that was anchored longer ago.
+	// MaxRecordAge, if set, refuses a record whose evidence_time is longer ago.
 	MaxRecordAge time.Duration
 	// Beacon, if set, gives each request its nist_pulse_index.
 	Beacon *clock.Beacon

@@ -35,6 +35,16 @@ type Bundle struct {
 // KeyOf returns the key with which the author of an entry could sign at the checkpoint.
 func (b *Bundle) KeyOf(agent string) (identity.PublicKey, *problem.Error) { return b.keys.KeyOf(agent) }
 
+// RetiredKeys returns the keys that the bundle shows to be revoked or replaced.
+func (b *Bundle) RetiredKeys() (keys []string) {
+	for _, e := range b.Entries {
+		if s := e.Action.Statement; s != nil && dag.IsKeyStatement(s.Type) && b.keys.IsRetired(s.Key) {
+			keys = append(keys, s.Key)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(keys)))
+}
+
 // EvidenceHash stands for the entries and their proofs. It is the same in every bundle
 // about one subject under one tree.
 func (p Packet) EvidenceHash() string { return "sha256:" + p.Files[evidenceFile] }

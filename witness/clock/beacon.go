@@ -59,7 +59,7 @@ func (b *Beacon) Latest(ctx context.Context) (Fetched, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 		defer cancel()
 		b.last, b.err = b.fetch(ctx)
-		b.expires = time.Now().Add(10 * time.Second)
+		b.expires = time.Now().Add(rest)
 	}
 	return b.last, b.err
 }

@@ -19,6 +19,8 @@ import (
 
 const (
 	callTimeout = 5 * time.Second
+	// rest is how long a source is left alone.
+	rest = 10 * time.Second
 	// maxPiece keeps a pulse and a timestamp small enough for both to fit in one action.
 	maxPiece = 14_000
 )

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/digitorus/pkcs7"
@@ -23,7 +24,11 @@ import (
 type Authority struct {
 	url   string
 	roots *x509.CertPool
+	// silent is set for a while after a call has timed out, so that not every caller waits.
+	silent atomic.Bool
 }
+
+var errSilent = errors.New("it has not answered in time")
 
 // NewAuthority returns the timestamp authority at an address. Its certificate must lead
 // to roots, or with nil to the system's.
@@ -41,10 +46,16 @@ func (a *Authority) Stamp(ctx context.Context, digest [sha256.Size]byte) ([]byte
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	if a.silent.Load() {
+		return nil, time.Time{}, errSilent
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, errSilent)
 	defer cancel()
 	response, err := outbound.Post(ctx, a.url, "application/timestamp-query", query)
 	if err != nil {
+		if errors.Is(context.Cause(ctx), errSilent) && !a.silent.Swap(true) {
+			time.AfterFunc(rest, func() { a.silent.Store(false) })
+		}
 		return nil, time.Time{}, err
 	}
 	token, err := verifyToken(response, digest, a.roots)
