@@ -40,15 +40,16 @@ async function measure(text) {
   }
   await flush();
   const { size } = await ledger.checkpoint();
-  const start = performance.now();
+  const start = performance.now(), cpuAtStart = process.cpuUsage();
   for (let i = 1; i <= SUSTAINED; i++) {
     agent.assert(text);
     if (i % RECORDS_A_TURN === 0) await turn();
   }
   await flush();
   const rate = (SUSTAINED * 1000) / (performance.now() - start);
+  const { user, system } = process.cpuUsage(cpuAtStart);
   if ((await ledger.checkpoint()).size !== size + SUSTAINED) throw new Error("the log does not hold every record");
-  return { bare: median(bare), record: median(record), rate };
+  return { bare: median(bare), record: median(record), rate, cpu: (user + system) / SUSTAINED };
 }
 
 console.log(`Node ${process.version}, ${cpus().length} cores shared with the ledger; medians of ${ROUNDS} rounds`);
@@ -61,6 +62,7 @@ for (const [name, text] of [["short", "the build is green"], ["600 bytes", 'The 
     "signature µs": of((r) => r.bare, 1),
     "record µs": of((r) => r.record, 1),
     "ratio (< 2)": of((r) => r.record / r.bare, 2),
+    "with sending, CPU µs": of((r) => r.cpu, 1),
     "signatures/s": of((r) => 1e6 / r.bare, 0),
     "verified/s": of((r) => r.rate, 0),
     "share (≥ 0.5)": of((r) => (r.rate * r.bare) / 1e6, 2),

@@ -141,6 +141,9 @@ export class SignedAction implements Reference {
 
 export const canonical = (value: object): string => canonicalize(value)!;
 
+// Nearly every name and member is text that needs no escape, for which a call to the library costs more than it does.
+const spellValue = (value: unknown): string => (typeof value === "string" && /^[\w:.-]*$/.test(value) ? `"${value}"` : value === true ? "true" : canonicalize(value)!);
+
 /** Returns the message that is signed, and how to put a signature in its place without a second canonical pass. */
 export function spell(action: UnsignedAction, origin: string): { message: string; signed: (signature: string) => string } {
   // Neither part is ever empty: action_id sorts before the signature, and timestamp after it.
@@ -148,8 +151,8 @@ export function spell(action: UnsignedAction, origin: string): { message: string
   for (const name of Object.keys(action).sort()) {
     const value = action[name];
     if (value === undefined || name === "signature") continue;
-    if (name < "signature") before += `${canonicalize(name)}:${canonicalize(value)},`;
-    else after += `,${canonicalize(name)}:${canonicalize(value)}`;
+    if (name < "signature") before += `${spellValue(name)}:${spellValue(value)},`;
+    else after += `,${spellValue(name)}:${spellValue(value)}`;
   }
   return { message: `pocc-action/v1\n${origin}\n{${before}${after.slice(1)}}`, signed: (signature) => `{${before}"signature":"${signature}"${after}}` };
 }

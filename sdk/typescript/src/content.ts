@@ -20,6 +20,21 @@ export const sha256 = (data: string | Uint8Array): string => hash("sha256", data
 
 const hashOf = (data: string | Uint8Array, salt: Buffer | undefined): string => (salt ? createHmac("sha256", salt).update(data).digest("hex") : sha256(data));
 
+const BLOCK = 64;
+const inner = Buffer.alloc(BLOCK + (16 << 10), 0x36);
+const outer = Buffer.alloc(BLOCK + 32, 0x5c);
+
+/** RFC 2104 in two plain hashes, since an Hmac object takes a tenth of a signature to make and collect. Reads check it against one. */
+function quickHashOf(data: string | Uint8Array, salt: Buffer | undefined): string {
+  if (!salt || typeof data !== "string" || BLOCK + 3 * data.length > inner.length) return hashOf(data, salt);
+  for (let i = 0; i < 32; i++) {
+    inner[i] = salt[i]! ^ 0x36;
+    outer[i] = salt[i]! ^ 0x5c;
+  }
+  outer.write(hash("sha256", inner.subarray(0, BLOCK + inner.write(data, BLOCK)), "binary"), BLOCK, "binary");
+  return sha256(outer);
+}
+
 // One call to the generator costs a tenth of a signature, so salts are drawn in bulk.
 let salts = Buffer.alloc(0);
 let used = 0;
@@ -43,7 +58,7 @@ export function encode(value: unknown, storage: Storage = "salted"): { hash: str
   const content: Content = { salt: salt?.toString("hex") };
   if (typeof data === "string" && !(isLong && Buffer.byteLength(JSON.stringify(data)) > MAX_SPELLED)) content.text = data;
   else content.base64 = Buffer.from(data).toString("base64");
-  return { hash: hashOf(data, salt), content };
+  return { hash: quickHashOf(data, salt), content };
 }
 
 export const decode = ({ text = "", base64 }: Content): Buffer => (base64 === undefined ? Buffer.from(text) : Buffer.from(base64, "base64"));

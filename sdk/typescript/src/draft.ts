@@ -22,12 +22,18 @@ export interface ActionOptions {
   store?: Storage;
 }
 
-function uuid7(now: number): string {
-  const time = Math.floor(now).toString(16).padStart(12, "0");
-  return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
+/** Dozens of records can share a millisecond, and spelling it anew for each would show in their cost. */
+function cached(spell: (time: number) => string): (time: number) => string {
+  let last: number | undefined, text = "";
+  return (time) => (time === last ? text : (text = spell((last = time))));
 }
 
-export const newId = (): string => uuid7(Date.now());
+const spellTimestamp = cached((time) => new Date(time).toISOString());
+const spellLogBy = cached((time) => new Date(time + LOG_WITHIN_MS).toISOString());
+const spellIdStart = cached((time) => time.toString(16).padStart(12, "0").replace(/(.{8})(.{4})/, "$1-$2-7"));
+
+/** A new UUIDv7. */
+export const newId = (): string => spellIdStart(Date.now()) + randomUUID().slice(15);
 
 export function timeText(time: Date | string): string {
   if (typeof time === "string") return time;
@@ -99,8 +105,8 @@ export class Draft {
   sign(key: Key, origin: string, now: number, spooled = false): SignedAction {
     // Agents' clocks differ by more than a tool call takes, and the rules refuse an action dated before its references.
     const time = Math.max(now, this.notBefore);
-    this.action.timestamp = new Date(time).toISOString();
-    if (spooled) this.action.log_by = new Date(time + LOG_WITHIN_MS).toISOString();
+    this.action.timestamp = spellTimestamp(time);
+    if (spooled) this.action.log_by = spellLogBy(time);
     return signAction(this.action, key, origin, this.#content, !(spooled && this.#loose));
   }
 

@@ -2,6 +2,9 @@ import { hash } from "node:crypto";
 import { EvidenceError } from "./errors.js";
 import { fromBase64 } from "./text.js";
 
+/** 32 bytes, one a character. Node makes and frees such a string in a third of the time that it takes for a Buffer. */
+export type Hash = string;
+
 export interface Head {
   readonly size: number;
   /** In base64. */
@@ -11,25 +14,24 @@ export interface Head {
 /** Consecutive leaves from an index on, with the inclusion proofs of the first and the last. */
 export interface Range {
   index: number;
-  leaves: Buffer[];
+  leaves: Hash[];
   first: readonly string[];
   last: readonly string[];
 }
 
 const pair = Buffer.alloc(65, 1);
 
-function parent(left: Buffer, right: Buffer): Buffer {
-  pair.set(left, 1);
-  pair.set(right, 33);
-  return hash("sha256", pair, "buffer");
+function parent(left: Hash, right: Hash): Hash {
+  pair.write(left + right, 1, "binary");
+  return hash("sha256", pair, "binary");
 }
 
-export const leafHash = (entry: string): Buffer => hash("sha256", `\0${entry}`, "buffer");
+export const leafHash = (entry: string): Hash => hash("sha256", `\0${entry}`, "binary");
 
-export function parseHash(text: string | undefined): Buffer {
+export function parseHash(text: string | undefined): Hash {
   const bytes = typeof text === "string" ? fromBase64(text) : undefined;
   if (bytes?.length !== 32) throw new EvidenceError("a hash is missing, or is not 32 bytes in base64");
-  return bytes;
+  return bytes.toString("binary");
 }
 
 /** Where RFC 6962 divides a subtree. Bit operators would stop at 2^31 entries. */
@@ -40,7 +42,7 @@ function middle(start: number, end: number): number {
 }
 
 /** The hashes of an inclusion proof that lie on each side of its leaf, root end first. */
-function sides(index: number, size: number, proof: readonly string[]): { left: Buffer[]; right: Buffer[] } {
+function sides(index: number, size: number, proof: readonly string[]): { left: Hash[]; right: Hash[] } {
   if (!Number.isSafeInteger(index) || index < 0 || index >= size) throw new EvidenceError(`a tree of ${size} has no entry ${index}`);
   const left = [], right = [];
   let unread = proof.length;
@@ -64,24 +66,24 @@ export function checkRange(head: Head, { index, leaves, first, last }: Range): v
   const after = index + leaves.length;
   const { left } = sides(index, head.size, first);
   const { right } = sides(after - 1, head.size, last);
-  const rootOf = (start: number, end: number): Buffer => {
+  const rootOf = (start: number, end: number): Hash => {
     if (end <= index) return left.shift()!;
     if (start >= after) return right.pop()!;
     if (end - start === 1) return leaves[start - index]!;
     const split = middle(start, end);
     return parent(rootOf(start, split), rootOf(split, end));
   };
-  if (rootOf(0, head.size).toString("base64") !== head.root) throw new EvidenceError("the inclusion proof does not lead to the checkpoint's root");
+  if (btoa(rootOf(0, head.size)) !== head.root) throw new EvidenceError("the inclusion proof does not lead to the checkpoint's root");
 }
 
 /** The root that the tree had just before a range that has been checked. */
 export function rootBefore(size: number, range: Range): string {
-  return sides(range.index, size, range.first).left.reduceRight((rest, next) => parent(next, rest)).toString("base64");
+  return btoa(sides(range.index, size, range.first).left.reduceRight((rest, next) => parent(next, rest)));
 }
 
 export function isConsistent(older: Head, newer: Head, proof: readonly string[]): boolean {
   let unread = proof.length;
-  const roots = (start: number, end: number): [old: Buffer, now: Buffer] => {
+  const roots = (start: number, end: number): [old: Hash, now: Hash] => {
     if (end === older.size) {
       const shared = parseHash(start === 0 ? older.root : proof[--unread]);
       return [shared, shared];
@@ -93,7 +95,7 @@ export function isConsistent(older: Head, newer: Head, proof: readonly string[])
   };
   try {
     const [old, now] = roots(0, newer.size);
-    return unread === 0 && old.toString("base64") === older.root && now.toString("base64") === newer.root;
+    return unread === 0 && btoa(old) === older.root && btoa(now) === newer.root;
   } catch {
     return false;
   }

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
-import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { Key } from "@pocc-ledger/sdk";
 import { proxy } from "./support/proxy.js";
-import { collect, tempDir, World } from "./support/world.js";
+import { collect, PACKAGE, run, tempDir, World } from "./support/world.js";
 
 const world = await World.start();
 after(() => world.finish());
@@ -49,10 +50,10 @@ test("a process that finishes delivers its records, and ends", async () => {
 });
 
 const endings = {
-  "is refused entry": ['say("x");', () => NO_ENTRY, /unauthorized/],
-  "meets a ledger that hangs": ['say("x");', async (t) => ({ POCC_URL: await proxy(t, world, () => new Promise(() => {})) }), /./],
-  "waits for a reference": ['agent.fulfill("never", "x");', () => ({}), /./],
-  "calls process.exit": ['say("x"); process.exit();', () => ({}), /./],
+  "is refused entry": ['say("x"); const busy = setInterval(() => {}, 1000); process.once("warning", () => clearInterval(busy));', () => NO_ENTRY, /is left in \S+ \(unauthorized/],
+  "meets a ledger that hangs": ['say("x");', async (t) => ({ POCC_URL: await proxy(t, world, () => new Promise(() => {})) })],
+  "waits for a reference": ['agent.fulfill("never", "x");', () => ({})],
+  "calls process.exit": ['say("x"); process.exit();', () => ({})],
   "throws": ['say("x"); throw new Error("crash");', () => ({}), /crash/],
 };
 
@@ -61,7 +62,7 @@ for (const [name, [source, environment, why]] of Object.entries(endings)) {
     const dir = tempDir();
     const { output } = await agentIn(dir, source, await environment(t)).ended;
     assert.ok(output.includes(`1 unsent record is left in ${dir}`), output);
-    assert.match(output, why);
+    if (why) assert.match(output, why);
     assert.match(readFileSync(join(dir, readdirSync(dir, { recursive: true }).find((file) => file.endsWith(".jsonl"))), "utf8"), /"text":"x"/);
   });
 }
@@ -69,6 +70,28 @@ for (const [name, [source, environment, why]] of Object.entries(endings)) {
 test("a refusal is a warning by default", async () => {
   const { output } = await agentIn(tempDir(), 'agent.closeTask(say("no task"), "failed");').ended;
   assert.match(output, /PoccWarning: \S+ was set aside in \S+refused\.jsonl: invalid_transition/);
+});
+
+test("a write that the disk cuts short throws, and spoils no other record", async () => {
+  const dir = tempDir();
+  const source = `import { Key, Ledger } from "@pocc-ledger/sdk";
+    const agent = new Ledger().background(process.argv[1], { exitTimeoutMs: 60000 }).agent(Key.generate());
+    for (const text of ["one", "x".repeat(100000), "two"]) try { agent.assert(text, { runId: process.argv[1] }); } catch (error) { console.log(error.message); }`;
+  const { stdout } = await run("sh", ["-c", 'ulimit -f 20 && exec "$@"', "sh", process.execPath, "--input-type=module", "-e", source, dir], { cwd: PACKAGE, env: world.env });
+  assert.match(stdout, /^the action was not recorded, since it cannot be written to .*\n$/);
+  assert.deepEqual(await said(dir), ["one", "two"]);
+});
+
+test("a segment that is deleted under a live process is reported, and holds up nothing", async () => {
+  const dir = tempDir(), errors = [];
+  const background = world.ledger({ onError: (error) => errors.push(error.message) }).background(dir);
+  const agent = background.agent(Key.generate());
+  agent.assert("lost", { runId: dir });
+  rmSync(segment(dir));
+  await background.flush();
+  agent.assert("kept", { runId: dir });
+  assert.deepEqual([await background.close(), await said(dir)], [true, ["kept"]]);
+  assert.match(errors.join(), /was deleted, and 1 of its records had not been sent/);
 });
 
 test("memory does not grow with an outage", async () => {

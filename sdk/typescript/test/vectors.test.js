@@ -39,7 +39,7 @@ for (const file of readdirSync(join(ROOT, "testdata")).filter((name) => /^action
       assert.equal(action.agent_id, keyOf(vector.seed).did);
       assert.equal(signed.canonical, vector.logged);
       assert.equal(signed.pin, vector.pin);
-      assert.equal(leafHash(entryOf(signed.canonical, received_at)).toString("hex"), vector.leaf_hash);
+      assert.equal(Buffer.from(leafHash(entryOf(signed.canonical, received_at)), "binary").toString("hex"), vector.leaf_hash);
       checkAuthor(JSON.parse(vector.logged), origin);
       assert.throws(() => checkAuthor(JSON.parse(vector.logged), "another.example.com"), /did not sign/);
     }

@@ -4,6 +4,8 @@ import { closeSync, fdatasyncSync, ftruncateSync, openSync, readSync, rmSync, wr
 const FULL = 4 << 20;
 const MAX_BATCH = 1000;
 const NEWLINE = 10;
+// Encoding a line here gives its size and its bytes in one pass.
+const scratch = Buffer.alloc(64 << 10);
 
 /** The lines of a buffer that end in a newline, each with it. */
 export function splitLines(bytes: Buffer, limit = Infinity): Buffer[] {
@@ -43,11 +45,17 @@ export class Segment {
     return this.#fd !== undefined;
   }
 
+  /** Whether waiting would give a larger batch. */
+  get isFilling(): boolean {
+    return this.isOpen && this.unsent < MAX_BATCH;
+  }
+
   /** One write, after which the line outlives the process. */
   append(line: string): void {
-    const size = Buffer.byteLength(line);
+    const bytes = 3 * line.length > scratch.length ? Buffer.from(line) : scratch;
+    const size = bytes === scratch ? scratch.write(line) : bytes.length;
     try {
-      if (writeSync(this.#fd!, line) < size) throw new Error("the disk is full");
+      if (writeSync(this.#fd!, bytes, 0, size) < size) throw new Error("the disk is full");
     } catch (error) {
       // Part of a line would spoil the next one.
       this.seal();

@@ -8,8 +8,8 @@ import type { Segment } from "./segment.js";
 import type { Spool } from "./spool.js";
 import type { Triage } from "./triage.js";
 
-// Lets a burst of records share a request.
-const LINGER_MS = 5;
+// Lets a burst of records share a request, which costs as much as fifty signatures.
+const LINGER_MS = 20;
 const ADOPT_EVERY_MS = 10_000;
 const FIRST_WAIT_MS = 50;
 const LONGEST_WAIT_MS = 5000;
@@ -104,11 +104,13 @@ export class Sender extends EventEmitter {
         if (retrying === this) retrying = undefined;
         segment.settle(lines);
         [this.trouble, this.#failures] = [undefined, 0];
-        this.spool.head();
+        this.spool.head(); // deletes the segment, if that was its last batch
         this.#watchParked();
         this.emit("progress");
+        if (this.spool.head()?.isFilling) break;
       }
       this.#busy = false;
+      if (this.spool.head()) this.wake();
     } catch (cause) {
       this.#busy = this.#greeted = false;
       if (signal.aborted) return this.wake(LONGEST_WAIT_MS);
@@ -128,7 +130,7 @@ export class Sender extends EventEmitter {
     } catch (cause) {
       if (codeOf(cause) !== "ENOENT") throw cause;
       // Waiting would not bring it back, and would hold up all that follows.
-      this.onError(new PoccError(`${segment.path} was deleted with ${segment.unsent} records unsent; leave a live spool's files alone`, { cause }));
+      this.onError(new PoccError(`${segment.path} was deleted, and ${segment.unsent} of its records had not been sent; leave a live spool's files alone`, { cause }));
       segment.seal();
       segment.unsent = 0;
       return [];

@@ -45,7 +45,7 @@ export function makeVectors() {
     message: spell(action, origin).message,
     logged: canonical,
     pin,
-    leaf_hash: leafHash(entryOf(canonical, receivedAt)).toString("hex"),
+    leaf_hash: Buffer.from(leafHash(entryOf(canonical, receivedAt)), "binary").toString("hex"),
   }));
   return { made_by: "TypeScript: bytes and signatures by sdk/typescript", origin, received_at: receivedAt, actions };
 }
