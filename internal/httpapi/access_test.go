@@ -83,6 +83,7 @@ var contract = map[string]struct {
 	"GET /v1/proofs/inclusion":   {anyone, "/v1/proofs/inclusion?index=0&size=1", 200},
 	"GET /v1/proofs/consistency": {anyone, "/v1/proofs/consistency?from=1&to=1", 200},
 	"GET /v1/ledger":             {anyone, "/v1/ledger", 200},
+	"GET /v1/openapi.json":       {anyone, "/v1/openapi.json", 200},
 	"GET /v1/schemas/":           {anyone, "/v1/schemas/", 200},
 	"GET /v1/schemas/*":          {anyone, "/v1/schemas/action.json", 200},
 	"GET /healthz":               {anyone, "/healthz", 200},

@@ -79,6 +79,7 @@ func (s *Server) routeTable() []route {
 		{"GET", "/tile/entries/**", api.ScopeRead, s.entryBundle},
 		{"GET", "/tile/**", public, s.hashTile},
 		{"GET", "/v1/ledger", public, s.info},
+		{"GET", "/v1/openapi.json", public, s.openAPI},
 		{"GET", "/v1/schemas/", public, s.schemaIndex},
 		{"GET", "/v1/schemas/*", public, s.schemaFile},
 		{"GET", "/v1/witnesses", api.ScopeRead, s.witnesses},

@@ -1,0 +1,104 @@
+paths:
+  /v1/tokens:
+    post:
+      operationId: createToken
+      summary: Create a token
+      security: [token: [admin]]
+      requestBody: {json: Grant}
+      responses:
+        "201": {description: "The token, with its secret this once.", json: NewToken}
+    get:
+      operationId: listTokens
+      summary: List the tokens
+      security: [token: [admin]]
+      responses:
+        "200": {description: "All of them, without their secrets.", json: Tokens}
+  /v1/tokens/{id}:
+    delete:
+      operationId: revokeToken
+      summary: Revoke a token, at once
+      security: [token: [admin]]
+      parameters: [{name: id, in: path, schema: {type: string}, example: 3f2a9c41d07b}]
+      responses:
+        "200": {description: It is revoked., json: RevokedToken}
+      refusals: [not_found]
+  /v1/links:
+    post:
+      operationId: createSignInLink
+      summary: Make a link that signs a browser in to the explorer
+      security: [token: [admin]]
+      responses:
+        "201": {description: A link that works once., json: SignInLink}
+  /v1/sessions:
+    post:
+      operationId: signIn
+      summary: Trade the code in a sign-in link for a session
+      security: []
+      requestBody: {json: SignInRequest}
+      responses:
+        "201": {description: "The session, which ends at the latest with the server.", json: Session}
+      refusals: [unauthorized]
+    delete:
+      operationId: signOut
+      summary: End the session that has this token
+      security: [token: [read]]
+      responses:
+        "200":
+          description: It has ended. A token that is no session's stays good.
+          content: {application/json: {schema: {type: object, maxProperties: 0}}}
+
+components:
+  schemas:
+    Scope: {type: string, enum: [append, read, content, admin]}
+    Grant:
+      type: object
+      required: [name, scopes]
+      properties:
+        name: {$ref: Id, description: Who holds the token.}
+        scopes: {type: array, minItems: 1, items: {$ref: Scope}}
+        agents:
+          type: array
+          description: The only ones for whom it may append. This needs the scope `append`, and not `admin`.
+          items: {$ref: Agent}
+    Token:
+      allOf:
+        - $ref: Grant
+        - type: object
+          required: [id, created_at]
+          properties:
+            id: {type: string}
+            created_at: {$ref: Time}
+    NewToken:
+      allOf:
+        - $ref: Token
+        - type: object
+          required: [token]
+          properties:
+            token: {type: string, description: The secret to send as a bearer token.}
+    Tokens:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: Token}}
+    RevokedToken:
+      type: object
+      required: [revoked]
+      properties:
+        revoked: {type: string, description: Its id.}
+    SignInLink:
+      type: object
+      required: [link, expires_at]
+      properties:
+        link: {type: string, description: Its fragment holds `code` and the log's key.}
+        expires_at: {$ref: Time}
+    SignInRequest:
+      type: object
+      required: [code]
+      properties:
+        code: {type: string}
+    Session:
+      type: object
+      required: [token, expires_at]
+      properties:
+        token: {type: string, description: It has the scopes `read` and `content`.}
+        expires_at: {$ref: Time}
