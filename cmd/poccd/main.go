@@ -60,7 +60,8 @@ type commands struct {
 	Passport  passportCmd  `cmd:"" group:"Trust" help:"Get and check passports, and talk in private."`
 	Board     boardCmd     `cmd:"" group:"Trust" help:"Post, claim, deliver and confirm tasks, with receipts."`
 
-	Version versionCmd `cmd:"" help:"Show the version."`
+	Completion completionCmd `cmd:"" help:"Print the script that completes commands in bash, zsh or fish."`
+	Version    versionCmd    `cmd:"" help:"Show the version."`
 }
 
 const description = `An append-only ledger of signed AI-agent actions.
