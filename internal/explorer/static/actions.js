@@ -95,17 +95,30 @@ export function references(action) {
   const { statement } = action;
   const named = [
     ["challenges", action["target_action_id"]], ["revises", action["original_action_id"]], ["fulfils", action["commitment_id"]],
-    ["is part of", action["parent_delegation_id"]], ["is about", statement?.task_id ?? statement?.challenge_id],
+    ["is part of", action["parent_delegation_id"]], ["is about", statement?.task_id], ["is about", statement?.challenge_id],
     [statement?.type === "dispute" ? "challenges" : "is about", statement?.target_action_id],
     ...(action.dependencies ?? []).map((id) => ["depends on", id]),
   ];
   return named.filter(([, id]) => id).map(([verb, id]) => ({ verb: String(verb), id: String(id) }));
 }
 
+/**
+ * The members that sum up each statement. An agent may add any other, with any value, and it means nothing.
+ * @type {[RegExp, (keyof Statement)[]][]}
+ */
+const telling = [
+  [/^(challenge\.resolve|task\.close|run\.close)$/, ["outcome"]], [/^task\.review$/, ["verdict"]], [/^handshake\.result$/, ["tier", "outcome"]],
+  [/^(record|stamp|passport)\.issue$/, ["agent_id", "serial"]], [/^(record|stamp|passport)\.revoke$/, ["serial"]], [/^receipt\.issue$/, ["confirmed_by"]],
+  [/^(agent\.report$|detector\.)/, ["agent_id", "category"]], [/^(agent\.clear|agent\.alive|content\.erase)$/, ["agent_id"]],
+  [/^key\.bind$/, ["name"]], [/^ledger\.genesis$/, ["origin"]],
+];
+
 /** Says in a few words what an action does besides its text. @param {Action} action @returns {Child} */
-function gist({ statement: s, delegate_id: delegate }) {
-  const said = s && [s.serial, s.tier, s.outcome, s.verdict, s.category, s.confirmed_by && `confirmed by ${s.confirmed_by}`, s.origin].filter(Boolean).join(" ");
-  const about = s?.agent_id ?? s?.name;
+function gist({ statement, delegate_id: delegate }) {
+  const [, members = []] = telling.find(([types]) => types.test(statement?.type ?? "")) ?? [];
+  const s = Object.fromEntries(members.map((name) => [name, statement?.[name]]));
+  const said = [s.serial, s.tier, s.outcome, s.verdict, s.category, s.confirmed_by && `confirmed by ${s.confirmed_by}`, s.origin].filter(Boolean).join(" ");
+  const about = s.agent_id ?? s.name;
   return [
     delegate && [h("span", "muted", "to"), agentLink(delegate)],
     about && [h("span", "muted", "about"), agentLink(about)],
@@ -126,11 +139,15 @@ export function textOf({ action, content }, most) {
     return remark ? h("p", "muted remark", remark) : null;
   }
   const { text } = content;
+  if (!text.trim()) return h("p", "muted remark", "The text is blank.");
   const start = text.slice(0, text.length < most * 1.3 ? undefined : most).split("\n").slice(0, Math.ceil(most / 70)).join("\n").toWellFormed();
   const box = h("div", { class: "text", dir: "auto" }, start);
-  if (start.length < text.length) {
-    box.append("… ", h("button", { type: "button", class: "more", onclick: () => show(box, text) }, `Show all ${count(text.length, "character")}`));
-  }
+  const unfold = () => {
+    show(box, text);
+    box.tabIndex = -1; // the button had the focus
+    box.focus({ preventScroll: true });
+  };
+  if (start.length < text.trimEnd().length) box.append("… ", h("button", { type: "button", class: "more", onclick: unfold }, `Show all ${count(text.length, "character")}`));
   return box;
 }
 

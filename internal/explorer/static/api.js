@@ -91,9 +91,13 @@ export async function* pages(path, params, signal) {
 export async function* feed(after, signal) {
   const { body } = await send("v1/feed", after < 0 ? { from: "1970-01-01T00:00:01Z" } : { after }, { signal });
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = "", part; reader && !(part = await reader.read()).done; ) {
-    const lines = (rest + part.value).split("\n");
-    rest = lines.pop() ?? "";
-    yield lines.filter((line) => line.startsWith("data: ")).map((line) => JSON.parse(line.slice(6)));
+  try {
+    for (let rest = "", part; reader && !(part = await reader.read()).done; ) {
+      const lines = (rest + part.value).split("\n");
+      rest = lines.pop() ?? "";
+      yield lines.filter((line) => line.startsWith("data: ")).map((line) => JSON.parse(line.slice(6)));
+    }
+  } finally {
+    await reader?.cancel(); // a browser has only six connections to a server
   }
 }

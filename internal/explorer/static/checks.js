@@ -100,18 +100,23 @@ export function verifyOne(item, signal) {
   });
 }
 
-/** @param {Item[]} items @param {Promise<unknown>} loaded when there are no more @param {AbortSignal} signal */
-export function verifyAll(items, loaded, signal) {
+/** @param {string} run @param {Item[]} items @param {Promise<unknown>} loaded when there are no more @param {AbortSignal} signal */
+export function verifyRun(run, items, loaded, signal) {
   return verdict(signal, async (say) => {
     await loaded;
+    // A proof shows that an action is in the log, and not that it was asked for.
+    const stray = items.find((item, i) => item.action.run_id !== run || item.index <= (items[i - 1]?.index ?? -1));
+    if (stray) throw new Error(`Do not rely on this page: entry ${stray.index} is of another run, repeated or out of order`);
     const checker = new Checker(signal);
+    let texts = 0;
     /** @param {Item} item */
     const check = (item) => checker.check(item).catch((error) => Promise.reject(new Error(`Do not rely on entry ${item.index}: ${error.message}`)));
     for (let done = 0; done < items.length; done += 100) {
+      if (!document.hidden) await new Promise(requestAnimationFrame); // or nothing is drawn until the last is done
       signal.throwIfAborted();
-      await Promise.all(items.slice(done, done + 100).map(check));
+      texts += (await Promise.all(items.slice(done, done + 100).map(check))).filter(({ content }) => content).length;
       if (done % 1000 === 900) say(`Verifying… ${done + 100} of ${items.length}`);
     }
-    return [`${count(items.length, "action")} verified in this browser`, h("p", "", "Each signature, inclusion proof and text, against the log key ", trustedKey())];
+    return [`${count(items.length, "action")} verified in this browser`, h("p", "", `Each signature and inclusion proof${texts ? `, and ${count(texts, "text")}` : ""}, against the log key `, trustedKey())];
   });
 }

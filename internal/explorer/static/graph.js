@@ -7,8 +7,8 @@ import { h, show, svg } from "./dom.js";
 const [narrowest, widest] = [46, 96];
 const lane = 52;
 const radius = 13;
-/** Of the edges that only pass through the view, no more than this are drawn. */
-const mostPassing = 200;
+/** No more edges than this are drawn at once. Those that only pass through the view are the first to go. */
+const mostEdges = 150;
 
 /** @typedef {{from: number, to: number, verb: string}} Edge */
 
@@ -60,7 +60,9 @@ export function graph(items, chosen, onSelect) {
 
   const picture = svg("svg", { height: agents.length * lane, "aria-hidden": "true" });
   const track = h("div", "track", picture);
-  const view = h("div", { class: "view", tabindex: 0, role: "group", "aria-label": "The run as a graph. The arrow keys select an action, and Enter opens it." }, track);
+  const names = h("div", "names", agents.map((agent) => h("div", "", agentLink(agent))));
+  const view = h("div", { class: "view", tabindex: 0, role: "group", "aria-label": "The run as a graph. The arrow keys select an action, and Enter opens it." }, h("div", "lanes", names, track));
+  const room = () => view.clientWidth - names.offsetWidth;
   const detail = h("ol", { class: "actions", "aria-live": "polite" });
 
   /** @param {Edge} edge */
@@ -88,10 +90,11 @@ export function graph(items, chosen, onSelect) {
   }
 
   function draw() {
-    const [left, width] = [view.scrollLeft, view.clientWidth];
+    const [left, width] = [view.scrollLeft, room()];
     const [first, last] = [Math.max(Math.floor(left / column) - 1, 0), Math.ceil((left + width) / column)];
-    let passing = 0;
-    const seen = edges.filter(({ from, to }) => to >= first && from <= last && (from >= first && to <= last || passing++ < mostPassing));
+    /** @param {Edge} edge */
+    const weight = (edge) => Number(edge.from >= first) + Number(edge.to <= last) + (opposes(edge) ? 2 : 0);
+    const seen = edges.filter(({ from, to }) => to >= first && from <= last).sort((a, b) => weight(a) - weight(b)).slice(-mostEdges);
     picture.setAttribute("width", String(width));
     picture.setAttribute("viewBox", `${left} 0 ${width} ${agents.length * lane}`);
     show(picture, seen.map(drawEdge), items.slice(first, last + 1).map((item, i) => drawNode(item, first + i)));
@@ -103,9 +106,11 @@ export function graph(items, chosen, onSelect) {
     if (!item) return;
     const objections = edges.filter((edge) => edge.from === place && opposes(edge)).map((edge) => edge.to);
     [selected, related] = [place, new Set([...relatives(edges, place), ...objections])];
-    const { x } = at(place);
-    if (x < view.scrollLeft + column || x > view.scrollLeft + view.clientWidth - column) view.scrollLeft = x - view.clientWidth / 2;
+    const { x, y } = at(place);
+    if (x < view.scrollLeft + column || x > view.scrollLeft + room() - column) view.scrollLeft = x - room() / 2;
+    if (y < view.scrollTop + radius || y > view.scrollTop + view.clientHeight - radius) view.scrollTop = y - view.clientHeight / 2;
     show(detail, [place, ...objections.slice(0, 5)].flatMap((i) => items[i] ?? []).map((each) => actionRow(each, { most: 500, run: false })));
+    if (placed) detail.querySelector(".line")?.scrollIntoView({ block: "nearest" });
     onSelect(item.index);
     draw();
   }
@@ -118,7 +123,8 @@ export function graph(items, chosen, onSelect) {
 
   view.addEventListener("scroll", draw, { passive: true });
   view.addEventListener("keydown", (event) => {
-    const page = Math.floor(view.clientWidth / column);
+    if (event.target !== view || event.altKey || event.metaKey) return; // those go back and forward
+    const page = Math.floor(room() / column);
     const place = { ArrowRight: selected + 1, ArrowLeft: selected - 1, PageDown: selected + page, PageUp: selected - page, Home: 0, End: items.length - 1 }[event.key];
     if (event.key === "Enter") detail.querySelector("a")?.click();
     if (place === undefined) return;
@@ -127,16 +133,17 @@ export function graph(items, chosen, onSelect) {
   });
   let placed = false;
   new ResizeObserver(() => {
-    column = Math.min(Math.max(Math.floor(view.clientWidth / (items.length + 0.5)), narrowest), widest);
+    picture.style.left = `${names.offsetWidth}px`;
+    column = Math.min(Math.max(Math.floor(room() / (items.length + 0.5)), narrowest), widest);
     track.style.width = `${Math.floor((items.length + 0.5) * column)}px`;
-    if (!placed && selected >= 0) select(selected);
+    if (!placed && selected >= 0 && view.isConnected) select(selected);
     placed = true;
     draw();
   }).observe(view);
 
   show(detail, h("li", "empty", "Select an action to read it, and to see what it rests on and what rests on it."));
   return h("div", "graph",
-    h("div", "lanes", h("div", "names", agents.map((agent) => h("div", "", agentLink(agent)))), view),
+    view,
     h("div", "legend",
       Object.entries(glyphs).map(([kind, glyph]) => h("span", kind, h("b", "", glyph), kind)),
       items.some(troubled) && h("button", { type: "button", onclick: nextTrouble }, h("i"), "Next problem")),

@@ -16,7 +16,7 @@ const routes = new Map([
   ["", [overviewPage, ""]], ["runs", [runsPage, "runs"]], ["run", [runPage, "runs"]],
   ["search", [searchPage, "search"]], ["find", [findPage, "search"]], ["action", [actionPage, "search"]],
   ["agents", [agentsPage, "agents"]], ["agent", [agentPage, "agents"]], ["report", [reportPage, "report"]],
-  ["signin", [linkPage, ""]], ["key", [keyPage, ""]],
+  ["signin", [linkPage, ""]], ["key", [keyPage, "none"]],
 ]);
 
 /** @param {string} selector */
@@ -28,7 +28,7 @@ let leaving = new AbortController();
 async function render(signal) {
   const [, name = "", id = "", query = ""] = location.hash.match(/^#\/([^/?]*)\/?([^?]*)\??(.*)$/) ?? [];
   const [page, section] = routes.get(name) ?? [() => [heading("", "No such page"), empty("Try the sections above.")], "none"];
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.getAttribute("href") === href(section) ? "page" : null;
+  for (const link of document.querySelectorAll("header nav a")) link.ariaCurrent = link.getAttribute("href") === href(section) ? "page" : null;
   /** @type {LedgerInfo} */
   const ledger = await get("v1/ledger", {}, signal);
   knowLedger(ledger);
@@ -41,7 +41,9 @@ async function render(signal) {
     await get("v1/agents", { limit: 1 }, signal); // any read shows whether this reader is let in
   } catch (error) {
     if (!(error instanceof Refusal) || ![401, 403].includes(error.status)) throw error;
-    if (page !== linkPage) return signInPage(token.get() && error.message);
+    const refusal = token.get() && (error.status === 401 ? "the session has ended, or the token has been revoked" : error.message);
+    token.set("");
+    if (page !== linkPage) return signInPage(refusal);
   }
   return page({ id: decodeURIComponent(id), params: new URLSearchParams(query), signal, ledger });
 }
@@ -56,6 +58,7 @@ async function visit(event) {
   show(main, page);
   main.ariaBusy = null;
   element("#leave").hidden = !token.get();
+  element("#enter").hidden = Boolean(token.get() || main.querySelector("[type=password]"));
   if (event) {
     scrollTo(0, 0);
     main.focus({ preventScroll: true });
@@ -76,7 +79,7 @@ element("#find").addEventListener("submit", (event) => {
   location.hash = href("find", "", { q: box.value.trim() });
 });
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || /** @type {Element} */ (event.target).matches("input, textarea, select")) return;
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || /** @type {Element} */ (event.target).matches("input, textarea, select")) return;
   event.preventDefault();
   box.select();
 });

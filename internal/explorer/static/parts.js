@@ -31,8 +31,9 @@ export function empty(...text) {
 
 /** @param {unknown} error */
 export function failure(error) {
-  const cause = error instanceof TypeError ? "The ledger cannot be reached" : error instanceof Error ? error.message : String(error);
-  return h("p", { class: "verdict bad", role: "alert" }, `${cause.charAt(0).toUpperCase()}${cause.slice(1)}.`);
+  const cause = error instanceof TypeError && /fetch|load failed/i.test(error.message) ? "The ledger cannot be reached" : error instanceof Error ? error.message : String(error);
+  const parts = `${cause.charAt(0).toUpperCase()}${cause.slice(1)}.`.split(/`(poccd [a-z ]+)`/);
+  return h("p", { class: "verdict bad", role: "alert" }, parts.map((part, i) => (i % 2 ? h("code", "", part) : part)));
 }
 
 /** Holds the place of a part that takes a request of its own. @param {Promise<Child>} part */
@@ -48,13 +49,14 @@ export function table(columns, body) {
     h("table", "", h("thead", "", h("tr", "", columns.map((name) => h("th", { scope: "col" }, name)))), body));
 }
 
-/** @param {Child[]} cells */
-export function row(...cells) {
-  return h("tr", "", cells.map((cell) => h("td", "", cell)));
+/** @param {string[]} columns @param {Child[][]} all the cells of each row */
+export function rows(columns, all) {
+  return all.map((cells) => h("tr", "", columns.map((name, i) => h("td", { "data-column": name }, cells[i]))));
 }
 
 /**
  * Shows a long answer a page at a time. A page can be empty and still have a next, so it reads on for a while.
+ * With columns, it is a table, and render gives the cells of each row.
  * @template T
  * @param {{path: string, params: Params, signal: AbortSignal, none: Child, columns?: string[], render: (items: T[]) => Child}} list
  */
@@ -72,7 +74,7 @@ export function paged({ path, params, signal, none, columns, render }) {
       for (let tries = 0; tries < 20 && body.childElementCount === before && (tries === 0 || cursor); tries++) {
         /** @type {Page<T>} */
         const page = await get(path, { limit: 50, ...params, cursor }, signal);
-        body.append(nodes(render(page.items)));
+        body.append(nodes(columns ? rows(columns, /** @type {Child[][]} */ (render(page.items))) : render(page.items)));
         cursor = page.next_cursor;
       }
       shown.hidden = body.childElementCount === 0;
@@ -145,7 +147,8 @@ export function bundleButton(kind, id, readsContent) {
   const content = h("input", { type: "checkbox" });
   const status = h("div", { role: "status" });
   const download = async () => {
-    button.disabled = true;
+    if (button.ariaDisabled) return;
+    button.ariaDisabled = "true"; // a disabled button would lose the focus
     show(status);
     try {
       const zip = await (await send("v1/bundle", { [kind]: id, content: content.checked, witnessed: true })).blob();
@@ -156,7 +159,7 @@ export function bundleButton(kind, id, readsContent) {
     } catch (error) {
       show(status, failure(error));
     }
-    button.disabled = false;
+    button.ariaDisabled = null;
   };
   const button = h("button", { type: "button", class: "primary", onclick: download }, "Download evidence");
   return h("div", "bundle", readsContent && h("label", "", content, "with the text"), button, status);

@@ -23,7 +23,7 @@ export async function actionPage({ id, signal }) {
     verifyOne(story, signal),
     h("div", "columns",
       h("div", "",
-        card("What it says", null, h("div", "said", textOf(story, 4000) ?? empty(story.content ? "This statement gives no reason." : "Reading the text takes the content scope."))),
+        card("What it says", h("div", "line", agentLink(action.agent_id, action.agent_label ?? ""), stateBadges(story)), h("div", "said", textOf(story, 4000) ?? empty(story.content ? "This statement gives no reason." : "Reading the text takes the content scope."))),
         story.revisions.items.length > 1 && card("Revisions", h("span", "muted", "oldest first"),
           list({ chain: id }, (item) => actionRow(item, { run: false, extra: item.index === story.index && badge("this one", "info") }))),
         story.responses.items.length > 0 && card("Challenges and other responses", null, list({ about: id }, (item) => actionRow(item, { run: false }))),
@@ -36,16 +36,17 @@ export async function actionPage({ id, signal }) {
           Performer: state.performer && agentLink(state.performer), "Owed to": state.orderer && agentLink(state.orderer), Deadline: action.deadline && time(action.deadline),
           "Latest revision": state.head && actionLink(state.head), "Answered by": state.answered_by && actionLink(state.answered_by), "Closed by": state.closed_by && actionLink(state.closed_by),
         })),
-        card("As signed", null, signedFacts(story), h("details", "", h("summary", "", "The whole action"), h("pre", "", JSON.stringify(action, null, 2))))),
+        card("As logged", null, loggedFacts(story), h("details", "", h("summary", "", "The whole action"), h("pre", "", JSON.stringify(action, null, 2))))),
     ),
   ];
 }
 
 /** @param {Item} item */
-function signedFacts({ action, received_at: received }) {
+function loggedFacts({ action, received_at: received }) {
   /** @type {Record<string, Child[]>} */
   const named = {};
   for (const { verb, id } of references(action)) (named[verb.charAt(0).toUpperCase() + verb.slice(1)] ??= []).push(h("div", "", actionLink(id)));
+  for (const links of Object.values(named)) if (links.length > 10) links.push(h("span", "muted", `and ${links.splice(8).length} more`));
   const hash = contentHash(action);
   return facts({
     Agent: authorOf(action),

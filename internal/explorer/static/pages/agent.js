@@ -2,7 +2,7 @@
 import { actionLink, actionRow, agentLink, badge, knowLabels } from "../actions.js";
 import { find, get, pathOf } from "../api.js";
 import { count, h, href, time } from "../dom.js";
-import { bundleButton, card, empty, facts, heading, later, paged, pagedActions, row, table } from "../parts.js";
+import { bundleButton, card, empty, facts, heading, later, paged, pagedActions, rows, table } from "../parts.js";
 
 /** The ledger lists only names. Mere keys are looked for among this many of the last actions. */
 const recent = 1000;
@@ -14,7 +14,7 @@ export function agentsPage({ signal }) {
     card("Registered", null, paged({
       path: "v1/agents", params: {}, signal, none: "No name has been bound to a key.", columns: ["Name", "State", "Keys", "Present key"],
       render: (/** @type {Agent[]} */ agents) => agents.map((agent) =>
-        row(agentLink(agent.agent_id), badge(agent.active ? "active" : "revoked"), agent.keys.length, h("code", "", agent.keys.at(-1)?.key))),
+        [agentLink(agent.agent_id), badge(agent.active ? "active" : "revoked"), agent.keys.length, h("code", "", agent.keys.at(-1)?.key)]),
     })),
     card("Active lately", h("span", "muted", `in the last ${count(recent, "action")}`), later(lately(signal))),
   ];
@@ -26,7 +26,8 @@ async function lately(signal) {
   const { items } = await get("v1/actions", { newest: true, limit: recent, content: false }, signal);
   knowLabels(items.toReversed());
   const agents = Map.groupBy(items, (item) => item.action.agent_id);
-  return table(["Agent", "Actions", "Last seen"], h("tbody", "", [...agents].map(([id, theirs]) => row(agentLink(id), theirs.length, theirs[0] && time(theirs[0].received_at)))));
+  const columns = ["Agent", "Actions", "Last seen"];
+  return table(columns, h("tbody", "", rows(columns, [...agents].map(([id, theirs]) => [agentLink(id), theirs.length, theirs[0] && time(theirs[0].received_at)]))));
 }
 
 /** @param {Visit} visit */

@@ -12,6 +12,9 @@ const feedLength = 12;
 /** @param {number} ms @param {AbortSignal} signal */
 const pause = (ms, signal) => new Promise((resolve) => setTimeout(resolve, ms)).then(() => !signal.aborted);
 
+/** What changes takes the focus from whoever is using the keyboard in it. @param {Element} part */
+const inUse = (part) => part.contains(document.activeElement);
+
 /** @param {AbortSignal} signal */
 const checkpoint = async (signal) => (await send("checkpoint", {}, { signal })).text();
 
@@ -43,15 +46,12 @@ export async function overviewPage({ signal, ledger }) {
     return Number(size);
   }
   const size = await refresh();
+  const side = h("div", "", card("Tree head", null, head), card("Witnesses", null, witnesses), card("Newest runs", h("a", { href: href("runs") }, "All runs"), runs));
   void (async () => {
-    while (await pause(2000, signal)) await refresh().catch(() => {}); // the feed says when the ledger is out of reach
+    // The feed says when the ledger is out of reach.
+    while (await pause(2000, signal)) if (!inUse(side)) await refresh().catch(() => {});
   })();
-  return [
-    heading("", "Overview"), figures,
-    h("div", "columns",
-      liveFeed(size, signal),
-      h("div", "", card("Tree head", null, head), card("Witnesses", null, witnesses), card("Newest runs", h("a", { href: href("runs") }, "All runs"), runs))),
-  ];
+  return [heading("", "Overview"), figures, h("div", "columns", liveFeed(size, signal), side)];
 }
 
 /** @param {Witnesses} seen */
@@ -75,16 +75,19 @@ async function newestRuns(signal) {
 /** @param {number} size @param {AbortSignal} signal */
 function liveFeed(size, signal) {
   const [list, status] = [h("ol", "actions"), h("span", { role: "status" })];
+  const hint = empty("No agent has acted yet. An action shows here once it is logged; try ", h("code", "", 'poccd act assert --key agent.pem --text "Hello"'), ".");
   let [after, paused] = [Math.max(size - 1 - feedLength, -1), false];
   /** @type {Item[]} */
   let waiting = [];
   const catchUp = () => {
-    // A list that moves takes the focus from whoever is using the keyboard in it.
-    if (paused || list.contains(document.activeElement)) return;
+    if (paused || inUse(list)) return;
     list.prepend(nodes(waiting.reverse().map((item) => actionRow(item))));
     while (list.childElementCount > feedLength) list.lastElementChild?.remove();
     waiting = [];
+    hint.hidden = after > 0;
   };
+  hint.hidden = size > 1;
+  list.addEventListener("focusout", () => setTimeout(catchUp)); // by then the focus has arrived
   const toggle = h("button", { type: "button", class: "quiet" }, "Pause");
   toggle.onclick = () => {
     paused = !paused;
@@ -100,13 +103,15 @@ function liveFeed(size, signal) {
           [waiting, after] = [[...waiting, ...items].slice(-feedLength), items.at(-1)?.index ?? after];
           catchUp();
           if (items.length > 10 * feedLength) break; // on a busy ledger, skip ahead
+          await pause(100, signal); // or a steady stream would be drawn at every frame
         }
         after = Math.max(after, Number((await checkpoint(signal)).split("\n")[1]) - 1 - feedLength);
       } catch (error) {
+        if (error instanceof Refusal && error.status === 401) return void dispatchEvent(new Event("hashchange")); // which asks to sign in
         if (error instanceof Refusal && error.status < 500) return show(status, failure(error));
         show(status, badge("reconnecting", "warn"));
       }
     } while (await pause(1000, signal));
   })();
-  return card("Latest actions", h("div", "line", status, toggle), list);
+  return card("Latest actions", h("div", "line", status, toggle), list, hint);
 }

@@ -1,7 +1,7 @@
 // The exceptions report.
 import { actionLink, agentLink, badge, runLink } from "../actions.js";
 import { h, href } from "../dom.js";
-import { card, chosen, filters, heading, paged, period, row } from "../parts.js";
+import { card, chosen, filters, heading, paged, period } from "../parts.js";
 
 /** How grave each kind is. @type {Record<string, string>} */
 const kinds = {
@@ -19,11 +19,11 @@ export function exceptions(params, signal) {
   return paged({
     path: "v1/report", params, signal, none: "Nothing is challenged, overdue, failed or tainted here.",
     columns: ["Kind", "Action", "Agent", "What is wrong", ...(params["run"] ? [] : ["Run"])],
-    render: (/** @type {Exception[]} */ rows) => rows.map((e) => row(
+    render: (/** @type {Exception[]} */ rows) => rows.map((e) => [
       badge(e.kind.replaceAll("_", " "), kinds[e.kind]),
       h("a", { href: href("action", e.action_id), title: e.action_id }, `#${e.index}`), agentLink(e.agent_id),
       h("span", "detail", withAgents(e.detail), e.cites.map((id) => [" · ", actionLink(id)])),
-      ...(params["run"] ? [] : [e.run_id && runLink(e.run_id)]))),
+      e.run_id && runLink(e.run_id)]),
   });
 }
 

@@ -1,10 +1,10 @@
 // The runs, and one of them as a graph or a timeline.
 import { actionRow, agentLink, badge, knowLabels, runLink } from "../actions.js";
 import { pages, pathOf } from "../api.js";
-import { verifyAll } from "../checks.js";
-import { count, h, href, nodes, time } from "../dom.js";
+import { verifyRun } from "../checks.js";
+import { count, h, href, nodes, show, time } from "../dom.js";
 import { graph } from "../graph.js";
-import { bundleButton, card, chosen, filters, heading, later, paged, period, row, stat } from "../parts.js";
+import { bundleButton, card, chosen, filters, heading, later, paged, period, stat } from "../parts.js";
 import { exceptions } from "./report.js";
 
 /** The most actions of one run that the browser is asked to hold. */
@@ -20,12 +20,12 @@ export function runsPage({ params, signal }) {
   return [
     heading("", "Runs"), filters("runs", params, period),
     card("Newest first", null, paged({
-      path: "v1/runs", params: { ...chosen(params, period), newest: true }, signal, none: "No run began in that time.",
+      path: "v1/runs", params: { ...chosen(params, period), newest: true }, signal, none: params.size ? "No run began in that time." : "No action has a run_id yet.",
       columns: ["Run", "Outcome", "Still open", "Actions", "Agents", "Began"],
-      render: (/** @type {Run[]} */ runs) => runs.map((run) => row(
+      render: (/** @type {Run[]} */ runs) => runs.map((run) => [
         runLink(run.run_id), outcomeOf(run),
         [run.open_challenges > 0 && badge(count(run.open_challenges, "challenge"), "bad"), run.open_tasks > 0 && badge(count(run.open_tasks, "task"), "info")],
-        run.actions.toLocaleString("en"), run.agents.length, time(run.first))),
+        run.actions.toLocaleString("en"), run.agents.length, time(run.first)]),
     })),
   ];
 }
@@ -43,28 +43,50 @@ export async function runPage({ id, params, signal }) {
     for await (const page of rest) if (take(page) && items.length >= mostActions) break;
   })();
 
+  let at = Number(params.get("at") ?? NaN);
   /** @type {Record<string, () => Child>} */
   const views = {
-    graph: () => later(loaded.then(() => graph(items, Number(params.get("at") ?? NaN), (at) => history.replaceState(null, "", href("run", id, { at }))))),
+    graph: () => later(loaded.then(() => graph(items, at, (index) => history.replaceState(null, "", href("run", id, { at: (at = index) }))))),
     timeline: () => later(loaded.then(() => timeline(items, run.closings.length > 0))),
     exceptions: () => exceptions({ run: id }, signal),
   };
-  const view = Object.keys(views).find((name) => name === params.get("view")) ?? "graph";
   const seconds = (Date.parse(run.last) - Date.parse(run.first)) / 1000;
   return [
     heading("Run", id, bundleButton("run", id, items.some((item) => item.content))),
     h("div", "stats",
-      stat("Outcome", outcomeOf(run), run.closings[0] ? ["closed by ", agentLink(run.closings[0].agent_id), uncovered > 0 && ` · ${count(uncovered, "action")} outside it`] : "nobody has closed it"),
+      stat("Outcome", outcomeOf(run), run.closings[0] ? ["closed by ", agentLink(run.closings[0].agent_id), uncovered > 0 && [h("br"), `${count(uncovered, "action")} not covered`]] : "nobody has closed it"),
       stat("Actions", run.actions.toLocaleString("en"), `by ${count(run.agents.length, "agent")}`),
       stat("Still open", run.open_challenges + run.open_tasks || "Nothing", `${count(run.open_challenges, "challenge")}, ${count(run.open_tasks, "task")}`),
       stat("Took", seconds < 120 ? `${seconds.toFixed(seconds < 10 ? 2 : 0)} s` : seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`, ["from ", time(run.first)])),
     run.actions > mostActions && h("p", "verdict warn", `Only its first ${count(mostActions, "action")} are shown. `, h("a", { href: href("search", "", { run: id }) }, "Search them all")),
-    verifyAll(items, loaded, signal),
-    h("section", "card",
-      h("nav", { class: "tabs", "aria-label": "Views of the run" }, Object.keys(views).map((name) =>
-        h("a", { href: href("run", id, { view: name }), "aria-current": name === view && "page" }, name))),
-      views[view]?.()),
+    verifyRun(id, items, loaded, signal),
+    tabs(id, views, params.get("view")),
   ];
+}
+
+/**
+ * Changes the view in place, since to visit its address would load and verify the run again.
+ * @param {string} id @param {Record<string, () => Child>} views @param {string | null} first
+ */
+function tabs(id, views, first) {
+  const [names, body] = [Object.keys(views), h("div")];
+  /** @param {string} name */
+  const choose = (name) => {
+    links.forEach((link, i) => (link.ariaCurrent = names[i] === name ? "page" : null));
+    show(body, views[name]?.());
+  };
+  const links = names.map((name) => {
+    const link = h("a", { href: href("run", id, { view: name }) }, name);
+    link.onclick = (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      history.pushState(null, "", link.href);
+      choose(name);
+    };
+    return link;
+  });
+  choose(names.find((name) => name === first) ?? "graph");
+  return h("section", "card", h("nav", { class: "tabs", "aria-label": "Views of the run" }, links), body);
 }
 
 /**

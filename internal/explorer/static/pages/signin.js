@@ -1,11 +1,13 @@
 // Getting in, and choosing the key that proofs are checked against.
-import { logKey, logKeySource, send, token } from "../api.js";
+import { Refusal, logKey, logKeySource, send, token } from "../api.js";
 import { trustedKey } from "../checks.js";
 import { h, href, show } from "../dom.js";
 import { card, failure, heading } from "../parts.js";
 
 /** Opens the link that the server has printed. @param {Visit} visit */
 export async function linkPage({ params, signal }) {
+  if (!params.has("code")) return signInPage("");
+  history.replaceState(null, "", href("signin"));
   const body = JSON.stringify({ code: params.get("code") });
   try {
     token.set((await (await send("v1/sessions", {}, { method: "POST", body, signal })).json()).token);
@@ -13,25 +15,33 @@ export async function linkPage({ params, signal }) {
     logKey.set(params.get("key") ?? "");
     logKeySource.set("from your sign-in link");
   } catch (error) {
-    if (!token.get()) return signInPage(error instanceof Error ? error.message : "");
+    if (!token.get()) return signInPage(error);
   }
   location.replace(href(""));
   return null;
 }
 
-/** @param {string} refusal why the last try failed, if there was one */
+/** @param {unknown} refusal why the last try failed, if there was one */
 export function signInPage(refusal) {
   const secret = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", autocomplete: "off", placeholder: "pocc_…" });
+  const status = h("div", { hidden: !refusal }, refusal ? failure(refusal) : null);
   /** @param {SubmitEvent} event */
-  const enter = (event) => {
+  const enter = async (event) => {
     event.preventDefault();
     token.set(secret.value.trim());
+    // Where reads are public, only a request for content shows that a token is wrong.
+    const answer = await send("v1/actions/pocc:genesis/content").catch((error) => error);
+    if (answer instanceof Refusal && answer.status === 401) {
+      token.set("");
+      status.hidden = false;
+      return show(status, failure("this ledger has no such token"));
+    }
     if (location.hash.startsWith(href("signin"))) location.replace(href(""));
     else dispatchEvent(new Event("hashchange"));
   };
   return h("div", "narrow",
     heading("", "Sign in"),
-    refusal && failure(refusal),
+    status,
     card("With a link", null, h("p", "prose", "Open the link that ", h("code", "", "poccd serve"), " has printed. It works once. For another, the operator runs ", h("code", "", "poccd explore"), ".")),
     card("With a token", null, h("form", { class: "filters", onsubmit: enter },
       h("label", "wide", h("span", "", "A token with the read scope, and content to see the text"), secret), h("div", "buttons", h("button", "primary", "Sign in")))),
