@@ -118,7 +118,7 @@ func randomMetadata(random *rand.Rand) map[string]any {
 func TestNodeVerifiesOurSignatures(t *testing.T) {
 	need(t, "node")
 	var actions []*schema.Signed
-	for _, v := range makeVectors(t, hashOf("one"), hashOf("another")).Actions {
+	for _, v := range append(makeVectors(t, hashOf("one"), hashOf("another")).Actions, load[vectorFile](t, "actions-python.json").Actions...) {
 		actions = append(actions, must.Get(schema.Parse([]byte(v.Logged)))(t))
 	}
 	draft, key, random := actions[0].Action, keyOf(t, hashOf("one")), rand.New(rand.NewPCG(1, 2))

@@ -79,7 +79,7 @@ func load[T any](t *testing.T, name string) T {
 }
 
 func forEachMaker(t *testing.T, test func(*testing.T, vectorFile)) {
-	for _, maker := range []string{"go", "node", "openssl", "typescript"} {
+	for _, maker := range []string{"go", "node", "openssl", "python", "typescript"} {
 		t.Run(maker, func(t *testing.T) { test(t, load[vectorFile](t, "actions-"+maker+".json")) })
 	}
 }

@@ -1,0 +1,89 @@
+"""Requests, their failures and their retries."""
+
+import json
+import random
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import quote, urlencode
+
+from ._transport import Body, Close, Op, Open, Read, Sleep
+from .errors import RefusedError, UnreachableError
+
+T = TypeVar("T")
+Failure = RefusedError | UnreachableError
+
+# Above a full page of the largest actions, with content and proofs.
+MAX_ANSWER = 96 << 20
+
+
+def path(template: str, id: str = "", params: Mapping[str, object] | None = None) -> str:
+    if "{}" in template and id in ("", ".", ".."):
+        raise ValueError(f"{id!r} cannot be an id")
+    given = {name: value for name, value in (params or {}).items() if value is not None}
+    query = urlencode({name: str(value).lower() if isinstance(value, bool) else value for name, value in given.items()})
+    return template.format(quote(id, safe="")) + (query and f"?{query}")
+
+
+def transient(error: Failure) -> bool:
+    return error.status in (0, 408, 429) or error.status >= 500
+
+
+@dataclass(frozen=True)
+class Http:
+    retry_for: float
+    timeout: float
+
+    def open(self, path: str, body: bytes | None = None) -> Op[Body]:
+        """Tries once, and returns the unread body of a 2xx answer."""
+        answer: Body = yield Open(path, body, self.timeout)
+        response = answer.response
+        if response.is_success:
+            return answer
+        text = yield from _read(answer)
+        advice = "no redirect is followed, so give the final URL" if response.is_redirect else "is that a ledger's URL?"
+        status = response.status_code
+        error: Failure = UnreachableError(f"{response.url} answered {status}; {advice}", status)
+        with suppress(ValueError, LookupError, TypeError):
+            error = RefusedError(json.loads(text), status)
+        with suppress(ValueError):
+            error.retry_after = int(response.headers.get("Retry-After", 0))
+        raise error
+
+    def once(self, path: str, body: bytes | None = None) -> Op[bytes]:
+        return (yield from _read((yield from self.open(path, body))))
+
+    def persist(self, attempt: Callable[[], Op[T]]) -> Op[T]:
+        deadline, pause = time.monotonic() + self.retry_for, 0.02
+        while True:
+            try:
+                return (yield from attempt())
+            except (RefusedError, UnreachableError) as error:
+                # The jitter keeps a fleet from returning as one.
+                wait = max(error.retry_after, 0) + random.uniform(pause / 2, pause)
+                if not transient(error) or time.monotonic() + wait > deadline:
+                    raise
+            yield Sleep(wait)
+            pause = min(2 * pause, 2)
+
+    def get(self, path: str) -> Op[Any]:
+        return decode((yield from self.persist(lambda: self.once(path))))
+
+
+def decode(answer: bytes) -> Any:
+    try:
+        return json.loads(answer)
+    except (ValueError, RecursionError):
+        raise UnreachableError(f"the answer is not a ledger's, so check the URL: {answer[:60]!r}", 200) from None
+
+
+def _read(body: Body) -> Op[bytes]:
+    answer = bytearray()
+    while chunk := (yield Read(body)):
+        answer += chunk
+        if len(answer) > MAX_ANSWER:
+            yield Close(body)
+            raise UnreachableError("the answer is larger than any ledger's, so check the URL", 200)
+    return bytes(answer)

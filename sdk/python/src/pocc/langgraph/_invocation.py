@@ -1,0 +1,154 @@
+"""Records one call of a graph."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.messages import convert_to_messages
+from langgraph.types import Command, Interrupt
+
+from ..drafts import Source
+from ..masking import masked
+from ..records import Ref
+from ..runs import in_groups
+from . import _writes
+from ._crew import Crew, fit
+from ._turn import Task, Turn
+
+
+class Invocation:
+    def __init__(self, crew: Crew, turn: Turn, run_id: str, thread: str | None, human: str) -> None:
+        self.lock = threading.Lock()
+        self.turn = turn
+        self.interrupted = False
+        self._crew = crew
+        self._run_id = run_id
+        self._thread = thread
+        self._human = Source("human", fit(human))
+        self._suspended: dict[str, list[Task]] = {}
+
+    def begin(self, input: object, earlier: list[Ref]) -> None:
+        """Starts a new turn, which rests on the thread's last."""
+        self._close_open("the thread took a new input before this ended")
+        earlier, self.turn = [*earlier, *self.turn.last.values()], Turn()
+        self._record("assert_", {"is": "input"}, earlier, input, source=self._human if _is_humans(input) else None)
+
+    def resume(self, command: Command[Any] | None, graph: Any, checkpoint: object) -> None:
+        turn, replays = self.turn, bool(checkpoint) and getattr(command, "resume", None) is None
+        if replays:
+            self._close_open("the thread went back to a checkpoint before this ended")
+        elif not turn.paused:
+            self._close_open("the process stopped before this ended")
+        for task in turn.open.values():
+            self._suspended.setdefault(task.marks["key"], []).append(task)
+        answers = _answers(command.resume if command else None, turn.questions)
+        for interrupt, answer in answers.items():
+            question, task_id = turn.questions[interrupt]
+            marks = {"is": "answer", "interrupt": interrupt, "task": task_id}
+            self._record("assert_", marks, [question], answer, source=self._human)
+        said = {name: getattr(command, name, None) for name in ("resume", "update", "goto")}
+        said = {
+            name: value
+            for name, value in said.items()
+            if value not in (None, ()) and not (answers and name == "resume")
+        }
+        if said or not answers:
+            marks = {"is": "resume", **_writes.effects(graph, "", [], command, [])}
+            source = self._human if said else None
+            marks |= {"replays": str(checkpoint)} if replays else {}
+            self._record("assert_", marks, turn.last.values(), said or {"resume": None}, source=source)
+
+    def start(self, marks: dict[str, Any], parent: Task | None, read: list[str], arguments: object) -> Task:
+        turn = self.turn
+        given = parent.given if parent else turn.origin
+        go_ahead = turn.go_ahead_for(marks["scope"], marks["step"]) if "step" in marks else []
+        if self._suspended.get(marks["key"]):  # LangGraph runs an interrupted node again from its start
+            task = self._suspended[marks["key"]].pop(0)
+            task.answers += go_ahead
+            return task
+        if "step" in marks:
+            flow = turn.flow(marks["scope"], parent)
+            flow.begin(marks["step"])
+            given = [*flow.inputs(marks["name"], marks.get("send"), read), *go_ahead]
+            tried = marks.get("send", marks.get("handles", marks["name"]))  # a retry, or a node's error handler
+            given += filter(None, [turn.failures.get((marks["scope"], marks["step"], tried))])
+        if parent:
+            marks["in"] = parent.commit.id
+        content = {"function": marks["name"], "arguments": masked(self._crew.ledger._mask, arguments)}
+        return turn.open[self._record("commit", marks, given, content, mask=False).id]
+
+    def finish(self, task: Task, result: object, effects: Mapping[str, Any]) -> None:
+        self._end("fulfill", task, {"is": "result", **effects}, result)
+
+    def fail(self, task: Task, error: object) -> None:
+        self._end("close_task", task, {"is": "failure"}, "failed", error)
+
+    def ask(self, task: Task, interrupts: Iterable[Interrupt]) -> None:
+        self.interrupted = True
+        for interrupt in interrupts:
+            if interrupt.id not in self.turn.questions:  # each task above the one that asked sees it too
+                marks = {
+                    "is": "question",
+                    "node": task.marks["node"],
+                    "task": task.commit.id,
+                    "interrupt": interrupt.id,
+                }
+                self._record("assert_", marks, [*task.given, *task.results.values()], interrupt.value)
+
+    def pause(self, why: str) -> None:
+        self.interrupted = True
+        self._record("assert_", {"is": "pause"}, self.turn.last.values(), {"paused": why})
+
+    def end(self, error: BaseException | None, *, close: bool) -> None:
+        self._close_open("the graph ended before this did")
+        if close:
+            how = ("failed", error) if error else ("succeeded", None)
+            self._record("close_run", {"is": "end"}, self.turn.last.values(), *how)
+
+    def _close_open(self, why: str) -> None:
+        for task in reversed(list(self.turn.open.values())):
+            self._end("close_task", task, {"is": "failure"}, "failed", why, own_words=True)
+
+    def _end(self, verb: str, task: Task, marks: dict[str, Any], *args: object, own_words: bool = False) -> None:
+        if task.commit.id in self.turn.open:
+            reported = task.marks["is"] == "tool" and not own_words
+            source = Source("tool", fit(task.marks["name"])) if reported else None
+            marks |= {"node": task.marks["node"], "task": task.commit.id}
+            self._record(verb, marks, [*task.answers, *task.results.values()], task.commit, *args, source=source)
+
+    def _record(
+        self,
+        verb: str,
+        marks: dict[str, Any],
+        given: Iterable[Ref],
+        *args: object,
+        source: Source | None = None,
+        mask: bool = True,
+    ) -> Ref:
+        """The last of `args` is the content."""
+        refs = list({ref.id: ref for ref in given}.values())
+        while len(groups := in_groups(refs)) > 1:
+            join = {"is": "join", "node": marks.get("node", "")}
+            refs = [self._record("reason", dict(join), group, f"Joins {len(group)} actions") for group in groups]
+        if self._thread is not None:
+            marks["thread"] = self._thread
+        call: Callable[..., Ref] = getattr(self._crew.agent(marks.get("node", "")), verb)
+        content = masked(self._crew.ledger._mask, args[-1]) if mask and args[-1] is not None else args[-1]
+        options = {"depends_on": refs, "run_id": self._run_id, "source": source, "metadata": {"langgraph": marks}}
+        ref = call(*args[:-1], content, **options)
+        self.turn.note(ref, marks, [earlier.id for earlier in (*refs, *args) if isinstance(earlier, Ref)])
+        return ref
+
+
+def _answers(resume: object, questions: Mapping[str, object]) -> dict[str, object]:
+    if isinstance(resume, dict) and (by_id := {id: resume[id] for id in questions if id in resume}):
+        return by_id
+    return dict.fromkeys(questions, resume) if resume is not None and len(questions) == 1 else {}
+
+
+def _is_humans(input: object) -> bool:
+    messages: Any = input.get("messages") if isinstance(input, Mapping) else getattr(input, "messages", None)
+    with suppress(Exception):  # a state's messages can be anything
+        return convert_to_messages(messages[-1:] if isinstance(messages, list) else [messages])[0].type == "human"
+    return False
