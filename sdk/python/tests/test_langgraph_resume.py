@@ -160,3 +160,14 @@ def test_a_node_that_was_killed_is_a_failed_task(server, ledger, tmp_path, run_i
     assert ledger.background(tmp_path / "spool").close()
     story = Story(ledger.list(run=f"g/{run_id}"))
     assert story.tasks == {"pay.node": "failed", "pay.node2": "fulfilled"}
+
+
+def test_another_worker_resumes_at_once_though_its_spool_has_a_line_that_waits(ledger, tmp_path, thread, run_id):
+    graph, key = chain(("ask", asks("left")), checkpointer=InMemorySaver(), name="g"), pocc.Key.generate()
+    with ledger.background(tmp_path / "one") as one, ledger.background(tmp_path / "two") as two:
+        two.agent(pocc.Key.generate()).assert_("waits", depends_on=run_id)
+        record(graph, one, key).invoke({"topic": "t"}, thread)
+        record(graph, two, key).invoke(Command(resume="yes"), thread)
+        one.agent(pocc.Key.generate()).assert_("at last", id=run_id)
+    story = Story(ledger.list(run=f"g/{run_id}"))
+    assert (story.tasks, story.needs["g.answer"]) == ({"ask.node": "fulfilled"}, {"ask.question"})

@@ -53,6 +53,11 @@ class Sender:
             )
             return self._cleared >= number
 
+    def catch_up(self, timeout: float) -> bool:
+        """Returns whether all has been sent that can be. In a known outage it does not wait."""
+        asked = self._asked
+        return not self.error and (self.flush(timeout, patient=False) or (self._passed > asked and not self.error))
+
     def close(self, timeout: float) -> None:
         with self._writing, self._state:
             self._closed = True

@@ -45,13 +45,14 @@ class Crew:
             )
         return self._agents[node]
 
+    def catch_up(self) -> bool:
+        return not self.background or self.background._start().catch_up(_PATIENCE)
+
     def last_turn(self, run_id: str, thread: str) -> Iterator[tuple[Record, dict[str, Any]]]:
         """Yields what the graph has recorded of a thread since its last input, each action with its marks."""
-        http = self.ledger._http
-        if self.background:
-            sender, http = self.background._start(), _http.Http(0, _PATIENCE)
-            if sender.error or not sender.flush(_PATIENCE, patient=False):
-                raise UnreachableError(f"the spool is not delivered yet: {sender.error or 'some of it waits'}")
+        if not self.catch_up():
+            raise UnreachableError("the spool is not delivered yet")
+        http = _http.Http(0, _PATIENCE) if self.background else self.ledger._http
         reader, transport = Reader(self.ledger._session, http, content=False), self.ledger._session.transport
 
         def ours(**filters: object) -> Iterator[tuple[Record, dict[str, Any]]]:

@@ -184,3 +184,4 @@ class Handler(GraphCallbackHandler):
                 self._turns[call.thread] = invocation.turn
                 if len(self._turns) > _REMEMBERED_THREADS:
                     self._turns.popitem(last=False)
+            self._crew.catch_up()  # another worker may get the thread's next call at once
