@@ -114,7 +114,7 @@ func ReadQuery(p *Params, names []string) Query {
 	q := Query{
 		Filter: Filter{
 			Type: Choice(p, "type", schema.Types), Statement: Choice(p, "statement", schema.StatementTypes),
-			Status: Choice(p, "status", dag.Statuses), Unreviewed: Choice(p, "unreviewed", []string{"true"}) != "",
+			Status: Choice(p, "status", dag.Statuses), Unreviewed: p.Flag("unreviewed"),
 			AsOf: AsOf(p.Text("as_of")),
 		},
 		Cursor: p.Text("cursor"), Proofs: p.Flag("proofs"), Witnessed: p.Flag("witnessed"), Newest: p.Flag("newest"), Kind: Choice(p, "kind", ExceptionKinds),

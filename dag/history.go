@@ -28,6 +28,25 @@ type History interface {
 	Last(t Topic, below uint64) (index uint64, ok bool)
 }
 
+// Until returns the entries of h below a size.
+func Until(h History, size uint64) History { return prefix{h, min(size, h.Size())} }
+
+type prefix struct {
+	History
+	size uint64
+}
+
+func (p prefix) Size() uint64 { return p.size }
+
+func (p prefix) Filed(t Topic, from uint64) []uint64 {
+	filed := p.History.Filed(t, from)
+	return filed[:len(filed)-len(tail(filed, p.size))]
+}
+
+func (p prefix) Last(t Topic, below uint64) (uint64, bool) {
+	return p.History.Last(t, min(below, p.size))
+}
+
 // Find returns the action with the given id.
 func Find(h History, id string) (Node, bool) { return first(h, withID(id), 0) }
 

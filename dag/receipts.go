@@ -46,7 +46,8 @@ func (t *trial) receipt(s *schema.Statement) *problem.Error {
 }
 
 // BearsOn returns the agent whose work n passes judgement on, or "": the performer of a
-// task that is reviewed or has failed, or the accused of a challenge that is upheld.
+// task that is reviewed or has failed, or the accused of a challenge that is upheld. For
+// a receipt that is its claimant.
 func BearsOn(h History, n Node) string {
 	switch {
 	case n.Statement == schema.TaskReview:
@@ -54,7 +55,11 @@ func BearsOn(h History, n Node) string {
 	case n.Statement == schema.TaskClose && n.Outcome == schema.Failed:
 		return n.Agent
 	case n.Statement == schema.ChallengeResolve && n.Outcome == schema.Upheld:
-		return h.Node(n.Subject).Party
+		challenge := h.Node(n.Subject)
+		if target := h.Node(challenge.Subject); target.Statement == schema.ReceiptIssue {
+			return target.Party
+		}
+		return challenge.Party
 	}
 	return ""
 }

@@ -47,7 +47,7 @@ func TestReceipt(t *testing.T) {
 		{"by the owner", delivered(ann, accepted(ann)), receipt("x", ann, "t", schema.ByOwner), "not_permitted"},
 		{"by the claimant", delivered(authority), receipt("x", bob, "t", schema.ByRule), "not_permitted"},
 		{"twice", delivered(ann, accepted(ann), issued), byOwner, "already_closed by first"},
-		{"the owner's, after the rule's", delivered(authority, ruled, accepted(authority)), byOwner, "already_closed by first"},
+		{"a review after the rule's", delivered(authority, ruled), accepted(authority), "already_closed by first"},
 		{"transition, then agent", delivered(ann), receipt("x", bob, "t", schema.ByOwner), "invalid_transition"},
 		{"agent, then race", delivered(ann, accepted(ann), issued), receipt("x", bob, "t", schema.ByOwner), "not_permitted"},
 		{"challenged", delivered(authority, ruled), challenge("x", cat, "first"), "ok"},

@@ -125,7 +125,7 @@ components:
     performer: {description: Tasks that this agent owes or owed., schema: {$ref: Agent}}
     orderer: {description: Tasks that are or were owed to this agent., schema: {$ref: Agent}}
     accused: {description: Challenges to this agent's actions., schema: {$ref: Agent}}
-    unreviewed: {description: Fulfilled tasks that have no review., schema: {type: boolean, enum: [true]}}
+    unreviewed: {description: Fulfilled tasks that have no review., schema: {type: boolean}}
 
   schemas:
     ActionType: {$ref: "common.json#/properties/action_type"}

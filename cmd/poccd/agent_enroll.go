@@ -2,14 +2,17 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 	"github.com/pocc-ledger/pocc/trust/enroll"
+	"github.com/pocc-ledger/pocc/trust/passport"
 )
 
 func withDesk[T any](r *remote, call func(enroll.Client) (T, error)) (T, error) {
@@ -112,6 +115,10 @@ func (c *agentReportCmd) Run(ctx context.Context, out *console) error {
 	agent, err := c.agent(ctx, &c.remote)
 	if err != nil {
 		return err
+	}
+	_, err = with(&c.remote, passport.NewClient, func(issuer *passport.Client) (passport.Score, error) { return issuer.Score(ctx, string(c.Agent)) })
+	if errors.Is(err, problem.NotFound) {
+		out.notef("%s is no registered name, so this report revokes no passport.", c.Agent)
 	}
 	record, err := agent.Record(ctx, client.Report(string(c.Agent), c.Category), c.options()...)
 	if err != nil {

@@ -3,11 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/problem"
 )
 
 type agentRevokeCmd struct {
@@ -40,7 +42,12 @@ func (c *agentRevokeCmd) Run(ctx context.Context, out *console) error {
 		signer = ledger.Named(cmp.Or(string(c.As), holder), key)
 	}
 	if named && (c.Key == "" || !since.IsZero()) {
-		if keys, err = keysHeldSince(ctx, ledger, string(c.Agent), since); err != nil {
+		switch held, err := keysHeldSince(ctx, ledger, string(c.Agent), since); {
+		case err == nil:
+			keys = held
+		case c.Key != "" && errors.Is(err, problem.Forbidden):
+			out.notef("This token cannot read which keys the name had before, so only the one in %s is revoked.", c.Key)
+		default:
 			return err
 		}
 	}

@@ -18,7 +18,7 @@ import (
 
 type serveCmd struct {
 	Data         string `env:"POCC_DATA" default:"${data}" help:"The ledger's folder. An absent or empty one gets a new ledger."`
-	Listen       string `default:"${listen}" help:"Address to listen on."`
+	Listen       string `env:"POCC_LISTEN" default:"${listen}" help:"Address to listen on."`
 	Origin       string `placeholder:"NAME" help:"The ledger's permanent name, such as ledger.example.com/prod. A new ledger without one gets a random name."`
 	PublicRead   bool   `help:"Let anyone read actions, with no token."`
 	Retain       period `placeholder:"DURATION" help:"Erase content once it is this old, such as 90d. By default it is kept."`

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/trust/receipt"
@@ -28,9 +29,10 @@ func aboutTask[T any](s *Server, c *call, read func(under merkle.Checkpoint, id 
 	return settled(s, c, func(under merkle.Checkpoint) (T, error) { return read(under, id) })
 }
 
-// mayReadFor reports whether the caller may see what an agent was sent, or has sent.
-func (c *call) mayReadFor(agent string) bool {
-	return c.mayReadContent() || slices.Contains(c.token.Agents, agent)
+// mayReadFor reports whether the caller may see what an agent was sent, or has sent. Whoever
+// took an agent's key may have taken its token too.
+func (c *call) mayReadFor(h dag.History, agent string) bool {
+	return c.mayReadContent() || slices.Contains(c.token.Agents, agent) && !c.token.CreatedAt.Before(dag.LastBreach(h, agent))
 }
 
 func (s *Server) getTask(c *call) error {

@@ -50,7 +50,7 @@ func TestBadQuestions(t *testing.T) {
 		asOf   = " as_of=0 as_of=2 as_of=-1 as_of=yesterday as_of=2027-01-02T07:00:00+01:00 as_of="
 		period = " from=yesterday to=2027-02-30T00:00:00Z"
 		page   = " limit=0 cursor=abc"
-		filter = " agent=A type=assert statement=key about=.. chain=.. status=done performer=A orderer=A accused=A unreviewed=false content=no proofs=1"
+		filter = " agent=A type=assert statement=key about=.. chain=.. status=done performer=A orderer=A accused=A unreviewed=no content=no proofs=1"
 		walk   = asOf + page + " depth=0 depth=-1 depth=all content=1 kind=tainted"
 	)
 	for path, queries := range map[string]string{

@@ -139,25 +139,7 @@ func (p *Report) tainted(n dag.Node, s dag.State) {
 }
 
 func (p *Report) stolenKey(n dag.Node, s dag.State) {
-	if key := p.theftBehind(n); !key.StolenSince.IsZero() {
+	if key, stolen := p.thefts.Behind(p, n); stolen {
 		p.add(api.StolenKey, n, s.Status, "signed by a key that may have been stolen since "+schema.FormatTime(key.StolenSince)+", or by one that it was rotated to", key.Theft.ID)
 	}
-}
-
-// theftBehind returns the stolen key that signed n, if one did. A thief's first move
-// is to rotate, so a key is as suspect as the rotation that brought it in. It goes by
-// received_at, since a thief could backdate a timestamp.
-func (p *Report) theftBehind(n dag.Node) dag.KeyState {
-	key := dag.StateOfKey(p, dag.KeyAt(p, n.Agent, n.Index))
-	if !key.StolenSince.IsZero() && !n.ReceivedAt.Before(key.StolenSince) {
-		return key
-	}
-	rotation := key.Binding
-	if rotation.Statement != schema.KeyRotate || rotation.Party != n.Agent {
-		return dag.KeyState{}
-	}
-	if _, known := p.thefts[rotation.Index]; !known {
-		p.thefts[rotation.Index] = p.theftBehind(rotation)
-	}
-	return p.thefts[rotation.Index]
 }

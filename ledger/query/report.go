@@ -14,9 +14,8 @@ type Report struct {
 	kind  api.ExceptionKind
 	taint *dag.Taint
 	// runs holds the runs that have been looked at for a closing.
-	runs map[string]bool
-	// thefts holds what theftBehind has found for each rotation.
-	thefts map[uint64]dag.KeyState
+	runs   map[string]bool
+	thefts dag.Thefts
 
 	// For the current page:
 	*Reader
@@ -26,7 +25,7 @@ type Report struct {
 
 // NewReport returns a report of one kind of exception, or with "" of all.
 func NewReport(scope api.Filter, kind api.ExceptionKind) *Report {
-	return &Report{scope: scope, kind: kind, taint: dag.NewTaint(), runs: map[string]bool{}, thefts: map[uint64]dag.KeyState{}}
+	return &Report{scope: scope, kind: kind, taint: dag.NewTaint(), runs: map[string]bool{}, thefts: dag.NewThefts()}
 }
 
 // Page returns the exceptions of the actions from an index on, and where to go on.

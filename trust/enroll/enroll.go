@@ -133,6 +133,9 @@ func (d *Desk) Challenge(name string) (Challenge, error) {
 
 // Invite returns an invitation with which a name can be registered.
 func (d *Desk) Invite(i Invitation) (Invitation, error) {
+	if i.Invitation != "" || !i.ExpiresAt.IsZero() {
+		return Invitation{}, problem.New(problem.BadRequest, "invitation and expires_at are in the answer; say how long it lasts with valid_seconds")
+	}
 	if err := d.checkFree(i.Agent); err != nil {
 		return Invitation{}, err
 	}

@@ -110,12 +110,19 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (t transport) answer(r *http.Request, header string) (*http.Request, error) {
+	audience := normalAudience(r.URL.String())
+	for earlier := r; earlier.Response != nil; {
+		// Or any server could choose to whom, and for what request, the caller proves itself.
+		if earlier = earlier.Response.Request; earlier == nil || normalAudience(earlier.URL.String()) != audience {
+			return nil, fmt.Errorf("a redirect has led to %s, and proof is given only to an address that was dialled", audience)
+		}
+	}
 	raw, _ := base64.RawURLEncoding.DecodeString(strings.TrimRight(header, "=")) // what cannot be read is no request
 	request, err := ParseRequest(raw)
 	if err != nil {
 		return nil, err
 	}
-	presentation, err := t.presenter.Present(request, normalAudience(r.URL.String()))
+	presentation, err := t.presenter.Present(request, audience)
 	if err == nil {
 		raw, err = json.Marshal(presentation)
 	}

@@ -115,7 +115,9 @@ func TestTheTransportAnswersOnlyTheAddressThatItDialled(t *testing.T) {
 	})
 	must.Get(send(t, via, relay, "", nil))(t).expect(t, 403, "relayed")
 	moved := serve(t, http.RedirectHandler(url, http.StatusTemporaryRedirect).ServeHTTP)
-	must.Get(send(t, via, moved, "", strings.NewReader("an order")))(t).expect(t, 200, "coder T1 an order")
+	if got, err := send(t, via, moved, "", strings.NewReader("an order")); err == nil || !strings.Contains(err.Error(), "a redirect") {
+		t.Errorf("after a redirect to another address: %+v, %v", got, err)
+	}
 }
 
 func TestTheTransportAnswersOnceOrSaysWhyNot(t *testing.T) {

@@ -49,9 +49,20 @@ func (s *Stamper) Issue(r StampRequest) (id string, created bool, _ error) {
 		return "", false, err
 	}
 	// The cause has the key only as it was given, since the agent's may change before a retry.
-	return s.book.Issue(r.Agent+" "+r.Key+" "+cmp.Or(r.RequestID, client.NewID()), r.Agent, key, func(_ string, now time.Time) (any, error) {
+	id, created, err = s.book.Issue(r.Agent+" "+r.Key+" "+cmp.Or(r.RequestID, client.NewID()), r.Agent, key, func(_ string, now time.Time) (any, error) {
 		return stampBody{Criteria: r.Criteria, IssuedAt: api.Time{Time: now}, ExpiresAt: api.Time{Time: now.Add(lifetime)}}, nil
 	})
+	if created || err != nil {
+		return id, created, err
+	}
+	earlier, err := s.book.Get(s.ledger.Checkpoint(), id)
+	if err != nil {
+		return "", false, err
+	}
+	if body := book.Body[stampBody](earlier.Action); body.Criteria != r.Criteria || body.ExpiresAt.Sub(body.IssuedAt.Time) != lifetime {
+		return "", false, problem.At("/request_id", problem.IDConflict, "that request_id gave %s, with other criteria or another lifetime; use a new one", id)
+	}
+	return id, false, nil
 }
 
 func (s *Stamper) keyOf(r StampRequest) (did string, _ error) {

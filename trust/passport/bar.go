@@ -35,7 +35,10 @@ type standing struct {
 
 // standing must be given the same agent each time, and no smaller history.
 func (d *dossier) standing(h dag.History, agent string) standing {
-	s := standing{score: d.score(h, agent, h.Size())}
+	if lastRevocation(h) != d.revoked {
+		d.reporters = nil
+	}
+	s := standing{score: d.score(h, agent)}
 	switch d.readReports(h, agent); {
 	case d.detected == schema.PaymentFraud:
 		s.bar = "a detector has reported payment fraud"
@@ -53,8 +56,12 @@ func (d *dossier) readReports(h dag.History, agent string) {
 	if cleared, _ := h.Last(dag.WithSubject(schema.AgentClear, "agent_id", agent), h.Size()); cleared != d.cleared || d.reporters == nil {
 		d.cleared, d.read, d.reporters, d.detected = cleared, cleared, map[string]bool{}, ""
 	}
+	thefts := dag.NewThefts()
 	for index := range dag.Under(h, dag.WithSubject(schema.AgentReport, "agent_id", agent), d.read) {
 		report := h.Node(index)
+		if thefts.Signed(h, report) {
+			continue
+		}
 		if !identity.IsDID(report.Agent) && report.Agent != agent {
 			d.reporters[report.Agent] = true
 		}

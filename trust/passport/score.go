@@ -15,7 +15,8 @@ import (
 // for each piece of its work that it has accepted, and takes one away for each that it has
 // rejected, each of its tasks that the agent has failed, and each challenge to the agent
 // that it has upheld. No one party moves the score by more than 1, so it takes three to
-// bring a new agent below 3. The sum is held to 0 to 10.
+// bring a new agent below 3. The sum is held to 0 to 10. What another's stolen key has
+// signed does not count.
 const (
 	ScoreVersion = 1
 	// RevocationLine is the score below which passports are revoked.
@@ -45,7 +46,9 @@ type Reason struct {
 
 // A tally is what each party has said of an agent's work, in the entries below next.
 type tally struct {
-	next    uint64
+	next uint64
+	// revoked is the last key.revoke so far. Another may void what has been counted.
+	revoked uint64
 	parties map[string]*dealings
 }
 
@@ -54,20 +57,20 @@ type dealings struct{ good, bad int }
 // ScoreOf works out an agent's score as of a size, from a history that is filed for queries.
 func ScoreOf(h dag.History, agent string, size uint64) Score {
 	var t tally
-	return t.score(h, agent, size)
+	return t.score(dag.Until(h, size), agent)
 }
 
-// score must be given the same agent each time, and no smaller size.
-func (t *tally) score(h dag.History, agent string, size uint64) Score {
-	if t.parties == nil {
-		t.parties = map[string]*dealings{}
+// score must be given the same agent each time, and no smaller history.
+func (t *tally) score(h dag.History, agent string) Score {
+	if revoked := lastRevocation(h); t.parties == nil || revoked != t.revoked {
+		*t = tally{revoked: revoked, parties: map[string]*dealings{}}
 	}
-	authority := h.Node(0).Agent
+	authority, thefts := h.Node(0).Agent, dag.NewThefts()
 	for index := range dag.Under(h, dag.Judging(agent), t.next) {
-		if index >= size {
-			break
-		}
 		n := h.Node(index)
+		if n.Agent != agent && thefts.Signed(h, n) { // it cannot disown its own failures so
+			continue
+		}
 		party := n.Agent
 		if n.Statement == schema.TaskClose {
 			party = dag.OrdererOf(h.Node(n.Subject))
@@ -86,8 +89,13 @@ func (t *tally) score(h dag.History, agent string, size uint64) Score {
 			t.parties[party].bad++
 		}
 	}
-	t.next = size
+	t.next = h.Size()
 	return t.sum()
+}
+
+func lastRevocation(h dag.History) uint64 {
+	index, _ := h.Last(dag.OfStatement(schema.KeyRevoke), h.Size())
+	return index
 }
 
 func (t *tally) sum() Score {

@@ -57,6 +57,9 @@ func affected(h dag.History, from uint64, now time.Time) []string {
 	for index := events.Seek(from); index < h.Size(); index = events.Seek(index + 1) {
 		n := h.Node(index)
 		if n.Statement == schema.KeyRevoke {
+			if !n.Deadline.IsZero() { // a theft voids what the key has said for anyone
+				return affected(h, 0, now)
+			}
 			n = dag.StateOfKey(h, n.Key).Binding
 		}
 		agents[cmp.Or(dag.BearsOn(h, n), n.Party)] = true

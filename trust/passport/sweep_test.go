@@ -208,3 +208,28 @@ func TestAPassportThatIsLoggedAfterItsCauseIsRevoked(t *testing.T) {
 		t.Errorf("the list is %v", got)
 	}
 }
+
+func TestWhatAStolenKeyHasSaidIsVoid(t *testing.T) {
+	c := start(t).cast("")
+	for name, bar := range map[string]func(third agent){
+		"reports": func(third agent) { c.report(schema.Malicious, c.a, c.b, third) },
+		"reviews": func(third agent) { c.rejectedBy(c.a, c.b, third) },
+	} {
+		third := c.join("third-" + name)
+		bar(third)
+		_, err := c.apply(c.suspect)
+		expect(t, name, err, problem.NotPermitted)
+		c.do(c.operator(), client.Revoke(third.key.DID(), time.Now().Add(-time.Hour)))
+		c.issue(c.suspect)
+	}
+}
+
+func TestAClearDoesNotOvertakeTheRevocation(t *testing.T) {
+	c := start(t).cast("")
+	id := c.issue(c.suspect).ID
+	c.detect(c.a, schema.SandboxViolation)
+	must.Get(c.Dial().Authority().Record(t.Context(), client.State(schema.Statement{Type: schema.AgentClear, Agent: c.suspect.ID()})))(t)
+	if !c.get(id).Revoked {
+		t.Errorf("%s is not revoked", id)
+	}
+}

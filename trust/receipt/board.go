@@ -141,7 +141,7 @@ func (b *Board) task(under merkle.Checkpoint, p progress) (Task, error) {
 
 // Task returns a task with its description. It adds the delivered work if mayRead allows
 // that for its owner or its claimant.
-func (b *Board) Task(under merkle.Checkpoint, id uint64, mayRead func(agent string) bool) (Task, error) {
+func (b *Board) Task(under merkle.Checkpoint, id uint64, mayRead func(h dag.History, agent string) bool) (Task, error) {
 	p, err := b.progress(under.Size, id)
 	if err != nil {
 		return Task{}, err
@@ -150,7 +150,11 @@ func (b *Board) Task(under merkle.Checkpoint, id uint64, mayRead func(agent stri
 	if err == nil {
 		t.Description, err = b.content(t.ActionID)
 	}
-	if err == nil && t.delivery != nil && (mayRead(t.Owner) || mayRead(t.Claimant)) {
+	allowed := false
+	if err == nil && t.delivery != nil {
+		err = book.Read(b.ledger, func(h dag.History) error { allowed = mayRead(h, t.Owner) || mayRead(h, t.Claimant); return nil })
+	}
+	if err == nil && allowed {
 		t.Delivery, err = b.content(t.delivery.ID)
 	}
 	return t, err

@@ -108,11 +108,23 @@ type Counts struct {
 }
 
 func countReceipts(h dag.History, agent string) (c Counts) {
-	confirmers, authority := map[string]bool{}, h.Node(0).Agent
+	confirmers, authority, thefts, challenged := map[string]bool{}, h.Node(0).Agent, dag.NewThefts(), map[uint64]bool{}
+	for index := range dag.Under(h, dag.Accusing(agent), 0) {
+		if target := h.Node(h.Node(index).Subject); target.Type == schema.Fulfill && dag.Challenges(h, target.Index) > 0 {
+			challenged[target.Subject] = true
+		}
+	}
+	stolen := func(receipt dag.Node) bool {
+		if !thefts.Robbed(h, agent) && !thefts.Robbed(h, receipt.Key) {
+			return false
+		}
+		steps := dag.StepsOf(h, receipt.Subject)
+		return thefts.Signed(h, steps.Ending) || steps.Review.ID != "" && thefts.Signed(h, steps.Review)
+	}
 	for index := range dag.Under(h, receiptsOf(agent), 0) {
 		n := h.Node(index)
 		switch c.Total++; {
-		case dag.Challenges(h, index) > 0:
+		case dag.Challenges(h, index) > 0 || challenged[n.Subject] || stolen(n):
 			c.Disputed++
 		case n.Outcome == schema.ByRule:
 			c.Automatic++
@@ -137,8 +149,11 @@ func (b *Board) Card(under merkle.Checkpoint, agent string) (Card, error) {
 	r := Record{Agent: agent, ReceiptsURL: b.url + "/api/receipts?agent_id=" + url.QueryEscape(agent)}
 	var profiles []uint64
 	err := b.ledger.Read(under.Size, func(h dag.History) error {
-		if index, ok := h.Last(dag.WithSubject(schema.AgentProfile, "agent_id", agent), h.Size()); ok {
-			profiles = append(profiles, index)
+		theirs, thefts := dag.WithSubject(schema.AgentProfile, "agent_id", agent), dag.NewThefts()
+		for index, ok := h.Last(theirs, h.Size()); ok && profiles == nil; index, ok = h.Last(theirs, index) {
+			if !thefts.Signed(h, h.Node(index)) {
+				profiles = append(profiles, index)
+			}
 		}
 		if index, ok := h.Last(dag.WithSubject(schema.AgentAlive, "agent_id", agent), h.Size()); ok {
 			r.LastSeen = &api.Time{Time: h.Node(index).ReceivedAt}

@@ -125,11 +125,8 @@ func (c *Client) Reject(ctx context.Context, owner *client.Agent, t Task, option
 }
 
 func review(ctx context.Context, owner *client.Agent, t Task, verdict schema.Outcome, options []client.Option) error {
-	switch {
-	case t.delivery == nil:
+	if t.delivery == nil {
 		return problem.New(problem.InvalidTransition, "task %d was %s when it was read; only delivered work can be judged", t.ID, t.Status)
-	case t.ReceiptID != "": // the rules take a review after the rule's receipt, though it changes nothing
-		return problem.New(problem.AlreadyClosed, "task %d is confirmed for good; to object, challenge its receipt, %s", t.ID, t.ReceiptID)
 	}
 	_, err := owner.Record(ctx, client.Review(client.Held{Signed: t.offer}, verdict), append(options, client.DependsOn(client.Held{Signed: t.delivery}))...)
 	return err

@@ -61,7 +61,7 @@ type Receipt struct {
 	Payment jsontext.Value `json:"payment"`
 
 	Log Log `json:"log"`
-	// Disputed counts the challenges to the receipt that are not withdrawn, and Disputes
+	// Disputed counts the challenges to the receipt or the delivery that are not withdrawn, and Disputes
 	// holds the newest. That there are no more is the issuer's word.
 	Disputed uint64    `json:"disputed"`
 	Disputes []Dispute `json:"disputes"`
@@ -103,7 +103,7 @@ type Step struct {
 	Proof string `json:"proof"`
 }
 
-// A Dispute is a challenge to a receipt.
+// A Dispute is a challenge to a receipt, or to its delivery.
 type Dispute struct {
 	ActionID   string     `json:"action_id"`
 	Agent      string     `json:"agent_id"`

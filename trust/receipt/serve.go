@@ -1,6 +1,9 @@
 package receipt
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
@@ -35,7 +38,10 @@ func (b *Board) Receipt(under merkle.Checkpoint, id uint64) (jsontext.Value, err
 		for _, n := range nodes {
 			indexes, keys = append(indexes, n.Index), append(keys, dag.KeyAt(h, n.Agent, n.Index))
 		}
-		disputes.Disputed, disputes.Disputes = dag.Challenges(h, p.Receipt.Index), disputesOf(h, p.Receipt.Index)
+		disputes.Disputed = dag.Challenges(h, p.Receipt.Index) + dag.Challenges(h, p.Ending.Index)
+		all := append(disputesOf(h, p.Receipt.Index), disputesOf(h, p.Ending.Index)...)
+		slices.SortFunc(all, func(a, b Dispute) int { return cmp.Compare(b.Index, a.Index) })
+		disputes.Disputes = all[:min(len(all), maxDisputes)]
 		return nil
 	})
 	if err != nil {
@@ -57,10 +63,10 @@ func (b *Board) Receipt(under merkle.Checkpoint, id uint64) (jsontext.Value, err
 	return r.sign(b.authority)
 }
 
-func disputesOf(h dag.History, receipt uint64) (disputes []Dispute) {
-	_, _ = book.Window{Limit: maxDisputes}.Scan(h, []dag.Topic{dag.About(receipt), dag.OfType(schema.Challenge)}, func(index uint64) bool { // it has no cursor to refuse
+func disputesOf(h dag.History, target uint64) (disputes []Dispute) {
+	_, _ = book.Window{Limit: maxDisputes}.Scan(h, []dag.Topic{dag.About(target), dag.OfType(schema.Challenge)}, func(index uint64) bool { // it has no cursor to refuse
 		n := h.Node(index)
-		if n.Subject != receipt { // a dispute of something else may have a stray task_id
+		if n.Subject != target { // a dispute of something else may have a stray task_id
 			return false
 		}
 		disputes = append(disputes, Dispute{n.ID, n.Agent, index, api.Time{Time: n.ReceivedAt}, dag.Charter{}.State(h, n, n.ReceivedAt).Status})

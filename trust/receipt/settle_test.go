@@ -119,14 +119,13 @@ func TestWhatTheRuleConfirms(t *testing.T) {
 	}
 }
 
-func TestAReviewAfterTheRuleChangesNothing(t *testing.T) {
+func TestNoReviewFollowsTheRule(t *testing.T) {
 	w := start(t)
 	stale := w.deliver(w.post("operator"), "coder", work)
 	w.pass(time.Hour)
 	task, late := w.task(stale.ID), client.LogWithin(24*time.Hour)
 	wantCode(t, "rejecting", w.board.Reject(t.Context(), w.as("operator"), task, late), problem.AlreadyClosed)
 	wantCode(t, "confirming", second(w.board.Confirm(t.Context(), w.as("operator"), task, 1, late)), problem.AlreadyClosed)
-	w.record("operator", client.Review(client.ID(task.ActionID), schema.Rejected))
 	if r := w.receipt(task.ID); r.ConfirmedBy != schema.ByRule || w.task(task.ID).Status != receipt.Confirmed || w.issued() != 1 {
 		t.Errorf("got %+v", r.Receipt)
 	}

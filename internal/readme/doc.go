@@ -1,0 +1,2 @@
+// Package readme has only a test, which follows the README as a newcomer would.
+package readme
