@@ -139,11 +139,11 @@ func (t *trial) review() *problem.Error {
 	default:
 		return notPermitted("only the agent that ordered %q, %s, may review it", task.ID, orderer)
 	}
+	if receipt, ok := first(t.history, receiptOf(task.Index), 0); ok {
+		return task.lost(problem.AlreadyClosed, receipt, "confirmed", "to object, challenge its receipt, "+receipt.ID)
+	}
 	if earlier, ok := first(t.history, reviewOf(task.Index), 0); ok {
 		return task.lost(problem.AlreadyClosed, earlier, "reviewed", "a review is final, so dispute the FULFILL instead")
-	}
-	if receipt, ok := first(t.history, receiptOf(task.Index), 0); ok {
-		return task.lost(problem.AlreadyClosed, receipt, "confirmed", "to object, challenge that receipt")
 	}
 	t.file(reviewOf(task.Index))
 	return nil
