@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -75,4 +76,29 @@ func secretName(text string) bool {
 		}
 	}
 	return false
+}
+
+// escaped masks inside the strings of JSON that is given as text, where escapes hide
+// where a credential begins.
+func escaped(s string) string {
+	if first := skip(s, 0, isSpace); !strings.Contains(s, `\`) || s[first] != '{' && s[first] != '[' {
+		return s
+	}
+	var masked []byte
+	copied := 0
+	for open := 0; open < len(s); open++ {
+		if s[open] != '"' {
+			continue
+		}
+		_, end := quoted(s, open)
+		if end < len(s) && strings.Contains(s[open:end], `\`) {
+			text, _ := jsontext.AppendUnquote(nil, []byte(s[open:end+1]))
+			if hidden := Text(string(text)); hidden != string(text) && jsontext.Value(s[open:end+1]).IsValid(jsontext.AllowInvalidUTF8(true)) {
+				masked, _ = jsontext.AppendQuote(append(masked, s[copied:open]...), hidden)
+				copied = end + 1
+			}
+		}
+		open = end
+	}
+	return string(masked) + s[copied:]
 }

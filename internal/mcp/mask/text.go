@@ -13,6 +13,7 @@ var keyPrefixes = []string{"sk-", "pocc_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_
 // would wait for it. It is linear: a rule either masks what it has read, or gives up at a
 // character that the rule's next start must lie beyond.
 func Text(text string) string {
+	text = escaped(text)
 	var masked strings.Builder
 	copied := 0
 	for i := 0; i < len(text); i++ {
@@ -80,7 +81,7 @@ func quoted(s string, open int) (from, to int) {
 }
 
 func urlPassword(s string, start int) (from, to int) {
-	authority := s[start:skip(s, start, func(c byte) bool { return c > ' ' && c != '/' && c != '"' })]
+	authority := s[start:skip(s, start, func(c byte) bool { return c > ' ' && c != '/' && c != '?' && c != '#' && c != '"' })]
 	colon := strings.IndexByte(authority, ':')
 	if colon < 0 {
 		return 0, 0

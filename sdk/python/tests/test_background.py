@@ -205,3 +205,21 @@ def test_what_must_be_dated_anew_waits_for_its_key(server, ledger, clocks, spool
         assert "waits for the key" in str(until(lambda: errors)[0])
         background.agent(key)
     assert ledger.get(task).status == "fulfilled"
+
+
+def test_a_signal_handler_can_record_and_flush_within_a_write(ledger, spool, monkeypatch):
+    pwrite, handled = os.pwrite, []
+    with ledger.background(spool) as background:
+        agent = background.agent(pocc.Key.generate())
+
+        def interrupted(*args):
+            monkeypatch.setattr(os, "pwrite", pwrite)
+            agent.assert_("from the handler")
+            handled.append(background.flush())
+            return pwrite(*args)
+
+        monkeypatch.setattr(os, "pwrite", interrupted)
+        agent.assert_("interrupted")
+        assert background.flush(30)
+    assert handled == [False]
+    assert {record.text for record in ledger.list(agent=agent.id)} == {"from the handler", "interrupted"}

@@ -1,4 +1,5 @@
 import asyncio
+from collections import namedtuple
 
 import pytest
 from opentelemetry.sdk.trace import TracerProvider
@@ -149,3 +150,23 @@ def test_concurrent_async_runs_stay_apart(server, ledger, run_id):
         *claims, closing = ledger.list(run=run_id + name)
         assert [claim.text for claim in claims] == [name, name]
         assert set(closing.action["dependencies"]) == {claim.id for claim in claims}
+
+
+def test_a_coroutine_from_a_plain_function_is_awaited_before_the_task_ends(agent):
+    async def pay():
+        raise RuntimeError("card declined")
+
+    with pytest.raises(RuntimeError):
+        asyncio.run(agent.task(lambda: pay())())
+    assert agent.logged()[0].status == "failed"
+
+
+def test_a_named_tuple_is_masked_by_its_fields(agent):
+    agent.task(lambda login: None)(namedtuple("Login", "user password")("bob", "hunter2"))
+    assert agent.logged()[0].json()["arguments"] == {"login": {"user": "bob", "password": "[masked]"}}
+
+
+def test_a_result_in_bytes_is_masked_and_a_close_has_no_text(agent):
+    with agent.run():
+        agent.task(lambda: b'{"access_token": "x"}')()
+    assert [record.text for record in agent.logged()[1:]] == ['{"access_token": "[masked]"}', ""]

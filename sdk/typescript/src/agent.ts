@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import type { AsyncLocalStorage } from "node:async_hooks";
 import type { ActionType, Ref, Source, Statement } from "./action.js";
 import { type ActionOptions, Draft, listOf, timeText } from "./draft.js";
@@ -199,7 +200,8 @@ export abstract class BaseAgent<R> {
 
   #masked(value: unknown): unknown {
     try {
-      return bytesOf(value) ?? this.#mask(plain(value));
+      const bytes = bytesOf(value);
+      return bytes && !isUtf8(bytes) ? bytes : this.#mask(bytes ? Buffer.from(bytes).toString() : plain(value));
     } catch (error) {
       this.report(error);
       return "[masked]";

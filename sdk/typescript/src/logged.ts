@@ -99,6 +99,7 @@ export class LoggedAction extends SignedAction {
   bytes(): Uint8Array {
     const { content } = this.#item;
     if (content?.status === "stored" && !content.omitted) return decode(content);
+    if (this.action.statement && !this.action.statement.reason_hash) return new Uint8Array();
     if (content?.status === "erased") throw new PoccError(`the content of ${this.id} was erased by ${content.erased_by ?? "the operator"}`);
     if (content?.status === "never_stored") throw new PoccError(`the ledger holds no content for ${this.id}`);
     throw new PoccError(`the content of ${this.id} was not read; that takes a read with a token that has the scope content`);

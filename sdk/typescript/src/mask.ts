@@ -25,10 +25,34 @@ const PATTERNS: [RegExp, string][] = [
 
 const isSecret = (name: string): boolean => SECRET_NAME.test(name.toLowerCase().replace(/[-_ ]/g, ""));
 
+/** In JSON that is given as text, escapes hide where a credential begins. */
+function maskEscaped(json: string): string {
+  if (!json.includes("\\") || !/^\s*[{[]/.test(json)) return json;
+  let result = "", copied = 0;
+  for (let open = json.indexOf('"'), end; open >= 0; open = json.indexOf('"', end + 1)) {
+    for (end = open + 1; end < json.length && json[end] !== '"'; end++) if (json[end] === "\\") end++;
+    const string = json.slice(open, end + 1);
+    if (!string.includes("\\")) continue;
+    try {
+      const text = JSON.parse(string) as string, hidden = maskCredentials(text);
+      if (hidden !== text) [result, copied] = [result + json.slice(copied, open) + JSON.stringify(hidden), end + 1];
+    } catch {
+      // It is not JSON after all.
+    }
+  }
+  return result + json.slice(copied);
+}
+
 /** The default `mask`: it hides members that are named like credentials, and well-known credentials in text. */
 export function maskCredentials(value: Plain): Plain {
-  if (typeof value === "string") return PATTERNS.reduce((text, [pattern, masked]) => text.replace(pattern, masked), value);
+  if (typeof value === "string") return PATTERNS.reduce((text, [pattern, masked]) => text.replace(pattern, masked), maskEscaped(value));
   if (value === null || typeof value !== "object") return value;
   if (Array.isArray(value)) return value.map(maskCredentials);
-  return Object.fromEntries(Object.entries(value).map(([name, member]) => [name, isSecret(name) ? MASKED : maskCredentials(member)]));
+  const members = new Map<string, Plain>();
+  for (const [name, member] of Object.entries(value)) {
+    let shown = maskCredentials(name) as string;
+    while (members.has(shown)) shown += "_";
+    members.set(shown, isSecret(name) ? MASKED : maskCredentials(member));
+  }
+  return Object.fromEntries(members);
 }

@@ -118,3 +118,22 @@ test("a mask that throws lets nothing through", async () => {
   assert.doesNotMatch((await logged("mask")).map((record) => record.text()).join(), /private/);
   assert.deepEqual(errors, ["broken", "broken"]);
 });
+
+test("a comment or a default does not hide the parameters after it", async () => {
+  const { parameterNames } = await import("../dist/parameters.js");
+  function login(
+    user, // the account, (or its alias
+    since = Date.now(),
+    options = { retries: 3, on: [",", ")"] },
+    /** @type {string} */ password,
+  ) {
+    return [user, since, options, password];
+  }
+  assert.deepEqual(parameterNames(login), ["user", "since", "options", "password"]);
+});
+
+test("a result in bytes is masked, and a close has no text", async () => {
+  const agent = world.ledger().agent(Key.generate());
+  await agent.run("bytes", agent.task(() => Buffer.from('{"access_token": "x"}')));
+  assert.deepEqual((await logged("bytes")).slice(1).map((record) => record.text()), ['{"access_token": "[masked]"}', ""]);
+});

@@ -21,7 +21,9 @@ class Sender:
     def __init__(self, delivery: Delivery, report: Callable[[Exception], None]) -> None:
         self._delivery = delivery
         self._report = report
-        self._writing = threading.Lock()
+        self._writing = threading.RLock()
+        # The thread that is within a write. If it calls again, a signal's handler has interrupted it.
+        self._writer: int | None = None
         self._active = Segment.create(delivery.folder)
         self._queue: deque[Segment] = deque()
         self._state = threading.Condition()
@@ -39,12 +41,23 @@ class Sender:
         with self._writing:
             if self._closed:
                 raise PoccError("this background is closed; make another with ledger.background")
-            self._active.append(line)
+            if self._writer:
+                aside = Segment.create(self._delivery.folder)
+                aside.append(line)
+                self._queue.append(aside)
+                return
+            try:
+                self._writer = threading.get_ident()
+                self._active.append(line)
+            finally:
+                self._writer = None
 
     def flush(self, timeout: float | None, *, patient: bool = True) -> bool:
         """Unless it is patient, it gives up after one pass."""
         if threading.current_thread() is self.thread:
             raise PoccError("a hook cannot wait for the thread that calls it; flush from another")
+        if self._writer == threading.get_ident():
+            return False  # the sender would wait for the write that waits for this
         with self._state:
             self._asked = number = self._asked + 1
             self._state.notify_all()
@@ -62,7 +75,7 @@ class Sender:
         with self._writing, self._state:
             self._closed = True
             self._state.notify_all()
-        self.thread.join(timeout)
+        self.thread.join(0 if self._writer == threading.get_ident() else timeout)
 
     def _run(self) -> None:
         pause = _LINGER
@@ -84,8 +97,9 @@ class Sender:
                 if self._asked == asked and not self._closed and (self.error or self._active.size < 1 << 18):
                     self._state.wait(random.uniform(pause / 2, pause))
         self._sync()
-        for segment in [*self._queue, self._active, *filter(None, [self._delivery.held])]:
-            segment.release()
+        with self._writing:
+            for segment in [*self._queue, self._active, *filter(None, [self._delivery.held])]:
+                segment.release()
 
     def _pass(self, asked: int) -> bool:
         """Sends all that there is, and returns whether nothing had to be held."""

@@ -59,8 +59,22 @@ class Recorded:
                 with reporting(f"the task {commit.id}"):
                     self._fail(commit, error)()
                 raise
+            if inspect.iscoroutine(result):  # as from a plain decorator around an async function: nothing has run yet
+                return later(commit, result)
             with reporting(f"the task {commit.id}"):
                 self._fulfill(commit, result)()
+            return result
+
+        async def later(commit: Ref, coroutine: Awaitable[Any]) -> Any:
+            try:
+                with self._inside(origin(), commit):
+                    result = await coroutine
+            except BaseException as error:
+                with reporting(f"the task {commit.id}"):
+                    await asyncio.shield(asyncio.to_thread(self._fail(commit, error)))
+                raise
+            with reporting(f"the task {commit.id}"):
+                await asyncio.shield(asyncio.to_thread(self._fulfill(commit, result)))
             return result
 
         return wrapper

@@ -1,7 +1,9 @@
 """The default masking of credentials."""
 
+import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from . import values
@@ -20,6 +22,7 @@ _QUOTED = r"""(?P<quote>["'])(?:(?!(?P=quote))[^\\\n]|\\.)++"""
 _PEM = "[A-Z ]{0,20}PRIVATE KEY-----"
 _PREFIXES = ("sk-", "pocc_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "xox", "akia")
 _NAMES = ("pass", "secret", "token", "key", "authorization", "cookie", "credential")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 # Each pattern either consumes what it scans or stops at the next place where it could start, so time is linear.
 # Its hints spare most text the scan, which is far slower than a search for a word.
@@ -40,16 +43,37 @@ _PATTERNS = [
 def mask_credentials(value: Any) -> Any:
     """Replaces what looks like a credential, by a member's name or by its own shape."""
     if isinstance(value, str):
+        if "\\" in value and value.lstrip().startswith(("{", "[")):
+            value = _STRING.sub(_mask_escaped, value)
         lower = value.lower()
         for hints, pattern, replacement in _PATTERNS:
             if any(map(lower.__contains__, hints)):
                 value = pattern.sub(replacement, value)
         return value
+    if isinstance(value, bytes):
+        with suppress(UnicodeError):
+            return mask_credentials(value.decode()).encode()
     if isinstance(value, dict):
-        return {name: MASKED if _is_secret(str(name)) else mask_credentials(member) for name, member in value.items()}
+        members: dict[Any, Any] = {}
+        for name, member in value.items():
+            shown = mask_credentials(name)
+            while shown in members:
+                shown += "_"
+            members[shown] = MASKED if _is_secret(str(name)) else mask_credentials(member)
+        return members
     if isinstance(value, list):
         return [mask_credentials(item) for item in value]
     return value
+
+
+def _mask_escaped(string: re.Match[str]) -> str:
+    """In JSON that is given as text, escapes hide where a credential begins."""
+    try:
+        text = json.loads(string[0]) if "\\" in string[0] else ""
+    except ValueError:
+        return string[0]
+    hidden = mask_credentials(text)
+    return string[0] if hidden == text else json.dumps(values.mend(hidden), ensure_ascii=False)
 
 
 def _is_secret(name: str) -> bool:

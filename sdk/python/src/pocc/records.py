@@ -126,6 +126,8 @@ class Record(Signed):
         """The content, checked against the action's hash. If there is none, RefusedError says why."""
         if self._data is not None:
             return self._data
+        if "statement" in self.action and "reason_hash" not in self.action["statement"]:
+            return b""
         code, why = {
             "erased": ("content_erased", "was erased"),
             "never_stored": ("content_not_stored", "is not stored"),

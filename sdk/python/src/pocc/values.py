@@ -80,6 +80,8 @@ def _plain(value: Any, largest: int, room: int, above: set[int]) -> Any:
                     name += "_"
                 members[name] = _plain(member, largest, room - 1, above)
             return members
+        if isinstance(value, tuple) and hasattr(value, "_asdict"):  # masking goes by its fields' names
+            return _plain(value._asdict(), largest, room, above)
         if isinstance(value, list | tuple | deque | Set):
             items = [_plain(item, largest, room - 1, above) for item in value]
             return sorted(items, key=_compact) if isinstance(value, Set) else items
