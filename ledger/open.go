@@ -18,6 +18,7 @@ import (
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/ledger/boltlog"
 	"github.com/pocc-ledger/pocc/ledger/content"
+	"github.com/pocc-ledger/pocc/ledger/index"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -37,13 +38,21 @@ type Options struct {
 	// Logger hears of repairs and failures; slog.Default by default.
 	Logger *slog.Logger
 	// FoldAfter is how many filings (about eight an action) the index keeps in
-	// memory before it writes them out; 2^20 by default. Fewer use less memory
+	// memory before it writes them out; 2^18 by default. Fewer use less memory
 	// and shorten the start after a crash, and cost more disk writes.
 	FoldAfter int
 }
 
 // Open opens the ledger in dir, and creates one if dir is absent or empty.
 func Open(dir string, options Options) (*Ledger, error) {
+	l, err := open(dir, options)
+	if errors.Is(err, index.ErrCondemned) {
+		return open(dir, options)
+	}
+	return l, err
+}
+
+func open(dir string, options Options) (*Ledger, error) {
 	if options.Origin != "" {
 		if err := merkle.CheckOrigin(options.Origin); err != nil {
 			return nil, err
@@ -63,7 +72,7 @@ func Open(dir string, options Options) (*Ledger, error) {
 		f.checkWhole,
 		l.openLog,
 		func() error { return l.openCharter(options.Origin) },
-		func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<20)) },
+		func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<18)) },
 		l.openContent,
 		l.resume,
 		l.openPolicy,

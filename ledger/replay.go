@@ -34,7 +34,7 @@ func (l *Ledger) openIndex(foldAfter int) error {
 	// An index is folded only after the log's commit. If it knows more than the
 	// log, it is evidence of loss, and is not to be thrown away unasked.
 	size := l.tree.Size()
-	if err := l.checkReaches(size, x.Reach(), indexFile, "if the log is the right one and has lost nothing, delete the index"); err != nil {
+	if err := l.checkReaches(size, watermark, indexFile, "if the log is the right one and has lost nothing, delete the index"); err != nil {
 		return err
 	}
 	if size-watermark.Size > replayStep {

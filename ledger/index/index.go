@@ -2,13 +2,16 @@
 //
 // It is a cache of the log, and deleting its file loses nothing. Recent records
 // live in memory, where the rules and queries see them at once. They are folded
-// into a bbolt file in the background, in large sorted runs, because a random
-// key in each commit would cost more than all the rest of an append. The file's
+// into a bbolt file in the background, each time as a sorted segment of its own, because
+// a random key costs more to insert the larger its tree is. Segments are merged later, and
+// each has a filter in memory, so a new id is looked up in none. The file's
 // watermark is the tree head up to which it is complete.
 package index
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	"go.etcd.io/bbolt"
@@ -23,61 +26,142 @@ import (
 type Index struct {
 	file      *boltfile.File
 	foldAfter int
-	reach     merkle.Head
 
-	// mu guards marks, layers, and the contents of the last of them.
+	// mu guards marks, state, err, and the contents of the last layer.
 	mu    sync.RWMutex
 	marks marks
+	state state
+	// err is the first failure of a fold or a merge.
+	err error
+
+	// changing is held while the file's contents change, until state has followed.
+	changing sync.Mutex
+	// opening is held by a reader from taking the state until it has its transaction.
+	opening sync.RWMutex
+
+	folding, maintaining sync.WaitGroup
+	folded               chan struct{}
+	stop                 func()
+}
+
+// A state is replaced, and never changed.
+type state struct {
+	contents
 	// layers hold all that lies above the watermark, oldest first. The writer
 	// adds to the last; one before it is being folded, and no longer changes.
 	layers []*dag.Memory
-
-	folding sync.WaitGroup
-	foldErr error // read after folding.Wait
 }
 
 // Open opens the index at path, or starts an empty one, and returns its
 // watermark. Memory is folded once it holds foldAfter filings.
 func Open(path string, foldAfter int) (*Index, merkle.Head, error) {
-	file, err := boltfile.Open(path, topicsBucket)
+	file, err := boltfile.Open(path)
 	if err != nil {
 		return nil, merkle.Head{}, err
 	}
-	watermark, reach, err := prepare(file)
-	var marks marks
+	x := &Index{file: file, foldAfter: foldAfter, folded: make(chan struct{}, 1)}
+	c, err := prepare(file)
 	if err == nil {
-		marks, err = loadMarks(file, watermark.Size)
+		x.marks, err = loadMarks(file, c.watermark.Size)
 	}
 	if err != nil {
 		return nil, merkle.Head{}, errors.Join(err, file.Close())
 	}
-	return &Index{file: file, foldAfter: foldAfter, reach: reach, marks: marks, layers: []*dag.Memory{dag.NewMemory(watermark.Size)}}, watermark, nil
+	ctx, stop := context.WithCancel(context.Background())
+	x.state, x.stop = state{c, []*dag.Memory{dag.NewMemory(c.watermark.Size)}}, stop
+	x.maintaining.Go(func() {
+		if err := x.maintain(ctx); ctx.Err() == nil {
+			x.fail(err)
+		}
+	})
+	return x, c.watermark, nil
 }
 
-// Reach returns the largest head of which the file held anything when it was
-// opened: the watermark, or that of a fold that was cut short. The index is true
-// only of a log that once had this head.
-func (x *Index) Reach() merkle.Head { return x.reach }
+func (x *Index) snapshot() state {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.state
+}
 
 // Read calls read with the history of the first size entries. Damage that it
 // meets ends the call, and is returned as an error.
-func (x *Index) Read(size uint64, read func(*View) error) error {
-	// The layers are taken first: a fold that ends meanwhile then only gives the
+func (x *Index) Read(size uint64, read func(*View) error) (err error) {
+	// The state is taken first: a fold that ends meanwhile then only gives the
 	// transaction more than the view will ask of it.
-	x.mu.RLock()
-	layers := x.layers
-	x.mu.RUnlock()
-	return x.file.View(func(tx *bbolt.Tx) error {
-		return read(&View{index: x, size: size, layers: layers, disk: newDisk(tx, layers[0].Start())})
+	x.opening.RLock()
+	s, opened := x.snapshot(), false
+	damage := x.file.View(func(tx *bbolt.Tx) error {
+		x.opening.RUnlock()
+		opened = true
+		err = read(&View{index: x, size: size, layers: s.layers, disk: disk{tx: tx, segments: s.segments}})
+		return nil
 	})
+	if !opened {
+		x.opening.RUnlock()
+	}
+	if damage != nil {
+		return x.condemn(damage)
+	}
+	return err
+}
+
+// ErrCondemned matches the error of an index that has found damage in its file.
+var ErrCondemned = errors.New("a restart rebuilds it")
+
+// condemn has the next start rebuild the file, if err is damage to it.
+func (x *Index) condemn(err error) error {
+	if errors.Is(err, boltfile.ErrDamaged) {
+		// If even this fails, so does the write that each start makes.
+		_ = x.file.Update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(damageKey, []byte{1}) })
+		return fmt.Errorf("%w; %w", err, ErrCondemned)
+	}
+	return err
+}
+
+func (x *Index) fail(err error) {
+	err = x.condemn(err)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.err == nil {
+		x.err = err
+	}
+}
+
+func (x *Index) failure() error {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.err
+}
+
+// change edits the file's contents in one transaction, and then shows them to readers.
+func (x *Index) change(edit func(*bbolt.Tx, *contents) error) error {
+	x.changing.Lock()
+	defer x.changing.Unlock()
+	c := x.snapshot().contents
+	err := x.file.Update(func(tx *bbolt.Tx) error {
+		if err := edit(tx, &c); err != nil {
+			return err
+		}
+		return c.put(tx)
+	})
+	if err != nil {
+		return err
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.state.contents = c; x.state.layers[0].Start() < c.watermark.Size {
+		x.state.layers = []*dag.Memory{x.state.layers[1]}
+	}
+	return nil
 }
 
 // Remove takes back the records added last, which the log will never hold.
 func (x *Index) Remove(records []*dag.Record) {
+	recent := x.recent()
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for i := len(records) - 1; i >= 0; i-- {
-		x.layers[len(x.layers)-1].Remove(records[i])
+		recent.Remove(records[i])
 	}
 }
 
@@ -92,31 +176,30 @@ func (x *Index) Committed(head merkle.Head) error {
 }
 
 func (x *Index) recent() *dag.Memory {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	return x.layers[len(x.layers)-1]
+	layers := x.snapshot().layers
+	return layers[len(layers)-1]
 }
 
 func (x *Index) startFold(head merkle.Head) error {
 	x.folding.Wait()
 	full := x.recent()
-	if x.foldErr != nil || full.Size() == full.Start() {
-		return x.foldErr
+	if err := x.failure(); err != nil || full.Size() == full.Start() {
+		return err
 	}
 	next, blocks := full.Next(), x.marks.takeDirty()
-	x.setLayers(full, next)
+	x.mu.Lock()
+	x.state.layers = []*dag.Memory{full, next}
+	x.mu.Unlock()
 	x.folding.Go(func() {
-		if x.foldErr = fold(x.file, full, blocks, head); x.foldErr == nil {
-			x.setLayers(next)
+		if err := x.fold(full, blocks, head); err != nil {
+			x.fail(err)
+		}
+		select {
+		case x.folded <- struct{}{}:
+		default:
 		}
 	})
 	return nil
-}
-
-func (x *Index) setLayers(layers ...*dag.Memory) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.layers = layers
 }
 
 // Flush is [Index.Committed], but folds whatever there is and waits for that, so
@@ -126,11 +209,13 @@ func (x *Index) Flush(head merkle.Head) error {
 		return err
 	}
 	x.folding.Wait()
-	return x.foldErr
+	return x.failure()
 }
 
-// Close waits for a fold that is under way, and closes the file.
+// Close waits for a fold that is under way, gives up any merge, and closes the file.
 func (x *Index) Close() error {
+	x.stop()
 	x.folding.Wait()
+	x.maintaining.Wait()
 	return x.file.Close()
 }

@@ -110,16 +110,9 @@ func open(t *testing.T, path string, foldAfter int) (*Index, uint64) {
 func foldCutShort(t *testing.T, x *Index, size uint64) {
 	t.Helper()
 	x.folding.Wait()
-	watermark := headAt(x.recent().Start())
-	before := must.Get(loadMarks(x.file, watermark.Size))(t)
-	must.Do(t, x.Flush(headAt(size)))
-	must.Do(t, x.file.Update(func(tx *bbolt.Tx) error {
-		blocks := map[uint64]block{}
-		for i, b := range before.blocks {
-			blocks[uint64(i)] = b
-		}
-		return errors.Join(putBlocks(tx, blocks), putHead(tx, layoutKey, watermark))
-	}))
+	if x.recent().Start() < size {
+		must.Get(writeLayer(x.file, x.recent()))(t)
+	}
 }
 
 func TestAgainstModel(t *testing.T) {
@@ -171,8 +164,8 @@ func TestFoldCutShortAndReplayedAtOtherBoundaries(t *testing.T) {
 
 		for start := uint64(0); start < end; start += step {
 			x, watermark := open(t, path, 1)
-			if watermark != start || x.Reach() != headAt(max(start, end-10)) {
-				t.Fatalf("in steps of %d: watermark %d and reach %d, at size %d", step, watermark, x.Reach().Size, start)
+			if watermark != start {
+				t.Fatalf("in steps of %d: watermark %d at size %d", step, watermark, start)
 			}
 			size := min(start+step, end)
 			h.extend(t, x, start, size)
@@ -218,7 +211,7 @@ func TestFailedFoldIsReportedAndLosesNothing(t *testing.T) {
 	h := newHistory(random, 20)
 	x, _ := open(t, filepath.Join(t.TempDir(), "index.db"), 1)
 	defer x.Close()
-	must.Do(t, x.file.Update(func(tx *bbolt.Tx) error { return tx.DeleteBucket(topicsBucket) }))
+	must.Do(t, x.file.Update(func(tx *bbolt.Tx) error { return tx.DeleteBucket(marksBucket) }))
 	h.extend(t, x, 0, 20)
 	if x.Flush(headAt(20)) == nil {
 		t.Error("the failure went unreported")

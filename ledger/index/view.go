@@ -48,7 +48,7 @@ func (v *View) Node(index uint64) dag.Node {
 
 // Filed implements [dag.History].
 func (v *View) Filed(t dag.Topic, from uint64) []uint64 {
-	if filed := below(v.disk.filed(t, from), v.size); len(filed) > 0 {
+	if filed := below(v.disk.filed(&t, from), v.size); len(filed) > 0 {
 		return filed
 	}
 	for _, layer := range v.layers {
@@ -66,7 +66,7 @@ func (v *View) Last(t dag.Topic, end uint64) (uint64, bool) {
 			return filed[len(filed)-1], true
 		}
 	}
-	return v.disk.last(t, min(end, v.size))
+	return v.disk.last(&t, min(end, v.size))
 }
 
 // inMemory cuts its result to the view under the lock: what is left is committed,

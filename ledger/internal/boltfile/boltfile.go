@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -35,20 +36,19 @@ type File struct {
 // Open opens the file at path, and creates it if there is none. It first checks
 // the branch pages, which are about a hundredth of the file.
 //
-// A bucket whose keys are dense needs no more, since its reader knows which
-// records must be there. In a sparse one a record that was lost looks like one
-// that never was, so those are checked in full; their values must be sealed.
-func Open(path string, sparse ...[]byte) (*File, error) {
+// That is enough only if a reader can tell that a record is missing: because keys are
+// dense, or because each sealed value names its neighbour.
+func Open(path string) (*File, error) {
 	f := &File{path: path}
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		if err := f.guard(func() error { return inspect(path, sparse) }); err != nil {
+		if err := f.guard(func() error { return inspect(path) }); err != nil {
 			return nil, err
 		}
 	}
 	// The freelist is synced, as by default: rebuilding it reads the whole file.
 	options := &bbolt.Options{Timeout: time.Second, PageSize: pageSize, FreelistType: bbolt.FreelistMapType, NoStatistics: true}
 	if runtime.GOOS != "windows" { // there the file would grow to the size of the map
-		options.InitialMmapSize = 1 << 30 // a remap has to wait for every reader
+		options.InitialMmapSize = min(1<<36, math.MaxInt/8) // a remap has to wait for every reader
 	}
 	err := f.guard(func() (err error) {
 		f.db, err = open(path, options)
@@ -78,7 +78,7 @@ func open(path string, options *bbolt.Options) (*bbolt.DB, error) {
 
 // inspect opens the file for reading only, in which mode bbolt picks a meta page
 // and trusts no other.
-func inspect(path string, sparse [][]byte) error {
+func inspect(path string) error {
 	db, err := open(path, &bbolt.Options{Timeout: time.Second, ReadOnly: true})
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func inspect(path string, sparse [][]byte) error {
 		return err
 	}
 	return db.View(func(tx *bbolt.Tx) error {
-		check(file, uint64(info.Size()), uint64(db.Info().PageSize), uint64(tx.ID()), sparse)
+		check(file, uint64(info.Size()), uint64(db.Info().PageSize), uint64(tx.ID()))
 		return nil
 	})
 }

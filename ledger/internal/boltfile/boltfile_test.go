@@ -17,8 +17,8 @@ import (
 
 // The sample's buckets, and how many records each holds. The smallest is inline.
 var (
-	dense, sparse, tiny = []byte("dense"), []byte("sparse"), []byte("tiny")
-	records             = map[string]uint64{"dense": 120, "sparse": 120, "tiny": 4}
+	dense, other, tiny = []byte("dense"), []byte("other"), []byte("tiny")
+	records            = map[string]uint64{"dense": 120, "other": 120, "tiny": 4}
 )
 
 func valueOf(i uint64) []byte { return bytes.Repeat([]byte{byte(i)}, 30+int(i)*3) }
@@ -35,10 +35,10 @@ func put(f *File, bucket []byte, start, end uint64) error {
 
 // A sample is the bytes of a file that has been through several commits.
 type sample struct {
-	file                  []byte
-	pageSize              uint64
-	pages, freelist       uint64
-	denseRoot, sparseRoot uint64
+	file                 []byte
+	pageSize             uint64
+	pages, freelist      uint64
+	denseRoot, otherRoot uint64
 }
 
 func newSample(t *testing.T) sample {
@@ -46,13 +46,13 @@ func newSample(t *testing.T) sample {
 	f := must.Get(Open(path))(t)
 	must.Do(t, put(f, tiny, 0, records["tiny"]))
 	for start := uint64(0); start < records["dense"]; start += 40 {
-		must.Do(t, errors.Join(put(f, dense, start, start+40), put(f, sparse, start, start+40)))
+		must.Do(t, errors.Join(put(f, dense, start, start+40), put(f, other, start, start+40)))
 	}
 	s := sample{file: must.Get(os.ReadFile(path))(t), pageSize: uint64(f.db.Info().PageSize)}
 	must.Do(t, f.View(func(tx *bbolt.Tx) error {
 		meta := s.page(uint64(tx.ID() % 2))
 		s.pages, s.freelist = native.Uint64(meta[metaPages:]), native.Uint64(meta[metaFreelist:])
-		s.denseRoot, s.sparseRoot = uint64(tx.Bucket(dense).Root()), uint64(tx.Bucket(sparse).Root())
+		s.denseRoot, s.otherRoot = uint64(tx.Bucket(dense).Root()), uint64(tx.Bucket(other).Root())
 		return nil
 	}))
 	must.Do(t, f.Close())
@@ -70,7 +70,7 @@ func (s sample) openWith(t *testing.T, path string, change func(*sample)) (*File
 	s.file = bytes.Clone(s.file)
 	change(&s)
 	must.Do(t, os.WriteFile(path, s.file, 0o600))
-	return Open(path, sparse, tiny)
+	return Open(path)
 }
 
 func TestBrokenStructureIsRefused(t *testing.T) {
@@ -80,13 +80,11 @@ func TestBrokenStructureIsRefused(t *testing.T) {
 		cause  string
 	}{
 		"a branch that is its own child": {func(s *sample) { native.PutUint64(s.firstChild(s.denseRoot), s.denseRoot) }, "in use twice"},
-		"a pointer to a freed page":      {func(s *sample) { copy(s.firstChild(s.sparseRoot), s.page(s.freelist)[headerSize:]) }, "in use and free"},
+		"a pointer to a freed page":      {func(s *sample) { copy(s.firstChild(s.otherRoot), s.page(s.freelist)[headerSize:]) }, "in use and free"},
 		"a pointer past the end":         {func(s *sample) { s.firstChild(s.denseRoot)[3] = 1 }, "beyond the end"},
 		"a live page on the freelist":    {func(s *sample) { copy(s.page(s.freelist)[headerSize:], s.firstChild(s.denseRoot)) }, "in use and free"},
 		"a huge overflow":                {func(s *sample) { native.PutUint32(s.page(s.freelist)[12:], 1<<31) }, "page "},
 		"a branch that lost a child":     {func(s *sample) { s.page(s.denseRoot)[10]-- }, "out of place"},
-		"a leaf that lost a record":      {func(s *sample) { s.page(native.Uint64(s.firstChild(s.sparseRoot)))[10]-- }, "out of place"},
-		"a leaf that lost them all":      {func(s *sample) { s.page(native.Uint64(s.firstChild(s.sparseRoot)))[10] = 0 }, "lost its records"},
 		"a file that is cut short":       {func(s *sample) { s.file = s.file[:len(s.file)-1] }, "cut short"},
 		"another kind of file":           {func(s *sample) { s.file = []byte("hello") }, "invalid"},
 	} {
@@ -130,15 +128,15 @@ func TestFlippedBitsInPageTables(t *testing.T) {
 		}
 		opened++
 		f.db.NoSync = true
-		denseErr := misread(f, dense)
-		if denseErr != nil && !errors.Is(denseErr, ErrDamaged) {
-			fail(denseErr)
+		before := errors.Join(misread(f, dense), misread(f, other), misread(f, tiny))
+		if before != nil && !errors.Is(before, ErrDamaged) {
+			fail(before)
 		}
 		// A write must succeed, and spread no damage.
-		if err := errors.Join(put(f, dense, 120, 160), misread(f, sparse), misread(f, tiny)); err != nil {
+		if err := put(f, dense, 120, 160); err != nil {
 			fail(err)
 		}
-		if err := misread(f, dense); err != nil && denseErr == nil {
+		if err := errors.Join(misread(f, dense), misread(f, other), misread(f, tiny)); err != nil && before == nil {
 			fail(err)
 		}
 		must.Do(t, f.Close())
@@ -153,9 +151,9 @@ func TestSoundFilesAreAccepted(t *testing.T) {
 	path, random := filepath.Join(t.TempDir(), "db"), rand.New(rand.NewPCG(2, 2))
 	depth := 0
 	for range 8 {
-		f := must.Get(Open(path, sparse))(t)
+		f := must.Get(Open(path))(t)
 		must.Do(t, f.Update(func(tx *bbolt.Tx) error {
-			for _, name := range [][]byte{dense, sparse} {
+			for _, name := range [][]byte{dense, other} {
 				b := must.Get(tx.CreateBucketIfNotExists(name))(t)
 				depth = b.Stats().Depth
 				for range 40 {

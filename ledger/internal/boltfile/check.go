@@ -36,7 +36,6 @@ type checker struct {
 	file     io.ReaderAt
 	pageSize uint64
 	used     []bool // by page
-	sparse   [][]byte
 }
 
 // A link leads to a page, which must begin with key unless it is a root.
@@ -53,8 +52,8 @@ type element struct {
 }
 
 // check checks the state that the given transaction committed.
-func check(file io.ReaderAt, fileSize, pageSize, txID uint64, sparse [][]byte) {
-	c := &checker{file: file, pageSize: pageSize, sparse: sparse}
+func check(file io.ReaderAt, fileSize, pageSize, txID uint64) {
+	c := &checker{file: file, pageSize: pageSize}
 	meta := c.read(txID%2, 1)
 	pages := native.Uint64(meta[metaPages:])
 	if pages > fileSize/pageSize {
@@ -163,17 +162,13 @@ func (c *checker) bucket(b element) {
 	if !b.bucket || len(b.value) < bucketHeader {
 		panic(fmt.Sprintf("%.32q is not a bucket", b.key))
 	}
-	whole := slices.ContainsFunc(c.sparse, func(name []byte) bool { return bytes.Equal(name, b.key) })
 	visit := func(e element) {
 		if e.bucket {
 			panic(fmt.Sprintf("record %.32x is marked as a bucket", e.key))
 		}
-		if whole {
-			Unseal(e.key, e.value)
-		}
 	}
 	if root := native.Uint64(b.value); root != 0 {
-		c.tree(root, whole, visit)
+		c.tree(root, false, visit)
 		return
 	}
 	page := b.value[bucketHeader:]
