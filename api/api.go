@@ -3,6 +3,7 @@
 package api
 
 import (
+	"math"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -58,6 +59,33 @@ type Result struct {
 	Content ContentStatus `json:"content,omitzero"`
 	// Inclusion leads from the entry to the root of the answer's checkpoint.
 	Inclusion []merkle.Hash `json:"inclusion,omitzero"`
+}
+
+// Proofs says which results of a batch get an inclusion proof.
+type Proofs string
+
+// A batch's new entries are consecutive, so the proofs of their ends prove them all.
+const (
+	NoProofs  Proofs = "false"
+	AllProofs Proofs = "true"
+	// EndProofs are those of the first and the last new entry, and of each duplicate.
+	EndProofs Proofs = "ends"
+)
+
+// Pick returns the results that get a proof.
+func (p Proofs) Pick(results []Result) (picked []*Result) {
+	first, last := uint64(math.MaxUint64), uint64(0)
+	for _, r := range results {
+		if !r.Duplicate {
+			first, last = min(first, r.Index), max(last, r.Index)
+		}
+	}
+	for i := range results {
+		if r := &results[i]; p == AllProofs || p == EndProofs && (r.Duplicate || r.Index == first || r.Index == last) {
+			picked = append(picked, r)
+		}
+	}
+	return picked
 }
 
 // Appended is the answer to POST /v1/actions.

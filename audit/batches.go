@@ -58,7 +58,7 @@ func batches(ctx context.Context, source Source, checkpoint merkle.Checkpoint, n
 	return func(yield func(batch) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		ahead := make(chan chan batch, 2*runtime.GOMAXPROCS(0))
+		ahead := make(chan chan batch, 4*runtime.GOMAXPROCS(0))
 		go func() {
 			defer close(ahead)
 			for from := from; from < checkpoint.Size; from += merkle.TileWidth - from%merkle.TileWidth {
@@ -105,6 +105,9 @@ func readEntry(raw []byte, origin string, names *keyHints) *entry {
 	}
 	if key, err := identity.ParseDID(names.likelyKey(e.action.Agent)); err == nil {
 		e.action.CheckedKey, e.action.Valid = key, e.action.SignedBy(key, origin)
+		if identity.IsDID(e.action.Agent) {
+			e.action.KeyAsOf = 1 // before any key statement, a did:key is its key
+		}
 	}
 	return e
 }

@@ -15,8 +15,16 @@ import (
 )
 
 // Append logs an action that is signed already, and stores the content attached to
-// it. Sending it again is always safe, and is one way to send its content later.
+// it. Sending it again is always safe, and is one way to send its content later. The
+// appends of many goroutines share requests, and each still gets its own answer.
 func (c *Client) Append(ctx context.Context, action *schema.Signed) (*Record, error) {
+	if action.Agent == c.authority || sizeOf(action) > maxShared {
+		return c.appendAlone(ctx, action)
+	}
+	return c.gather(ctx, action)
+}
+
+func (c *Client) appendAlone(ctx context.Context, action *schema.Signed) (*Record, error) {
 	path, actions := "v1/actions", []*schema.Signed{action}
 	unsigned := action.Agent == c.authority && !slices.ContainsFunc(action.Signature(), func(b byte) bool { return b != 0 })
 	if unsigned {
@@ -53,11 +61,12 @@ func (c *Client) AppendBatch(ctx context.Context, actions []*schema.Signed) ([]*
 	if len(actions) == 0 {
 		return nil, nil
 	}
-	var body []byte
-	for _, action := range actions {
-		body = append(append(body, action.Submission()...), '\n')
+	lines := make([][]byte, len(actions)+1)
+	for i, action := range actions {
+		lines[i] = action.Submission()
 	}
-	return c.send(ctx, actions, c.witnessed("v1/actions/batch", map[string]string{"proofs": "true"}), body, Decode[api.Batch])
+	body := bytes.Join(lines, []byte("\n"))
+	return c.send(ctx, actions, c.witnessed("v1/actions/batch", map[string]string{"proofs": string(api.EndProofs)}), body, Decode[api.Batch])
 }
 
 // send verifies the answer to an append against the bytes that were sent, not

@@ -77,6 +77,7 @@ type Client struct {
 	*Conn
 	origin, authority string
 	heads             *tracker
+	gatherer          *gatherer
 	// view is what every read of this client asks for.
 	view api.Query
 }
@@ -101,7 +102,7 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 	if !slices.Contains(policy.Origins(), info.Origin) {
 		return nil, evidence(fmt.Errorf("%s is the ledger %q, but the policy trusts only %s", conn.base, info.Origin, strings.Join(policy.Origins(), ", ")))
 	}
-	c := &Client{Conn: conn, origin: info.Origin, authority: info.Authority, heads: newTracker(conn, policy, info.Origin)}
+	c := &Client{Conn: conn, origin: info.Origin, authority: info.Authority, heads: newTracker(conn, policy, info.Origin), gatherer: &gatherer{}}
 	if config.Since != "" {
 		if err := c.heads.resume(config.Since); err != nil {
 			return nil, fmt.Errorf("the checkpoint saved earlier: %w", err)

@@ -191,6 +191,9 @@ func (c *Conn) open(ctx context.Context, method, path string, body []byte) (_ io
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
+	if outbound.IsLoopback(request.URL) {
+		request.Header.Set("Accept-Encoding", "identity") // to compress would take longer than to copy
+	}
 	if body != nil {
 		request.Header.Set("Content-Type", cmp.Or(c.bodyType, "application/json"))
 	}

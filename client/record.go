@@ -1,8 +1,11 @@
 package client
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -73,15 +76,51 @@ func (r *Record) Proof() merkle.ProofFile {
 	return merkle.ProofFile{Entry: r.entry(), Index: r.Index, Hashes: r.inclusion, Checkpoint: r.Checkpoint.Note}
 }
 
-func (r *Record) provenIn(c merkle.Checkpoint) error {
+func (r *Record) leafUnder(c merkle.Checkpoint) merkle.Hash {
 	r.Checkpoint, r.ReceivedAt = c, r.ReceivedAt.Truncate(time.Millisecond) // no more of it is in the entry
-	return merkle.CheckInclusion(c.Head, r.Index, merkle.LeafHash(r.entry()), r.inclusion)
+	return merkle.LeafHash(schema.Entry{Action: r.Action, ReceivedAt: r.ReceivedAt}.Append(make([]byte, 0, 1024)))
 }
+
+// proveAll checks that records are in a tree. Of a batch's new entries, only the ends come
+// with a proof, and the others are given theirs.
+func proveAll(c merkle.Checkpoint, records []*Record) error {
+	spanned := len(records) > 2 && slices.ContainsFunc(records, func(r *Record) bool { return r.inclusion == nil })
+	var span []*Record
+	for _, r := range records {
+		if spanned && !r.Duplicate {
+			span = append(span, r)
+		} else if err := merkle.CheckInclusion(c.Head, r.Index, r.leafUnder(c), r.inclusion); err != nil {
+			return fmt.Errorf("action %q: %w", r.Action.ID, err)
+		}
+	}
+	if span == nil {
+		return nil
+	}
+	slices.SortFunc(span, func(a, b *Record) int { return cmp.Compare(a.Index, b.Index) })
+	leaves := make([]merkle.Hash, len(span))
+	for i, r := range span {
+		if leaves[i] = r.leafUnder(c); r.Index != span[0].Index+uint64(i) {
+			return fmt.Errorf("action %q has no proof, and does not follow one that has", r.Action.ID)
+		}
+	}
+	proofs, err := merkle.ProveSpan(c.Head, span[0].Index, leaves, span[0].inclusion, span[len(span)-1].inclusion)
+	for i, proof := range proofs {
+		span[i].inclusion = proof
+	}
+	return err
+}
+
+var verifier = sync.OnceValue(identity.NewVerifier)
 
 // checkAuthor checks the signature of an action by a did:key. The key behind a
 // name depends on the log before it, which only an audit replays.
 func checkAuthor(action *schema.Signed, origin string) error {
-	if key, err := identity.ParseDID(action.Agent); err == nil && !action.SignedBy(key, origin) {
+	if !identity.IsDID(action.Agent) {
+		return nil
+	}
+	key, _ := identity.ParseDID(action.Agent) // the schema has checked it
+	checks := []identity.Check{{Key: key, Message: action.Message(origin), Signature: action.Signature()}}
+	if verifier().Verify(checks); !checks[0].Valid {
 		return errors.New("the log holds the action, but its agent did not sign it")
 	}
 	return nil

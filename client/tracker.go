@@ -81,10 +81,8 @@ func (t *tracker) admit(ctx context.Context, before merkle.Checkpoint, note stri
 	if c.Size < before.Size {
 		return c, inconsistent(before, c, fmt.Errorf("it had %d entries, and now has %d", before.Size, c.Size))
 	}
-	for _, r := range records {
-		if err := r.provenIn(c); err != nil {
-			return c, evidence(fmt.Errorf("action %q: %w", r.Action.ID, err))
-		}
+	if err := proveAll(c, records); err != nil {
+		return c, evidence(err)
 	}
 	if known {
 		return c, nil

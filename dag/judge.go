@@ -143,7 +143,7 @@ func (t *trial) findReferences() *problem.Error {
 func (t *trial) checkPins() *problem.Error {
 	for i := range t.named {
 		n := &t.named[i]
-		if pin, ok := t.action.Pins[n.ID]; ok && pin != hex.EncodeToString(n.Hash[:]) {
+		if pin, ok := t.action.Pins[n.ID]; ok && pin != string(hex.AppendEncode(make([]byte, 0, 64), n.Hash[:])) {
 			return problem.At(schema.Pointer("pins", n.ID), problem.ReferenceMismatch,
 				"the log's %q hashes to %x, so it is not the action that was pinned; read it from the log before relying on it", n.ID, n.Hash)
 		}

@@ -1,9 +1,6 @@
 package dag
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 // Memory holds the records from some index on. From index 0 it is a whole
 // [History], which is how an auditor uses it; the server keeps its recent
@@ -80,14 +77,11 @@ func (m *Memory) Node(index uint64) Node { return Unpack(index, m.Packed(index))
 
 // Filed implements [History]. It returns all that there is.
 func (m *Memory) Filed(t Topic, from uint64) []uint64 {
-	switch place, ok := m.places[t]; {
-	case !ok:
+	place, ok := m.places[t]
+	if !ok {
 		return nil
-	case place >= 0:
-		return tail(m.indexes[place:place+1], from)
-	default:
-		return tail(m.lists[^place], from)
 	}
+	return tail(m.At(Heading{place: place}), from)
 }
 
 // Last implements [History].
@@ -99,9 +93,27 @@ func (m *Memory) Last(t Topic, below uint64) (uint64, bool) {
 	return filed[len(filed)-1], true
 }
 
-// Topics returns the topics that hold a record, in no order.
-func (m *Memory) Topics() []Topic {
-	return slices.AppendSeq(make([]Topic, 0, len(m.places)), maps.Keys(m.places))
+// A Heading is a topic that holds a record, with its place in a [Memory].
+type Heading struct {
+	Topic
+	place int
+}
+
+// Headings returns them in no order.
+func (m *Memory) Headings() []Heading {
+	headings := make([]Heading, 0, len(m.places))
+	for t, place := range m.places {
+		headings = append(headings, Heading{t, place})
+	}
+	return headings
+}
+
+// At returns all that is filed under a heading.
+func (m *Memory) At(h Heading) []uint64 {
+	if h.place >= 0 {
+		return m.indexes[h.place : h.place+1]
+	}
+	return m.lists[^h.place]
 }
 
 // tail returns those of the ascending indexes that are at least from.

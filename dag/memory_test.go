@@ -41,8 +41,8 @@ func TestMemoryAgreesWithAList(t *testing.T) {
 				filed[topic], filings = append(filed[topic], r.Index), filings+1
 			}
 		}
-		if m.Start() != start || m.Size() != uint64(start+len(records)) || m.Filings() != filings || len(m.Topics()) != len(filed) {
-			t.Fatalf("step %d: size %d, %d filings and %d topics, for %d records filed as %v", step, m.Size(), m.Filings(), len(m.Topics()), len(records), filed)
+		if m.Start() != start || m.Size() != uint64(start+len(records)) || m.Filings() != filings || len(m.Headings()) != len(filed) {
+			t.Fatalf("step %d: size %d, %d filings and %d topics, for %d records filed as %v", step, m.Size(), m.Filings(), len(m.Headings()), len(records), filed)
 		}
 		for _, topic := range topics {
 			all, from := filed[topic], start+random.Uint64N(6)

@@ -24,13 +24,14 @@ type submission struct {
 	failures   []problem.Member
 	results    []api.Result
 	checkpoint merkle.Checkpoint
+	span       *span
 }
 
 // Append logs one action, and stores the content attached to it. When it returns
 // nil the action is on disk, covered by the answer's checkpoint and visible to every
 // later read. A refusal is a [*problem.Error].
 func (l *Ledger) Append(action *schema.Signed) (api.Appended, error) {
-	s, err := l.submit([]*schema.Signed{action}, true)
+	s, err := l.submit([]*schema.Signed{action}, api.AllProofs)
 	if err != nil {
 		return api.Appended{}, err
 	}
@@ -42,7 +43,7 @@ func (l *Ledger) Append(action *schema.Signed) (api.Appended, error) {
 
 // AppendBatch is [Ledger.Append] for actions that are logged all or not at all,
 // and may refer to each other in any order.
-func (l *Ledger) AppendBatch(actions []*schema.Signed, proofs bool) (api.Batch, error) {
+func (l *Ledger) AppendBatch(actions []*schema.Signed, proofs api.Proofs) (api.Batch, error) {
 	s, err := l.submit(actions, proofs)
 	if err != nil {
 		return api.Batch{}, err
@@ -54,7 +55,7 @@ func (l *Ledger) AppendBatch(actions []*schema.Signed, proofs bool) (api.Batch, 
 }
 
 // submit does all that needs no turn in the sequencer, and then waits for one.
-func (l *Ledger) submit(actions []*schema.Signed, proofs bool) (*submission, error) {
+func (l *Ledger) submit(actions []*schema.Signed, proofs api.Proofs) (*submission, error) {
 	if err := l.queue.enter(); err != nil {
 		return nil, err
 	}
@@ -87,10 +88,10 @@ func (l *Ledger) submit(actions []*schema.Signed, proofs bool) (*submission, err
 	if slices.ContainsFunc(actions, func(a *schema.Signed) bool { return a.Statement != nil && a.Statement.Type == schema.ContentErase }) {
 		err = l.carryOutErasures()
 	}
-	if err != nil || !proofs {
+	if err != nil {
 		return s, err
 	}
-	return s, l.Include(s.checkpoint.Size, s.results)
+	return s, s.span.include(l, s.checkpoint.Head, proofs.Pick(s.results))
 }
 
 func (l *Ledger) checkSignatures(candidates []*dag.Candidate) {

@@ -96,7 +96,7 @@ func TestRefusalLeavesNoContent(t *testing.T) {
 	r.add(bare(logged))
 	before := r.files()[contentFile]
 	for _, batch := range [][]*schema.Signed{{dangling}, {rival}, {innocent, logged, dangling}} {
-		if _, err := r.AppendBatch(batch, false); err == nil || !bytes.Equal(r.files()[contentFile], before) {
+		if _, err := r.AppendBatch(batch, api.NoProofs); err == nil || !bytes.Equal(r.files()[contentFile], before) {
 			t.Errorf("got %v, and the file holds %q", err, r.files()[contentFile])
 		}
 	}

@@ -117,7 +117,7 @@ func (b backup) neverMisleads(r *rig, damaged string) {
 		}
 	}
 	next := uint64(1 + len(b.actions))
-	batch, err := r.AppendBatch(append(b.actions[:6:6], r.assertion("new")), true)
+	batch, err := r.AppendBatch(append(b.actions[:6:6], r.assertion("new")), api.AllProofs)
 	if err != nil && !errors.Is(err, boltfile.ErrDamaged) || err == nil && batch.Results[6].Index != next {
 		t.Errorf("six retries and a new action gave %+v, %v", batch.Results, err)
 	}

@@ -32,7 +32,7 @@ type store interface {
 	Size() (uint64, error)
 	ReadEntries(indexes []uint64) ([][]byte, error)
 	// Append is all or nothing, and succeeds only if the log still has the given
-	// size. After an error, either may have happened.
+	// size. After an error, either may have happened. It keeps none of the bytes.
 	Append(size uint64, entries [][]byte, hashes [][]merkle.Hash) error
 	Close() error
 }
@@ -51,9 +51,10 @@ type Ledger struct {
 	// verifier is faster than the check that auditors make, and gives its verdict.
 	verifier *identity.Verifier
 
-	// The sequencer owns these two.
+	// The sequencer owns these three. The arena holds the entries of one round.
 	signer *merkle.Signer
 	tree   *merkle.Tree
+	arena  []byte
 
 	queue queue
 	// erasing is held while erasures are carried out.

@@ -1,6 +1,9 @@
 package ledger
 
 import (
+	"slices"
+	"sync"
+
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/merkle"
@@ -32,7 +35,10 @@ func (l *Ledger) ProofFiles(under merkle.Checkpoint, indexes ...uint64) ([]merkl
 }
 
 // Include gives each result its inclusion proof in the tree of the given size.
-func (l *Ledger) Include(size uint64, results []api.Result) error {
+func (l *Ledger) Include(size uint64, results []*api.Result) error {
+	if len(results) == 0 {
+		return nil
+	}
 	indexes := make([]uint64, len(results))
 	for i, result := range results {
 		indexes[i] = result.Index
@@ -42,6 +48,34 @@ func (l *Ledger) Include(size uint64, results []api.Result) error {
 		results[i].Inclusion = proof
 	}
 	return err
+}
+
+// A span is the entries of one commit. To prove them all costs less than to prove a tenth of
+// them one by one, so their appends share that work.
+type span struct {
+	first  uint64
+	leaves []merkle.Hash
+
+	once   sync.Once
+	proofs [][]merkle.Hash
+	err    error
+}
+
+// include is [Ledger.Include] for the tree that ends with the span.
+func (s *span) include(l *Ledger, head merkle.Head, results []*api.Result) error {
+	if len(results) == 0 || len(s.leaves) < 4 || len(results) == 2 || slices.ContainsFunc(results, func(r *api.Result) bool { return r.Index < s.first }) {
+		return l.Include(head.Size, results)
+	}
+	s.once.Do(func() {
+		var ends [][]merkle.Hash
+		if ends, s.err = merkle.ProveInclusion(l.store, head.Size, s.first, head.Size-1); s.err == nil {
+			s.proofs, s.err = merkle.ProveSpan(head, s.first, s.leaves, ends[0], ends[1])
+		}
+	})
+	for i := 0; i < len(results) && s.err == nil; i++ {
+		results[i].Inclusion = s.proofs[results[i].Index-s.first]
+	}
+	return s.err
 }
 
 // ProveInclusion proves the entry at index in the tree of the given size.

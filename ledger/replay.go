@@ -20,11 +20,11 @@ const replayStep = 2048
 // is lost or damaged.
 func (l *Ledger) openIndex(foldAfter int) error {
 	path := l.folder.path(indexFile)
-	x, watermark, err := index.Open(path, foldAfter)
+	x, watermark, err := index.Open(path, foldAfter, l.logger)
 	if errors.Is(err, boltfile.ErrDamaged) {
 		l.logger.Warn("rebuilding the index from the log", "cause", err)
 		if err = os.Remove(path); err == nil {
-			x, watermark, err = index.Open(path, foldAfter)
+			x, watermark, err = index.Open(path, foldAfter, l.logger)
 		}
 	}
 	if err != nil {

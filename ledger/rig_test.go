@@ -115,7 +115,7 @@ func (r *rig) assertion(id string, dependencies ...string) *schema.Signed {
 
 func (r *rig) add(actions ...*schema.Signed) []api.Result {
 	r.t.Helper()
-	return must.Get(r.AppendBatch(actions, false))(r.t).Results
+	return must.Get(r.AppendBatch(actions, api.NoProofs))(r.t).Results
 }
 
 // fill commits rounds of six actions, a second apart, that have every filed

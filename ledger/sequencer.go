@@ -14,12 +14,15 @@ import (
 	"github.com/pocc-ledger/pocc/schema"
 )
 
+const maxArena = 16 << 20
+
 // A round is what one commit will hold. Its records are in the index already,
 // above the published size, so that each action is judged after those before it.
 type round struct {
 	receivedAt time.Time
 	records    []*dag.Record
 	entries    [][]byte
+	leaves     []merkle.Hash
 	markings   []dag.Marking
 	contents   map[uint64]*schema.Content // by entry
 }
@@ -43,6 +46,9 @@ func (r *round) mark(v *index.View, start int) {
 func (l *Ledger) sequence(group []*submission) {
 	before := l.published.Load()
 	r := &round{receivedAt: l.timeAfter(before), contents: map[uint64]*schema.Content{}}
+	if l.arena = l.arena[:0]; cap(l.arena) > maxArena {
+		l.arena = nil
+	}
 	err := l.queue.failed()
 	if err == nil {
 		err = l.index.Read(before.Size, func(v *index.View) error {
@@ -58,8 +64,10 @@ func (l *Ledger) sequence(group []*submission) {
 	if err == nil && len(r.entries)+len(r.contents) > 0 {
 		err = l.commit(r)
 	}
+	after := l.Checkpoint()
+	span := &span{first: before.Size, leaves: r.leaves}
 	for _, s := range group {
-		s.checkpoint, s.err = l.Checkpoint(), err
+		s.checkpoint, s.span, s.err = after, span, err
 	}
 	if err != nil {
 		l.index.Remove(r.records)
@@ -82,7 +90,9 @@ func (l *Ledger) judge(v *index.View, r *round, s *submission) {
 		}
 		if err == nil {
 			r.add(v, record, c.Signed)
-			r.entries = append(r.entries, schema.Entry{Action: c.Signed, ReceivedAt: r.receivedAt}.Bytes())
+			from := len(l.arena)
+			l.arena = schema.Entry{Action: c.Signed, ReceivedAt: r.receivedAt}.Append(l.arena)
+			r.entries = append(r.entries, l.arena[from:])
 			s.results[position] = resultOf(record.Node, false)
 		} else if earlier, ok := errors.AsType[*dag.Duplicate](err); ok {
 			s.results[position] = resultOf(earlier.Node, true)
@@ -154,7 +164,7 @@ func (l *Ledger) commit(r *round) error {
 	}
 	// The commit point. A crash before it leaves nothing; a crash after it leaves
 	// entries that nobody was told of, which a retry finds as duplicates.
-	err := errors.Join(l.appendEntries(r.entries), writes.Wait())
+	err := errors.Join(l.appendEntries(r), writes.Wait())
 	if err == nil && len(r.contents) > 0 {
 		err = l.content.Commit()
 	}
@@ -171,13 +181,15 @@ func (l *Ledger) commit(r *round) error {
 	return nil
 }
 
-func (l *Ledger) appendEntries(entries [][]byte) error {
+func (l *Ledger) appendEntries(r *round) error {
+	entries := r.entries
 	if len(entries) == 0 {
 		return nil
 	}
 	size, hashes := l.tree.Size(), make([][]merkle.Hash, len(entries))
 	for i, entry := range entries {
-		hashes[i] = l.tree.Append(merkle.LeafHash(entry))
+		r.leaves = append(r.leaves, merkle.LeafHash(entry))
+		hashes[i] = l.tree.Append(r.leaves[i])
 	}
 	return l.store.Append(size, entries, hashes)
 }

@@ -247,7 +247,7 @@ func TestRefusedBatchLeavesNothing(t *testing.T) {
 	}
 	_, err := r.AppendBatch([]*schema.Signed{
 		revise("absent"), r.assertion("effect", "cause"), r.assertion("cause", "nowhere"), revise("second"), actions[0],
-	}, true)
+	}, api.AllProofs)
 	var got []string
 	for _, member := range wantCode(t, err, problem.UnknownReference).Errors {
 		got = append(got, fmt.Sprint(member.Position, " ", member.Code))

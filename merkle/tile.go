@@ -102,7 +102,11 @@ func ReadTile(r HashReader, t Tile) ([]byte, error) {
 // MarshalBundle returns the bundle that holds entries, none of which may be
 // longer than 65,535 bytes.
 func MarshalBundle(entries [][]byte) []byte {
-	var data []byte
+	size := 0
+	for _, entry := range entries {
+		size += 2 + len(entry)
+	}
+	data := make([]byte, 0, size)
 	for _, entry := range entries {
 		data = append(binary.BigEndian.AppendUint16(data, uint16(len(entry))), entry...)
 	}

@@ -46,12 +46,22 @@ func (h *Hash) UnmarshalText(text []byte) error {
 }
 
 var (
-	hasher = rfc6962.DefaultHasher
+	hasher = nodeHasher{rfc6962.DefaultHasher}
 	ranges = &compact.RangeFactory{Hash: hasher.HashChildren}
 )
 
 // LeafHash returns the hash of the leaf that holds entry.
-func LeafHash(entry []byte) Hash { return Hash(hasher.HashLeaf(entry)) }
+func LeafHash(entry []byte) Hash {
+	return sha256.Sum256(append(append(make([]byte, 0, 1024), rfc6962.RFC6962LeafHashPrefix), entry...))
+}
+
+// nodeHasher is the library's hasher, without a new digest on the heap for each node.
+type nodeHasher struct{ *rfc6962.Hasher }
+
+func (nodeHasher) HashChildren(left, right []byte) []byte {
+	sum := sha256.Sum256(append(append(append(make([]byte, 0, 1+2*HashSize), rfc6962.RFC6962NodeHashPrefix), left...), right...))
+	return sum[:]
+}
 
 // A Head identifies a tree: how many leaves it has, and their root hash.
 type Head struct {

@@ -27,12 +27,16 @@ type document struct {
 	signature, statement span
 	// unsafeNumber is the JSON pointer of the first number beyond maxNumber.
 	unsafeNumber *string
+	// canonical says that text is plainly in RFC 8785 form: it has no white space, escape or
+	// number, and its names are ASCII and in order.
+	canonical bool
 }
 
 type span struct{ start, end int }
 
 // canonicalDocument decodes raw, and returns it with its text in RFC 8785 form.
 func canonicalDocument(raw []byte) (document, *problem.Error) {
+	raw = bytes.TrimRight(raw, " \t\r\n") // a last newline would cost a second decoding
 	// Decoding comes first because it stops at the limits; sorting members
 	// costs depth times size.
 	doc, refusal := decode(raw)
@@ -43,8 +47,10 @@ func canonicalDocument(raw []byte) (document, *problem.Error) {
 		return document{}, refusal
 	}
 	canonical := jsontext.Value(raw).Clone() // known by now to be I-JSON
-	if err := canonical.Canonicalize(lenient...); err != nil {
-		return document{}, malformed(raw, err)
+	if !doc.canonical {
+		if err := canonical.Canonicalize(lenient...); err != nil {
+			return document{}, malformed(raw, err)
+		}
 	}
 	if len(canonical) > MaxActionSize {
 		return document{}, tooLong()
@@ -75,15 +81,28 @@ type decoder struct {
 	source string
 	// size is a lower bound on the canonical length of what has been read.
 	size int
-	doc  document
+	// plain is the length that it would have without white space, but for numbers and
+	// whatever else is not plainly canonical.
+	plain int
+	doc   document
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
+var topObjects = sync.Pool{New: func() any { return make(map[string]any, 14) }}
+
+// release lets another document use the outermost object. Its members' values stay as they are.
+func (doc document) release() {
+	if members, ok := doc.value.(map[string]any); ok && len(members) <= 28 {
+		clear(members)
+		topObjects.Put(members)
+	}
+}
+
 func decode(text []byte, options ...jsontext.Options) (document, *problem.Error) {
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
-	d.input, d.source, d.size, d.doc = *bytes.NewBuffer(text), string(text), 0, document{text: text}
+	d.input, d.source, d.size, d.plain, d.doc = *bytes.NewBuffer(text), string(text), 0, 0, document{text: text}
 	d.tokens.Reset(&d.input, options...)
 
 	var err error
@@ -96,6 +115,7 @@ func decode(text []byte, options ...jsontext.Options) (document, *problem.Error)
 	if _, err := d.tokens.ReadToken(); !errors.Is(err, io.EOF) {
 		return document{}, problem.New(problem.MalformedJSON, "more text follows the action; send one JSON object, or send several as a batch")
 	}
+	d.doc.canonical = d.plain == len(text)
 	return d.doc, nil
 }
 
@@ -110,10 +130,12 @@ func (d *decoder) value() (any, error) {
 	token, err := d.tokens.ReadToken()
 	switch {
 	case err != nil || kind == 'n':
+		d.plain += len("null")
 		return nil, err
 	case kind == '0':
 		return d.number(token), nil
 	case kind == 't' || kind == 'f':
+		d.plain += len(token.String())
 		return token.Bool(), nil
 	case d.tokens.StackDepth() > MaxNesting:
 		return nil, problem.At(string(d.tokens.StackPointer()), problem.TooLarge, "the action nests more than %d levels deep; flatten it", MaxNesting)
@@ -134,6 +156,7 @@ func (d *decoder) string() (string, error) {
 		unquoted, _ := jsontext.AppendUnquote(nil, quoted) // ReadValue has checked it
 		text = string(unquoted)
 	}
+	d.plain += len(text) + len(`""`) // an escape is longer than what it stands for
 	if d.size += len(text); d.size > MaxActionSize {
 		return "", tooLong()
 	}
@@ -157,22 +180,28 @@ func (d *decoder) array() ([]any, error) {
 		}
 		items = append(items, item)
 	}
+	d.plain += len("[") + max(len(items), 1)
 	_, err := d.tokens.ReadToken()
 	return items, err
 }
 
 func (d *decoder) object() (map[string]any, error) {
 	top := d.tokens.StackDepth() == 1
-	room := 0
+	var members map[string]any
 	if top {
-		room = 14
+		members = topObjects.Get().(map[string]any)
+	} else {
+		members = map[string]any{}
 	}
-	members := make(map[string]any, room)
-	for d.tokens.PeekKind() != '}' {
+	for before := ""; d.tokens.PeekKind() != '}'; {
 		name, err := d.string()
 		if err != nil {
 			return nil, err
 		}
+		if name >= before && isASCII(name) {
+			d.plain += len(":")
+		}
+		before = name
 		start := int(d.tokens.InputOffset()) + len(":")
 		if members[name], err = d.value(); err != nil {
 			return nil, err
@@ -189,8 +218,18 @@ func (d *decoder) object() (map[string]any, error) {
 			}
 		}
 	}
+	d.plain += len("{") + max(len(members), 1)
 	_, err := d.tokens.ReadToken()
 	return members, err
+}
+
+func isASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
 }
 
 func tooLong() *problem.Error {

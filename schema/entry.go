@@ -22,9 +22,14 @@ type Entry struct {
 
 // Bytes returns the entry as it is hashed into the tree.
 func (e Entry) Bytes() []byte {
-	entry := make([]byte, 0, len(entryStart)+len(e.Action.canonical)+entryTail)
-	entry = append(append(append(entry, entryStart...), e.Action.canonical...), entryTime...)
-	return append(e.ReceivedAt.UTC().AppendFormat(entry, millisLayout), entryEnd...)
+	return e.Append(make([]byte, 0, len(entryStart)+len(e.Action.canonical)+entryTail))
+}
+
+// Append appends [Entry.Bytes] to dst.
+func (e Entry) Append(dst []byte) []byte {
+	var room [64]byte // formatting takes more than it keeps
+	dst = append(append(append(dst, entryStart...), e.Action.canonical...), entryTime...)
+	return append(append(dst, appendMillis(room[:0], e.ReceivedAt)...), entryEnd...)
 }
 
 var errNotEntry = errors.New(`not an entry, which is exactly {"action":ACTION,"received_at":"YYYY-MM-DDTHH:MM:SS.mmmZ"}`)
@@ -37,7 +42,7 @@ func SplitEntry(entry []byte) (action []byte, receivedAt time.Time, err error) {
 	}
 	action, tail := rest[:len(rest)-entryTail], string(rest[len(rest)-entryTail:])
 	receivedAt = Instant(tail[len(entryTime) : entryTail-len(entryEnd)])
-	if tail != entryTime+receivedAt.Format(millisLayout)+entryEnd || receivedAt.Year() < 1970 || receivedAt.Year() > 2200 {
+	if tail != entryTime+FormatTime(receivedAt.Truncate(time.Millisecond))+entryEnd || receivedAt.Year() < 1970 || receivedAt.Year() > 2200 {
 		return nil, time.Time{}, errNotEntry
 	}
 	return action, receivedAt, nil

@@ -27,6 +27,7 @@ const base = "pocc:///"
 type catalogue struct {
 	common, posting *jsonschema.Schema
 	byType          map[Type]*jsonschema.Schema
+	shortcuts       map[Type]shortcut
 	// descriptions says what a value must be, by the location of its schema.
 	descriptions map[string]string
 	// The schema of each defined member, by name. All names are lower case.
@@ -46,6 +47,7 @@ var schemas = sync.OnceValue(func() *catalogue {
 		common:       compiler.MustCompile(base + "common.json"),
 		posting:      compiler.MustCompile(base + "posting.json"),
 		byType:       map[Type]*jsonschema.Schema{},
+		shortcuts:    map[Type]shortcut{},
 		descriptions: map[string]string{},
 	}
 	for _, t := range Types {
@@ -56,8 +58,9 @@ var schemas = sync.OnceValue(func() *catalogue {
 	// Every type's schema names every member: its own, and the others' as false.
 	c.actionMembers = membersOf(c.byType[Assert])
 	c.statementMembers = membersOf(compiler.MustCompile(base + "statement.json"))
-	for _, s := range c.byType {
+	for t, s := range c.byType {
 		flatten(s)
+		c.shortcuts[t] = shortcutOf(s)
 	}
 	return c
 })

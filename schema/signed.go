@@ -45,6 +45,7 @@ func parse(raw []byte) (*Signed, *problem.Error) {
 	if refusal != nil {
 		return nil, refusal
 	}
+	defer doc.release()
 	if refusal := checkShape(doc); refusal != nil {
 		return nil, refusal
 	}

@@ -51,11 +51,14 @@ func (s *Signed) Submission() []byte {
 
 // unwrap returns the action in a submission, and its content if it has any.
 func unwrap(raw []byte) ([]byte, *Content, *problem.Error) {
-	if !isEnvelope(raw) {
+	if bytes.HasPrefix(raw, []byte(`{"action_id"`)) { // as our clients send it
 		return raw, nil, nil
 	}
 	var e envelope
 	err := json.Unmarshal(raw, &e, json.RejectUnknownMembers(true)) // misspelt content would be lost in silence
+	if (err != nil || e.Action == nil) && !isEnvelope(raw) {
+		return raw, nil, nil
+	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 		return nil, nil, invalid(string(semantic.JSONPointer),
 			`%s is unknown, or of the wrong type; an action with content is {"action": …, "content": {"text" or "base64": "…", "salt": "…"}}`, printable(string(semantic.JSONPointer)))
@@ -73,9 +76,6 @@ func unwrap(raw []byte) ([]byte, *Content, *problem.Error) {
 // isEnvelope looks for an object that has an action in it and is not one itself,
 // since an action may have any further member.
 func isEnvelope(raw []byte) bool {
-	if bytes.HasPrefix(raw, []byte(`{"action_id"`)) { // as our clients send it
-		return false
-	}
 	var probe struct {
 		Action present `json:"action"`
 		Type   present `json:"action_type"`

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -79,6 +78,9 @@ func checkShape(doc document) *problem.Error {
 		return refusal
 	}
 	t := Type(members.text("action_type"))
+	if fits := c.shortcuts[t]; fits != nil && fits(doc.value) {
+		return nil
+	}
 	if err := cmp.Or(c.byType[t], c.common).Validate(doc.value); err != nil {
 		return c.explain(err, t)
 	}
@@ -96,7 +98,7 @@ func checkNames(members object, defined map[string]*jsonschema.Schema, path ...s
 	}
 	slices.Sort(unknown)
 	for _, name := range unknown {
-		if len(path) == 0 && strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
+		if len(path) == 0 && !isASCII(name) {
 			return invalid(Pointer(name), "the top-level name %.80q is not ASCII; rename it, or move it into metadata", name)
 		}
 		if folded := strings.ToLower(strings.ToUpper(name)); defined[folded] != nil {

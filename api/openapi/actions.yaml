@@ -33,7 +33,11 @@ paths:
       summary: Append actions, all or none
       description: They may refer to each other in any order. A refusal lists the members at fault in `errors`.
       security: [token: [append]]
-      parameters: [proofs, witnessed]
+      parameters:
+        - name: proofs
+          description: Which results get `inclusion`. With `ends`, the first and the last new entry, and each duplicate.
+          schema: {type: string, enum: ["true", ends, "false"]}
+        - witnessed
       requestBody:
         content:
           application/json:

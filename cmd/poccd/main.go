@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -79,7 +80,12 @@ const (
 	exitTrouble = 2
 )
 
+// Go collects garbage each time the heap has doubled, which with a small one is all the time.
+// This much counts as heap, but is never touched, so it takes no memory itself.
+const ballastSize = 64 << 20
+
 func main() {
+	ballast := make([]byte, ballastSize)
 	for _, variable := range os.Environ() {
 		if name, ok := strings.CutSuffix(variable, "="); ok && strings.HasPrefix(name, "POCC_") && os.Getenv(name) == "" {
 			_ = os.Unsetenv(name) // to a shell's user, an empty variable is none
@@ -111,7 +117,8 @@ func main() {
 		}
 		os.Exit(exitTrouble)
 	}
-	if err := errors.Join(parsed.Run(out), out.flush()); err != nil {
+	err = errors.Join(parsed.Run(out), out.flush())
+	if runtime.KeepAlive(ballast); err != nil {
 		out.fail(err)
 		os.Exit(exitStatus(err))
 	}

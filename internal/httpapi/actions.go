@@ -43,18 +43,16 @@ func (s *Server) appendWith(c *call, answer any, appended *api.Appended, log fun
 		return err
 	}
 	if witnessed {
-		results := []api.Result{appended.Result}
-		if err := s.witnessAppend(c, &appended.Checkpoint, results); err != nil {
+		if err := s.witnessAppend(c, &appended.Checkpoint, []*api.Result{&appended.Result}); err != nil {
 			return err
 		}
-		appended.Result = results[0]
 	}
 	return c.sendJSON(statusOf(!appended.Duplicate), jsonType, answer)
 }
 
 func (s *Server) appendBatch(c *call) error {
 	var batch api.Batch
-	proofs, witnessed := c.params.Flag("proofs"), c.params.Flag("witnessed")
+	proofs, witnessed := api.Choice(c.params, "proofs", []api.Proofs{api.AllProofs, api.EndProofs, api.NoProofs}), c.params.Flag("witnessed")
 	err := s.withJSON(c, schema.MaxRequestSize, func(body []byte) error {
 		actions, err := schema.ParseBatch(body)
 		if err != nil {
@@ -73,7 +71,7 @@ func (s *Server) appendBatch(c *call) error {
 		return err
 	})
 	if err == nil && witnessed {
-		err = s.witnessAppend(c, &batch.Checkpoint, batch.Results)
+		err = s.witnessAppend(c, &batch.Checkpoint, proofs.Pick(batch.Results))
 	}
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"sync"
 
 	"github.com/pocc-ledger/pocc/problem"
 )
@@ -14,11 +15,14 @@ const (
 	// maxBodies is how many bytes of request bodies are worked on at once.
 	maxBodies = 128 << 20
 	// minBody is the room that a request takes besides its stated length.
-	minBody = 2 << 10
+	minBody   = 2 << 10
+	maxPooled = 4 << 20
 )
 
-// withBody passes the request's body to use, whatever its Content-Type. Room
-// for it is taken from a pool that all requests share, so that a crowd of large
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// withBody passes the request's body to use, whatever its Content-Type. Use must not
+// keep it. Room for it is taken from a pool that all requests share, so that a crowd of large
 // ones is turned away instead of exhausting memory.
 func (s *Server) withBody(c *call, limit int64, use func(body []byte) error) error {
 	if err := c.params.Err(); err != nil {
@@ -27,9 +31,14 @@ func (s *Server) withBody(c *call, limit int64, use func(body []byte) error) err
 	if c.r.ContentLength > limit {
 		return tooLarge(limit)
 	}
-	var body []byte
-	var held int64
-	defer func() { s.bodies.Release(held) }()
+	buffer := buffers.Get().(*[]byte)
+	body, held := (*buffer)[:0], int64(0)
+	defer func() {
+		if s.bodies.Release(held); cap(body) <= maxPooled {
+			*buffer = body
+			buffers.Put(buffer)
+		}
+	}()
 	reader := http.MaxBytesReader(c.w, c.r.Body, limit)
 	// A body that states no length doubles its room each time it is full.
 	for more := max(c.r.ContentLength, 0) + minBody; ; more = held {

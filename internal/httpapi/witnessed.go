@@ -18,13 +18,13 @@ func (s *Server) under(c *call, witnessed bool) (merkle.Checkpoint, error) {
 }
 
 // witnessAppend moves the answer to an append under a checkpoint that has its quorum.
-func (s *Server) witnessAppend(c *call, note *string, results []api.Result) error {
+func (s *Server) witnessAppend(c *call, note *string, proved []*api.Result) error {
 	under, err := s.under(c, true)
 	if refusal, ok := errors.AsType[*problem.Error](err); ok {
 		return problem.New(refusal.Code, "the append is in the log, and is safe to repeat, but %s", refusal.Detail)
 	}
-	if *note = under.Note; err != nil || results[0].Inclusion == nil {
+	if *note = under.Note; err != nil {
 		return err
 	}
-	return s.Ledger.Include(under.Size, results)
+	return s.Ledger.Include(under.Size, proved)
 }

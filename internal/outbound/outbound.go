@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -70,4 +71,9 @@ func call(ctx context.Context, method, url string, header http.Header, body []by
 		return nil, fmt.Errorf("the answer of %s: %w", url, err)
 	}
 	return answer, nil
+}
+
+// IsLoopback reports whether an address is on this machine.
+func IsLoopback(u *url.URL) bool {
+	return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
 }

@@ -9,7 +9,7 @@ import (
 
 // stride is how many items a worker takes at a time: enough to pay for waking
 // it, and few enough that the last worker does not finish long after the first.
-const stride = 8
+const stride = 16
 
 // cores lets only as many workers run as there are cores, over all loops. Go shares
 // time evenly among goroutines, so a crowd of them would starve the lone ones that
@@ -43,6 +43,7 @@ func Ranges(n int, do func(start, end int)) {
 				return
 			}
 			do(start, min(start+stride, n))
+			runtime.Gosched() // the sequencer may be waiting for this core
 		}
 	}
 	var helpers sync.WaitGroup

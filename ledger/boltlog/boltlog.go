@@ -14,6 +14,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"go.etcd.io/bbolt"
 
@@ -24,7 +25,13 @@ import (
 var bucket = []byte("leaves")
 
 // A Log is an open log file.
-type Log struct{ file *boltfile.File }
+type Log struct {
+	file *boltfile.File
+	// records holds those of one Append, of which bbolt runs one at a time.
+	records []byte
+}
+
+const maxKept = 16 << 20
 
 // Open opens the log at path. If there is none, the first Append makes it whole.
 func Open(path string) (*Log, error) {
@@ -32,7 +39,7 @@ func Open(path string) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Log{file}, nil
+	return &Log{file: file}, nil
 }
 
 // Close closes the file.
@@ -71,14 +78,19 @@ func (l *Log) Append(size uint64, entries [][]byte, hashes [][]merkle.Hash) erro
 		if have := sizeOf(leaves); have != size {
 			return fmt.Errorf("the log has %d entries, where its writer expected %d", have, size)
 		}
-		leaves.FillPercent = 1
+		if leaves.FillPercent, l.records = 1, l.records[:0]; cap(l.records) > maxKept {
+			l.records = nil
+		}
 		for i, entry := range entries {
 			key := boltfile.Key(size + uint64(i))
-			record := make([]byte, 0, len(hashes[i])*merkle.HashSize+boltfile.SealSize+len(entry))
+			l.records = slices.Grow(l.records, len(hashes[i])*merkle.HashSize+boltfile.SealSize+len(entry))
+			record := l.records[len(l.records):]
 			for _, hash := range hashes[i] {
 				record = append(record, hash[:]...)
 			}
-			if err := leaves.Put(key, append(boltfile.Seal(key, record), entry...)); err != nil {
+			record = append(boltfile.Seal(key, record), entry...)
+			l.records = l.records[:len(l.records)+len(record)]
+			if err := leaves.Put(key, record); err != nil {
 				return err
 			}
 		}

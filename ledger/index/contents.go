@@ -14,7 +14,7 @@ import (
 
 // The file has these buckets, and one for each segment. Every value is sealed with its key.
 var (
-	// index → packed node
+	// last index of a group → its nodes
 	nodesBucket = []byte("nodes")
 	// number of a block → its marks
 	marksBucket = []byte("marks")

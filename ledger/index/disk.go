@@ -6,7 +6,6 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/pocc-ledger/pocc/dag"
-	"github.com/pocc-ledger/pocc/ledger/internal/boltfile"
 )
 
 // disk reads what the file holds below its watermark.
@@ -16,15 +15,6 @@ type disk struct {
 	nodes    *bbolt.Cursor
 	// cursors are those of the segments, each made when it is first needed.
 	cursors []*bbolt.Cursor
-}
-
-func (d *disk) node(index uint64) dag.Node {
-	if d.nodes == nil {
-		d.nodes = d.tx.Bucket(nodesBucket).Cursor()
-	}
-	key := boltfile.Key(index)
-	_, sealed := d.nodes.Seek(key)
-	return dag.Unpack(index, string(boltfile.Unseal(key, sealed)))
 }
 
 func (d *disk) filed(t *dag.Topic, from uint64) []uint64 {

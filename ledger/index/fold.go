@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"runtime"
 	"slices"
 
 	"go.etcd.io/bbolt"
@@ -28,25 +29,23 @@ func (x *Index) fold(layer *dag.Memory, blocks map[uint64]block, head merkle.Hea
 }
 
 func writeLayer(file *boltfile.File, layer *dag.Memory) (*segment, error) {
-	nodes := loader{file: file, bucket: nodesBucket}
-	for index := layer.Start(); index < layer.Size(); index++ {
-		packed := layer.Packed(index)
-		nodes.put(boltfile.Key(index), append(make([]byte, 0, len(packed)+boltfile.SealSize), packed...))
-	}
-	if err := nodes.flush(); err != nil {
+	if err := writeNodes(file, layer); err != nil {
 		return nil, err
 	}
-	topics := layer.Topics()
-	slices.SortFunc(topics, func(a, b dag.Topic) int {
-		if order := cmp.Compare(binary.BigEndian.Uint64(a[:]), binary.BigEndian.Uint64(b[:])); order != 0 {
+	headings, compared := layer.Headings(), 0
+	slices.SortFunc(headings, func(a, b dag.Heading) int {
+		if compared++; compared%4096 == 0 {
+			runtime.Gosched() // an append may be waiting for this core
+		}
+		if order := cmp.Compare(binary.BigEndian.Uint64(a.Topic[:]), binary.BigEndian.Uint64(b.Topic[:])); order != 0 {
 			return order // nearly always, and in half the time
 		}
-		return bytes.Compare(a[:], b[:])
+		return bytes.Compare(a.Topic[:], b.Topic[:])
 	})
-	b := newBuilder(file, newSegment(layer.Start(), layer.Size(), uint64(len(topics))))
-	for _, t := range topics {
-		b.begin(t)
-		b.queued = append(b.queued, layer.Filed(t, 0)...)
+	b := newBuilder(file, newSegment(layer.Start(), layer.Size(), uint64(len(headings))))
+	for _, h := range headings {
+		b.begin(h.Topic)
+		b.queued = append(b.queued, layer.At(h)...)
 	}
 	return b.segment, b.finish()
 }

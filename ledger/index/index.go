@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 
 	"go.etcd.io/bbolt"
@@ -27,12 +28,10 @@ type Index struct {
 	file      *boltfile.File
 	foldAfter int
 
-	// mu guards marks, state, err, and the contents of the last layer.
+	// mu guards marks, state, and the contents of the last layer.
 	mu    sync.RWMutex
 	marks marks
 	state state
-	// err is the first failure of a fold or a merge.
-	err error
 
 	// changing is held while the file's contents change, until state has followed.
 	changing sync.Mutex
@@ -40,6 +39,7 @@ type Index struct {
 	opening sync.RWMutex
 
 	folding, maintaining sync.WaitGroup
+	foldErr              error // read after folding.Wait
 	folded               chan struct{}
 	stop                 func()
 }
@@ -54,7 +54,7 @@ type state struct {
 
 // Open opens the index at path, or starts an empty one, and returns its
 // watermark. Memory is folded once it holds foldAfter filings.
-func Open(path string, foldAfter int) (*Index, merkle.Head, error) {
+func Open(path string, foldAfter int, logger *slog.Logger) (*Index, merkle.Head, error) {
 	file, err := boltfile.Open(path)
 	if err != nil {
 		return nil, merkle.Head{}, err
@@ -70,8 +70,8 @@ func Open(path string, foldAfter int) (*Index, merkle.Head, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	x.state, x.stop = state{c, []*dag.Memory{dag.NewMemory(c.watermark.Size)}}, stop
 	x.maintaining.Go(func() {
-		if err := x.maintain(ctx); ctx.Err() == nil {
-			x.fail(err)
+		if err := x.maintain(ctx); ctx.Err() == nil { // every answer stays right without it
+			logger.Error("the index will grow slower until the next start", "cause", x.condemn(err))
 		}
 	})
 	return x, c.watermark, nil
@@ -116,21 +116,6 @@ func (x *Index) condemn(err error) error {
 		return fmt.Errorf("%w; %w", err, ErrCondemned)
 	}
 	return err
-}
-
-func (x *Index) fail(err error) {
-	err = x.condemn(err)
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.err == nil {
-		x.err = err
-	}
-}
-
-func (x *Index) failure() error {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	return x.err
 }
 
 // change edits the file's contents in one transaction, and then shows them to readers.
@@ -183,17 +168,15 @@ func (x *Index) recent() *dag.Memory {
 func (x *Index) startFold(head merkle.Head) error {
 	x.folding.Wait()
 	full := x.recent()
-	if err := x.failure(); err != nil || full.Size() == full.Start() {
-		return err
+	if x.foldErr != nil || full.Size() == full.Start() {
+		return x.foldErr
 	}
 	next, blocks := full.Next(), x.marks.takeDirty()
 	x.mu.Lock()
 	x.state.layers = []*dag.Memory{full, next}
 	x.mu.Unlock()
 	x.folding.Go(func() {
-		if err := x.fold(full, blocks, head); err != nil {
-			x.fail(err)
-		}
+		x.foldErr = x.condemn(x.fold(full, blocks, head))
 		select {
 		case x.folded <- struct{}{}:
 		default:
@@ -209,7 +192,7 @@ func (x *Index) Flush(head merkle.Head) error {
 		return err
 	}
 	x.folding.Wait()
-	return x.failure()
+	return x.foldErr
 }
 
 // Close waits for a fold that is under way, gives up any merge, and closes the file.

@@ -3,6 +3,7 @@ package index
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -98,7 +99,7 @@ func (h history) compare(x *Index, random *rand.Rand, size uint64) error {
 
 func open(t *testing.T, path string, foldAfter int) (*Index, uint64) {
 	t.Helper()
-	x, watermark, err := Open(path, foldAfter)
+	x, watermark, err := Open(path, foldAfter, slog.Default())
 	must.Do(t, err)
 	if watermark.Size > 0 && watermark != headAt(watermark.Size) {
 		t.Fatalf("the watermark %v is no head that was given", watermark)

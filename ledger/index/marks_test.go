@@ -3,6 +3,7 @@ package index
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -76,7 +77,7 @@ func TestLostMarksAreDamage(t *testing.T) {
 			h.extend(t, x, 0, c.size)
 		}
 		must.Do(t, errors.Join(x.Flush(headAt(c.size)), x.file.Update(c.lose), x.Close()))
-		if _, _, err := Open(path, 1); !errors.Is(err, boltfile.ErrDamaged) {
+		if _, _, err := Open(path, 1, slog.Default()); !errors.Is(err, boltfile.ErrDamaged) {
 			t.Errorf("without %s: got %v, want damage", name, err)
 		}
 	}

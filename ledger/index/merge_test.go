@@ -3,6 +3,7 @@ package index
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -83,7 +84,8 @@ func TestMergeKeepsEveryAnswer(t *testing.T) {
 		must.Do(t, x.replace(parts, merged))
 	}
 	must.Do(t, x.Read(end, func(v *View) error {
-		for _, topic := range h.model.Topics() {
+		for _, heading := range h.model.Headings() {
+			topic := heading.Topic
 			if got := slices.Collect(dag.Under(v, topic, 0)); !slices.Equal(got, h.model.Filed(topic, 0)) {
 				return fmt.Errorf("got %v, want %v", got, h.model.Filed(topic, 0))
 			}
@@ -121,7 +123,7 @@ func TestALostSheetIsDamageAndCondemnsTheFile(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 		must.Do(t, x.Close())
-		if _, _, err := Open(path, 1); !errors.Is(err, boltfile.ErrDamaged) {
+		if _, _, err := Open(path, 1, slog.Default()); !errors.Is(err, boltfile.ErrDamaged) {
 			t.Errorf("the start after %s: got %v", name, err)
 		}
 	}

@@ -95,7 +95,6 @@ func (b *builder) write(all []uint64) {
 		b.run = run{runKey(b.run.key[:0], &b.topic, indexes[len(indexes)-1]), appendGaps(b.run.gaps[:0], indexes)}
 		if b.sheet.add(b.run); b.sheet.size() >= sheetSize {
 			b.out.put(b.sheet.turn())
-			runtime.Gosched() // an append may be waiting for this core
 		}
 	}
 }
@@ -129,6 +128,8 @@ func (l *loader) put(key, value []byte) {
 	l.records = append(l.records, [2][]byte{key, boltfile.Seal(key, value)})
 	if l.size += len(value); l.size >= loadStep {
 		_ = l.flush() // the last flush reports it too
+	} else if len(l.records)%32 == 0 {
+		runtime.Gosched() // an append may be waiting for this core
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
@@ -41,17 +43,28 @@ func (b *Board) Settle() error {
 		}
 	}
 	slices.Sort(due)
-	for _, id := range due {
-		again, failure := b.settle(id, now)
-		if failure != nil { // it must not hold up the others
-			again, err = now.Add(time.Second), failure
-		}
-		if b.waiting[id] = again; again.IsZero() {
+	var settlers errgroup.Group
+	settlers.SetLimit(maxSettlers)
+	again := make([]time.Time, len(due))
+	for i, id := range due {
+		settlers.Go(func() (err error) {
+			if again[i], err = b.settle(id, now); err != nil { // it does not hold up the others
+				again[i] = now.Add(time.Second)
+			}
+			return err
+		})
+	}
+	err = settlers.Wait()
+	for i, id := range due {
+		if b.waiting[id] = again[i]; again[i].IsZero() {
 			delete(b.waiting, id)
 		}
 	}
 	return err
 }
+
+// maxSettlers is how many receipts of a backlog can share a commit.
+const maxSettlers = 64
 
 // recheck is how often a delivery that the rule has turned down is looked at again: its
 // content may yet come, or a challenge be withdrawn.

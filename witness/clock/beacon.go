@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"sync"
 	"time"
@@ -44,7 +43,7 @@ func NewBeacon(address string, roots *x509.CertPool) (*Beacon, error) {
 		return nil, fmt.Errorf("the beacon: %w", err)
 	}
 	u, _ := url.Parse(base) // Base has parsed it
-	if roots == nil && u.Scheme != "https" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
+	if roots == nil && u.Scheme != "https" && !outbound.IsLoopback(u) {
 		return nil, errors.New("over plain http anyone could pose as the beacon; use https, or name the roots that its certificate must lead to")
 	}
 	return &Beacon{url: base, roots: roots}, nil
