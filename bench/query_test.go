@@ -2,8 +2,6 @@ package bench_test
 
 import (
 	"bytes"
-	"cmp"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -17,32 +15,6 @@ import (
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
 )
-
-var (
-	entries = flag.Uint64("entries", 1_000_000, "the size of the ledger that BenchmarkFirstPage asks")
-	keep    = flag.String("keep", "", "a folder in which to keep that ledger for the next run")
-)
-
-const agents = 64
-
-// grow fills a ledger with settled work, and then gives each agent an open task and
-// a failed one. Those come last, where a search that only scanned would not get to.
-func grow(b *testing.B, server poccd) *client.Client {
-	c := must.Get(client.Dial(b.Context(), server.Config))(b)
-	if c.Checkpoint().Size >= *entries {
-		return c
-	}
-	for size := c.Checkpoint().Size; size < *entries; size += 100_000 {
-		send(b, server.Config, newWorkload(b, 4, 100_000, agents, 600), 1000)
-	}
-	for i := range agents {
-		agent := c.Agent(keyOf(i))
-		must.Get(agent.Record(b.Context(), client.Commit(client.Text("open"), nil)))(b)
-		task := must.Get(agent.Record(b.Context(), client.Commit(client.Text("failed"), nil)))(b)
-		must.Get(agent.Record(b.Context(), client.CloseTask(task, schema.Failed)))(b)
-	}
-	return c
-}
 
 // randomSubjects returns what a path may name, from a run anywhere in the log.
 func randomSubjects(b *testing.B, c *client.Client) *strings.Replacer {
@@ -59,14 +31,13 @@ func randomSubjects(b *testing.B, c *client.Client) *strings.Replacer {
 		"CLAIM", claim, "TIME", schema.FormatTime(task.ReceivedAt), "SIZE", fmt.Sprint(tile.First()+merkle.TileWidth))
 }
 
-// BenchmarkFirstPage times questions over HTTP, with content, each time about another
+// firstPages times questions over HTTP, with content, each time about another
 // part of the log. It asks them all twice: the first time may have to read the disk.
 // It also reports how many items came back, and how many of the pages were cut short
 // by their budget, since an empty page is quick.
-func BenchmarkFirstPage(b *testing.B) {
-	server := serveIn(b, cmp.Or(*keep, b.TempDir()))
-	c, transport := grow(b, server), client.NewTransport(nil)
-	subjects := make([]*strings.Replacer, 400)
+func firstPages(b *testing.B, server poccd, c *client.Client) {
+	transport := client.NewTransport(nil)
+	subjects := make([]*strings.Replacer, 200)
 	for _, path := range []string{
 		"actions", "actions?agent=AGENT", "actions?type=REVISE", "actions?run=RUN", "actions?hash=HASH", "actions?depends_on=TASK",
 		"actions?from=TIME", "actions?agent=AGENT&type=CHALLENGE&from=TIME", "actions?status=open", "actions?status=fulfilled",

@@ -2,12 +2,14 @@ package bench_test
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/pocc-ledger/pocc/client"
@@ -17,48 +19,84 @@ import (
 	"github.com/pocc-ledger/pocc/merkle"
 )
 
-// A poccd is a running server, and the program behind it.
+var built sync.Map
+
+// build builds the main package at a path of the module in dir, once, into the repository's bin.
+func build(b *testing.B, name, dir, path string) string {
+	program := must.Get(filepath.Abs(filepath.Join("..", "bin", name)))(b)
+	if _, done := built.LoadOrStore(name, true); !done {
+		command := exec.Command("go", "build", "-o", program, path)
+		command.Dir, command.Stderr = dir, os.Stderr
+		must.Do(b, command.Run())
+	}
+	return program
+}
+
+// A process is a server that runs until it is stopped, or its test ends.
+type process struct {
+	*exec.Cmd
+	// match is that of the pattern which showed it to be ready.
+	match []string
+}
+
+// start returns once the program's log matches a pattern.
+func start(t testing.TB, pattern, program string, args ...string) process {
+	p := process{Cmd: exec.Command(program, args...)}
+	log := must.Get(p.StderrPipe())(t)
+	must.Do(t, p.Start())
+	t.Cleanup(func() { p.stop(os.Kill) })
+	var said string
+	for lines := bufio.NewScanner(log); lines.Scan(); {
+		said += lines.Text() + "\n"
+		if p.match = regexp.MustCompile(pattern).FindStringSubmatch(said); p.match != nil {
+			go func() { _, _ = io.Copy(io.Discard, log) }()
+			return p
+		}
+	}
+	t.Fatalf("%s did not start:\n%s", program, said)
+	return p
+}
+
+func (p process) stop(signal os.Signal) {
+	if p.ProcessState == nil {
+		_ = p.Process.Signal(signal) // it may have ended, and how it ends is of no interest
+		_ = p.Wait()
+	}
+}
+
+// A poccd is a running server.
 type poccd struct {
 	client.Config
-	program, data string
+	process
+	data string
 }
 
-// command runs the program as a user of this ledger, and returns its output.
-func (p poccd) command(b *testing.B, args ...string) []byte {
-	command := exec.Command(p.program, args...)
-	command.Env = append(os.Environ(), "POCC_URL="+p.URL, "POCC_TOKEN="+p.Token, "POCC_POLICY="+filepath.Join(p.data, ledger.PolicyFile))
-	command.Stderr = os.Stderr
-	return must.Get(command.Output())(b)
-}
-
-// serve builds poccd, and runs it with its default settings in a process of its
-// own, on a new ledger.
+// serve runs poccd with its default settings in a process of its own, on a new ledger.
 func serve(b *testing.B) poccd { return serveIn(b, b.TempDir()) }
 
 // serveIn is serve on the ledger in a folder.
 func serveIn(b *testing.B, data string) poccd {
-	program := filepath.Join(b.TempDir(), "poccd")
-	build := exec.Command("go", "build", "-o", program, "./cmd/poccd")
-	build.Dir, build.Stderr = "..", os.Stderr
-	must.Do(b, build.Run())
+	p := start(b, `msg=serving url=(\S+)`, build(b, "poccd", "..", "./cmd/poccd"), "serve", "--data", data, "--listen", "127.0.0.1:0", "--origin", origin)
+	b.Cleanup(func() { p.stop(os.Interrupt) })
+	return poccd{process: p, data: data, Config: client.Config{
+		URL:    p.match[1],
+		Token:  strings.TrimSpace(string(must.Get(os.ReadFile(filepath.Join(data, auth.AdminFile)))(b))),
+		Policy: must.Get(merkle.ReadPolicy(filepath.Join(data, ledger.PolicyFile)))(b),
+	}}
+}
 
-	server := exec.Command(program, "serve", "--data", data, "--listen", "127.0.0.1:0", "--origin", origin)
-	log := must.Get(server.StderrPipe())(b)
-	must.Do(b, server.Start())
-	b.Cleanup(func() {
-		must.Do(b, server.Process.Signal(os.Interrupt))
-		must.Do(b, server.Wait())
-	})
-	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if match := regexp.MustCompile(`msg=serving url=(\S+)`).FindStringSubmatch(lines.Text()); match != nil {
-			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return poccd{program: program, data: data, Config: client.Config{
-				URL:    match[1],
-				Token:  strings.TrimSpace(string(must.Get(os.ReadFile(filepath.Join(data, auth.AdminFile)))(b))),
-				Policy: must.Get(merkle.ReadPolicy(filepath.Join(data, ledger.PolicyFile)))(b),
-			}}
-		}
+// command runs the program as a user of this ledger, and returns its output.
+func (p poccd) command(b *testing.B, args ...string) []byte {
+	command := exec.Command(p.Path, args...)
+	command.Env = p.environment()
+	output, err := command.Output()
+	if failure, ok := err.(*exec.ExitError); ok { //nolint:errorlint // Output does not wrap it
+		err = fmt.Errorf("%v: %s", args, failure.Stderr)
 	}
-	b.Fatal("the server did not start")
-	return poccd{}
+	must.Do(b, err)
+	return output
+}
+
+func (p poccd) environment() []string {
+	return append(os.Environ(), "POCC_URL="+p.URL, "POCC_TOKEN="+p.Token, "POCC_POLICY="+filepath.Join(p.data, ledger.PolicyFile))
 }

@@ -1,11 +1,9 @@
 package bench_test
 
 import (
-	"bufio"
 	"context"
 	"crypto/ed25519"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http/httptest"
@@ -13,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"testing"
 	"time"
 
@@ -68,8 +65,8 @@ func startLitewitness(t *testing.T, origin, logKey string) (vkey, address string
 	// It cannot report a port that it was left to choose.
 	free := must.Get(net.Listen("tcp", "127.0.0.1:0"))(t)
 	must.Do(t, free.Close())
-	vkey = startUntil(t, `vkey=(\S+)[\s\S]*msg=listening`, filepath.Join(dir, "litewitness"),
-		"-db", db, "-name", "example.com/lite", "-ssh-agent", socket, "-key", serveSSHAgent(t, socket), "-listen", free.Addr().String())[1]
+	vkey = start(t, `vkey=(\S+)[\s\S]*msg=listening`, filepath.Join(dir, "litewitness"),
+		"-db", db, "-name", "example.com/lite", "-ssh-agent", socket, "-key", serveSSHAgent(t, socket), "-listen", free.Addr().String()).match[1]
 	return vkey, "http://" + free.Addr().String()
 }
 
@@ -86,24 +83,6 @@ func serveSSHAgent(t *testing.T, socket string) string {
 		}
 	}()
 	return ssh.FingerprintSHA256(must.Get(ssh.NewPublicKey(key.Public()))(t))
-}
-
-// startUntil runs a server for as long as the test, and returns once its log matches a pattern.
-func startUntil(t testing.TB, pattern, program string, args ...string) (match []string) {
-	server := exec.CommandContext(t.Context(), program, args...)
-	log := must.Get(server.StderrPipe())(t)
-	must.Do(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() }) // the end of the test has killed it
-	var said string
-	for lines := bufio.NewScanner(log); lines.Scan(); {
-		said += lines.Text() + "\n"
-		if match = regexp.MustCompile(pattern).FindStringSubmatch(said); match != nil {
-			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return match
-		}
-	}
-	t.Fatalf("%s did not start:\n%s", program, said)
-	return nil
 }
 
 func TestTheWitnessCosignsATesseraLog(t *testing.T) {

@@ -23,8 +23,8 @@ func serveWitnessed(b *testing.B, program string) poccd {
 	created.Stop()
 	for i := range 3 {
 		data := b.TempDir()
-		address := startUntil(b, `msg=serving url=(\S+)`, program, "witness", "--data", data, "--listen", "127.0.0.1:0",
-			"--name", fmt.Sprint("w", i), "--log", filepath.Join(created.Dir, ledger.PolicyFile))[1]
+		address := start(b, `msg=serving url=(\S+)`, program, "witness", "--data", data, "--listen", "127.0.0.1:0",
+			"--name", fmt.Sprint("w", i), "--log", filepath.Join(created.Dir, ledger.PolicyFile)).match[1]
 		key := must.Get(os.ReadFile(filepath.Join(data, "witness.vkey")))(b)
 		if output, err := exec.Command(program, "witness", "add", "--data", created.Dir, string(key), address).CombinedOutput(); err != nil {
 			b.Fatalf("%v: %s", err, output)
@@ -37,7 +37,7 @@ func serveWitnessed(b *testing.B, program string) poccd {
 // wait for the verified proof of an action that has just been logged, so it takes a whole
 // round with the witnesses. Record is the append and that round together.
 func BenchmarkWitnessedProof(b *testing.B) {
-	config := serveWitnessed(b, serve(b).program).Config
+	config := serveWitnessed(b, serve(b).Path).Config
 	witnessed := must.Get(client.Dial(b.Context(), config))(b)
 	config.Policy = config.Policy.WithoutQuorum()
 	plain := must.Get(client.Dial(b.Context(), config))(b)
@@ -47,18 +47,18 @@ func BenchmarkWitnessedProof(b *testing.B) {
 	b.Run("proof", func(b *testing.B) {
 		var waits []time.Duration
 		for b.Loop() {
-			id, start := record(b, plain).Action.ID, time.Now()
+			id, begun := record(b, plain).Action.ID, time.Now()
 			must.Get(witnessed.Prove(b.Context(), id))(b)
-			waits = append(waits, time.Since(start))
+			waits = append(waits, time.Since(begun))
 		}
 		reportWaits(b, waits)
 	})
 	b.Run("record", func(b *testing.B) {
 		var waits []time.Duration
 		for b.Loop() {
-			start := time.Now()
+			begun := time.Now()
 			record(b, witnessed)
-			waits = append(waits, time.Since(start))
+			waits = append(waits, time.Since(begun))
 		}
 		reportWaits(b, waits)
 	})
@@ -75,7 +75,7 @@ func BenchmarkWitnessedAppend(b *testing.B) {
 		b.Run(fmt.Sprint("batch=", test.batch), func(b *testing.B) {
 			for b.Loop() {
 				plain := serve(b)
-				servers := [2]poccd{plain, serveWitnessed(b, plain.program)}
+				servers := [2]poccd{plain, serveWitnessed(b, plain.Path)}
 				var rates [2][]float64
 				var shares []float64
 				for turn := range turns {
