@@ -31,9 +31,12 @@ func ours(way func(*testing.B, poccd) sender) contender {
 	}
 }
 
+func startTessera(b *testing.B, flags ...string) string {
+	return start(b, `url=(\S+)`, build(b, "tessera", ".", "./tessera"), append(flags, "-data", b.TempDir())...).match[1]
+}
+
 func tesseraLog(b *testing.B, streams int, flags ...string) sender {
-	program := build(b, "tessera", ".", "./tessera")
-	return posting(b, start(b, `url=(\S+)`, program, append(flags, "-data", b.TempDir())...).match[1]+"/add", "", streams, 1)
+	return posting(b, startTessera(b, flags...)+"/add", "", streams, 1)
 }
 
 // The peers' settings are the fastest that a search of batch size, batch age and streams found.
@@ -46,7 +49,10 @@ var contenders = map[string]contender{
 			return func() error { _, err := c.Append(b.Context(), actions[0]); return err }
 		}}
 	}),
-	"tessera":    func(b *testing.B) (sender, *poccd) { return tesseraLog(b, 4096, "-batch=256", "-age=100ms"), nil },
+	"tessera": func(b *testing.B) (sender, *poccd) { return tesseraLog(b, 4096, "-batch=256", "-age=100ms"), nil },
+	"tessera-lines": func(b *testing.B) (sender, *poccd) {
+		return posting(b, startTessera(b, "-batch=1024", "-age=10ms")+"/add-lines", "", 16, 256), nil
+	},
 	"rekor":      func(b *testing.B) (sender, *poccd) { return rekor(b, 4096, rekorFlags...), nil },
 	"rekor-json": func(b *testing.B) (sender, *poccd) { return rekorJSON(b, 3000, rekorFlags...), nil },
 }
@@ -63,13 +69,13 @@ func BenchmarkThroughput(b *testing.B) {
 			keys, content int
 			turns         []string
 		}{
-			{"keys=64", 64, 0, []string{"batches", "tessera", "client", "rekor", "singles", "rekor-json"}},
-			{"keys=64,content", 64, likeTraces, []string{"batches", "tessera", "client", "singles"}},
+			{"keys=64", 64, 0, []string{"batches", "tessera", "client", "rekor", "singles", "rekor-json", "tessera-lines"}},
+			{"keys=64,content", 64, likeTraces, []string{"batches", "tessera", "client", "singles", "tessera-lines"}},
 			{"keys=1", 1, 0, []string{"batches", "client", "singles"}},
 			{"keys=100000", 100_000, 0, []string{"batches", "client", "singles"}},
 		} {
 			b.Run(work.name, func(b *testing.B) {
-				signed := sync.OnceValue(func() workload { return newWorkload(b, 1, 260_000, work.keys, work.content) })
+				signed := sync.OnceValue(func() workload { return newWorkload(b, 1, max(260_000, 5*work.keys), work.keys, work.content) })
 				if round%2 == 1 {
 					slices.Reverse(work.turns)
 				}
@@ -78,7 +84,7 @@ func BenchmarkThroughput(b *testing.B) {
 						for b.Loop() {
 							for unit, figure := range takeTurn(b, contenders[name], signed(), name == "batches") {
 								b.ReportMetric(figure, unit)
-								key := fmt.Sprintf("%-16s %-10s %-10s", work.name, name, unit)
+								key := fmt.Sprintf("%-16s %-13s %-10s", work.name, name, unit)
 								figures[key] = append(figures[key], figure)
 							}
 						}

@@ -44,9 +44,8 @@ func newWorkload(b *testing.B, streams, n, keys, content int) workload {
 	parallel.For(len(agents), func(i int) { agents[i] = keyOf(i) })
 	runs, errs := make([][]*schema.Signed, n/runLength), make([]error, n/runLength)
 	parallel.For(len(runs), func(i int) {
-		first := rand.IntN(keys)
-		second := agents[(first+1+rand.IntN(len(agents)-1))%len(agents)]
-		runs[i], errs[i] = signRun(agents[first], second, keys > 1, content)
+		first := 2 * i % keys // every key has its turn before any has a second
+		runs[i], errs[i] = signRun(agents[first], agents[first+1], keys > 1, content)
 	})
 	must.Do(b, cmp.Or(errs...))
 	return workload(runs).deal(streams)

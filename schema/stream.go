@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -70,9 +71,27 @@ func (s *Splitter) next() ([]byte, error) {
 // was found.
 func (s *Splitter) Offset() int64 { return s.offset }
 
+// parseLines returns nil unless each line is a sound submission. To cut at line ends
+// spares a reading of all the JSON.
+func parseLines(body []byte) []*Signed {
+	if !bytes.HasPrefix(body, []byte(`{"`)) || bytes.Count(body, []byte("\n")) > MaxBatch {
+		return nil
+	}
+	lines := slices.Collect(bytes.Lines(body))
+	actions := make([]*Signed, len(lines))
+	parallel.For(len(lines), func(i int) { actions[i], _ = parseSubmission(lines[i]) })
+	if len(actions) > MaxBatch || slices.Contains(actions, nil) {
+		return nil
+	}
+	return actions
+}
+
 // ParseBatch is [ParseSubmission] for the body of a batch, on all cores. Its error is a
 // [*problem.Error] that lists each member at fault.
 func ParseBatch(body []byte) ([]*Signed, error) {
+	if actions := parseLines(body); actions != nil {
+		return actions, nil
+	}
 	var members [][]byte
 	var failures []problem.Member
 	for splitter := NewSplitter(bytes.NewBuffer(body)); ; {

@@ -1,8 +1,9 @@
-// Tessera serves a Tessera log on POSIX storage for the benchmark. It has the one route of
+// Tessera serves a Tessera log on POSIX storage for the benchmark. POST /add is the route of
 // Tessera's own conformance server, whose settings are fixed.
 package main
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"fmt"
@@ -50,6 +51,20 @@ func main() {
 			return
 		}
 		fmt.Fprint(w, index.Index)
+	})
+	// Tessera has no such route. It shows what the library does without the cost of a request for each entry.
+	http.HandleFunc("POST /add-lines", func(w http.ResponseWriter, r *http.Request) {
+		var added []tessera.IndexFuture
+		body, err := io.ReadAll(r.Body)
+		for line := range bytes.Lines(body) {
+			added = append(added, appender.Add(r.Context(), tessera.NewEntry(line)))
+		}
+		for i := 0; i < len(added) && err == nil; i++ {
+			_, err = added[i]()
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
 	})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)
