@@ -133,7 +133,7 @@ func (x *Index) replace(parts []*segment, merged *segment) error {
 		return err
 	}
 	x.opening.Lock()
-	x.opening.Unlock() //nolint:staticcheck,gocritic // whoever knows of the parts now has a transaction that holds them
+	x.opening.Unlock() //nolint:staticcheck // whoever knows of the parts now has a transaction that holds them
 	return x.file.Update(func(tx *bbolt.Tx) (err error) {
 		for _, part := range parts {
 			err = errors.Join(err, tx.DeleteBucket(part.name))
