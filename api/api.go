@@ -154,3 +154,14 @@ type Found struct {
 type Proof struct {
 	Hashes []merkle.Hash `json:"hashes"`
 }
+
+// Shown is the answer to POST /v1/checkpoints.
+type Shown struct {
+	// Known is false if the ledger does not have that tree. It is then on hold.
+	Known bool `json:"known"`
+}
+
+// A Clock is the body of POST /v1/clock, and with the ledger's time its answer.
+type Clock struct {
+	Time Time `json:"time"`
+}

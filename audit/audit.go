@@ -64,12 +64,12 @@ var ErrBehind = errors.New("only a mirror may be behind a witness")
 // Run audits the log in source. If the log is at fault, the error is a [*Fault].
 func Run(ctx context.Context, source Source, policy *merkle.Policy, options Options) (_ Report, err error) {
 	var witnesses []Seen
-	if options.AskWitnesses {
-		if witnesses, err = consult(ctx, source, policy); err != nil {
+	if options.AskWitnesses { // they go first, so the log has no excuse for being behind one
+		if witnesses, err = Consult(ctx, source, policy); err != nil {
 			return Report{}, err
 		}
 	}
-	checkpoint, err := fetchCheckpoint(ctx, source, policy)
+	checkpoint, err := FetchCheckpoint(ctx, source, policy)
 	if err != nil {
 		return Report{}, err
 	}
@@ -114,9 +114,9 @@ func Run(ctx context.Context, source Source, policy *merkle.Policy, options Opti
 	return report, err
 }
 
-// fetchCheckpoint returns the log's checkpoint, for which a ledger may have to wait if
+// FetchCheckpoint returns the log's checkpoint, for which a ledger may have to wait if
 // the policy has a quorum.
-func fetchCheckpoint(ctx context.Context, source Source, policy *merkle.Policy) (checkpoint merkle.Checkpoint, _ error) {
+func FetchCheckpoint(ctx context.Context, source Source, policy *merkle.Policy) (checkpoint merkle.Checkpoint, _ error) {
 	path := merkle.CheckpointPath
 	if policy.HasQuorum() {
 		path += "?witnessed=true"
@@ -224,7 +224,7 @@ func (a *auditor) checkClaims(ctx context.Context, checkpoint merkle.Checkpoint)
 		if s.Size != a.tree.Size() || s.Head == a.tree.Head() {
 			continue
 		}
-		if fork, _ := merkle.Compare(tilesOf(ctx, a.source, checkpoint), s.Checkpoint, checkpoint); fork != nil {
+		if fork, _ := merkle.Compare(Tiles(ctx, a.source, checkpoint), s.Checkpoint, checkpoint); fork != nil {
 			return s.forked(fork)
 		}
 		return faultf("the log was rewritten: its first %d entries have the root %s, but %s has %s", s.Size, a.tree.Head().Root, s.source, s.Root)

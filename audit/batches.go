@@ -81,12 +81,12 @@ func batches(ctx context.Context, source Source, checkpoint merkle.Checkpoint, n
 
 func readBatch(ctx context.Context, source Source, checkpoint merkle.Checkpoint, names *keyHints, from uint64) batch {
 	tile := merkle.TileAt(checkpoint.Size, 0, from/merkle.TileWidth)
-	hashes, err := fetchTile(ctx, source, tile)
+	hashes, err := FetchTile(ctx, source, tile)
 	if err != nil {
 		return batch{err: err}
 	}
 	tile.Level = merkle.EntryLevel
-	raw, err := fetchTile(ctx, source, tile)
+	raw, err := FetchTile(ctx, source, tile)
 	if fault, ok := errors.AsType[*Fault](err); ok && len(raw) < tile.Width {
 		fault.Entry = new(tile.First() + uint64(len(raw)))
 	}

@@ -58,21 +58,21 @@ func (s sighting) forked(fork *merkle.Fork) *Fault {
 	return fault
 }
 
-// tilesOf reads the hashes of a checkpoint's tree.
-func tilesOf(ctx context.Context, source Source, c merkle.Checkpoint) merkle.Tiles {
-	return merkle.Tiles{Size: c.Size, Fetch: func(tile merkle.Tile) ([][]byte, error) { return fetchTile(ctx, source, tile) }}
+// Tiles reads the hashes of a checkpoint's tree.
+func Tiles(ctx context.Context, source Source, c merkle.Checkpoint) merkle.Tiles {
+	return merkle.Tiles{Size: c.Size, Fetch: func(tile merkle.Tile) ([][]byte, error) { return FetchTile(ctx, source, tile) }}
 }
 
 // proveEntry returns the proof file of an entry, or nil if the log has not signed for
 // the entry as the source has it.
 func proveEntry(ctx context.Context, source Source, c merkle.Checkpoint, index uint64) []byte {
 	tile := merkle.TileAt(c.Size, merkle.EntryLevel, index/merkle.TileWidth)
-	entries, err := fetchTile(ctx, source, tile)
+	entries, err := FetchTile(ctx, source, tile)
 	if err != nil {
 		return nil
 	}
 	entry := entries[index-tile.First()]
-	hashes, err := merkle.ProveInclusion(tilesOf(ctx, source, c), c.Size, index)
+	hashes, err := merkle.ProveInclusion(Tiles(ctx, source, c), c.Size, index)
 	if err != nil || merkle.CheckInclusion(c.Head, index, merkle.LeafHash(entry), hashes[0]) != nil {
 		return nil
 	}

@@ -133,13 +133,13 @@ func (m *Monitor) Check(ctx context.Context) (Status, error) {
 
 func (m *Monitor) check(ctx context.Context) (s Status, err error) {
 	if m.seen.Size == 0 { // only the log says which of the policy's it is
-		if m.seen, err = fetchCheckpoint(ctx, m.auditor.source, m.policy.WithoutQuorum()); err != nil {
+		if m.seen, err = FetchCheckpoint(ctx, m.auditor.source, m.policy.WithoutQuorum()); err != nil {
 			return s, err
 		}
 	}
 	// The witnesses go first, so the log has no excuse for being behind one.
 	seen := askWitnesses(ctx, m.remotes, m.policy, m.seen.Origin)
-	newest, err := fetchCheckpoint(ctx, m.auditor.source, m.policy.WithoutQuorum())
+	newest, err := FetchCheckpoint(ctx, m.auditor.source, m.policy.WithoutQuorum())
 	if err == nil {
 		s.Report, err = m.follow(ctx, newest)
 	}
@@ -154,7 +154,7 @@ func (m *Monitor) check(ctx context.Context) (s Status, err error) {
 	if err != nil || !m.policy.HasQuorum() {
 		return s, err
 	}
-	witnessed, err := fetchCheckpoint(ctx, m.auditor.source, m.policy)
+	witnessed, err := FetchCheckpoint(ctx, m.auditor.source, m.policy)
 	switch {
 	case err != nil && m.witnessed.Size > 0 && (errors.Is(err, ErrUnreachable) || errors.Is(err, merkle.ErrNoQuorum)):
 		s.Witnessed, s.NoQuorum = m.witnessed, err
@@ -187,7 +187,7 @@ func (m *Monitor) follow(ctx context.Context, newest merkle.Checkpoint) (Report,
 		}
 		return Report{}, before.cutShort(newest.Size)
 	}
-	switch fork, err := merkle.Compare(tilesOf(ctx, m.auditor.source, newest), before.Checkpoint, newest); {
+	switch fork, err := merkle.Compare(Tiles(ctx, m.auditor.source, newest), before.Checkpoint, newest); {
 	case fork != nil:
 		return Report{}, before.forked(fork)
 	case errors.Is(err, ErrUnreachable) || isFault(err):

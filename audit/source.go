@@ -60,9 +60,9 @@ func fetchCovering(ctx context.Context, source Source, tile merkle.Tile) (found 
 	return tile, data, err
 }
 
-// fetchTile returns a tile's hashes or entries. If the tile is malformed, it
+// FetchTile returns a tile's hashes or entries. If the tile is malformed, it
 // returns a *Fault with those that are whole.
-func fetchTile(ctx context.Context, source Source, tile merkle.Tile) ([][]byte, error) {
+func FetchTile(ctx context.Context, source Source, tile merkle.Tile) ([][]byte, error) {
 	found, data, err := fetchCovering(ctx, source, tile)
 	// A server may have a bad day, but an export is all there is of it.
 	if errors.Is(err, fs.ErrNotExist) {

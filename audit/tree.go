@@ -23,7 +23,7 @@ func (t *treeCheck) check(ctx context.Context) error {
 		node := t.Size()>>height - 1
 		tile := merkle.TileAt(t.size, height/merkle.TileHeight, node/merkle.TileWidth)
 		if t.tiles[tile] == nil {
-			hashes, err := fetchTile(ctx, t.source, tile)
+			hashes, err := FetchTile(ctx, t.source, tile)
 			if err != nil {
 				return err
 			}

@@ -57,14 +57,13 @@ func askWitnesses(ctx context.Context, remotes []*witness.Remote, policy *merkle
 	return all
 }
 
-// consult is [askWitnesses] for one audit. They go first, so the log has no excuse for
-// being behind one.
-func consult(ctx context.Context, source Source, policy *merkle.Policy) ([]Seen, error) {
+// Consult asks the policy's witnesses about the log in source. A fork that one can prove is a [*Fault].
+func Consult(ctx context.Context, source Source, policy *merkle.Policy) ([]Seen, error) {
 	remotes, err := witness.Remotes(policy)
 	if len(remotes) == 0 {
 		return nil, err
 	}
-	own, err := fetchCheckpoint(ctx, source, policy.WithoutQuorum()) // only the log says which of the policy's it is
+	own, err := FetchCheckpoint(ctx, source, policy.WithoutQuorum()) // only the log says which of the policy's it is
 	if err != nil {
 		return nil, err
 	}

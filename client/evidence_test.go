@@ -16,6 +16,7 @@ import (
 	"github.com/pocc-ledger/pocc/internal/ledgertest"
 	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -132,7 +133,9 @@ func TestRollbackAndFork(t *testing.T) {
 			caught(w.Refresh(t.Context()))
 			caught(w.Get(t.Context(), shared.Action.ID))
 			caught(collect(w.List(t.Context(), api.Filter{Run: "none"})))
-			caught(w.Append(t.Context(), w.sign(client.Assert(words))))
+			if _, err := w.Append(t.Context(), w.sign(client.Assert(words))); !errors.Is(err, problem.Unavailable) {
+				t.Errorf("the twin has been shown what it lacks, and an append gives %v", err)
+			}
 
 			// Each history extends what the two share, and the true one is still accepted.
 			config.Since = shared.Checkpoint.Note
@@ -141,6 +144,15 @@ func TestRollbackAndFork(t *testing.T) {
 			w.record(client.Assert(words))
 		})
 	}
+}
+
+func TestAnAppendToAForkIsCaught(t *testing.T) {
+	w := newWorld(t)
+	twin := w.twin()
+	w.record(client.Assert(words))
+	w.proxy.to = twin
+	_, err := w.Append(t.Context(), w.sign(client.Assert(words)))
+	wantOnly(t, err, client.ErrEvidence, client.ErrInconsistent)
 }
 
 func TestConsistencyProofIsChecked(t *testing.T) {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync/atomic"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
@@ -69,7 +71,22 @@ func (t *tracker) accept(ctx context.Context, before merkle.Checkpoint, note str
 }
 
 // admit is accept without the quorum: what the log alone has signed can show a fork too.
+// A ledger that is an older copy by mistake stops signing when it is shown so.
 func (t *tracker) admit(ctx context.Context, before merkle.Checkpoint, note string, records []*Record) (merkle.Checkpoint, error) {
+	c, err := t.check(ctx, before, note, records)
+	if conflict, ok := errors.AsType[*EvidenceError](err); ok && conflict.Seen != "" {
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		plain := *t.conn
+		plain.bodyType = "text/plain; charset=utf-8"
+		for _, note := range [...]string{conflict.Seen, conflict.Offered} {
+			_, _, _ = plain.attempt(ctx, http.MethodPost, "v1/checkpoints", []byte(note)) // the conflict stands in any case
+		}
+	}
+	return c, err
+}
+
+func (t *tracker) check(ctx context.Context, before merkle.Checkpoint, note string, records []*Record) (merkle.Checkpoint, error) {
 	c, known := t.accepted.Get(note)
 	if !known {
 		var err error

@@ -26,6 +26,9 @@ func (l *Ledger) Content(id string) (*schema.Content, error) {
 	if err != nil {
 		return nil, err
 	}
+	if hold := l.Hold(); hold != nil {
+		return nil, hold.refusal()
+	}
 	found, err := l.readContent([]uint64{index}, new(schema.MaxContentSize))
 	switch {
 	case err != nil:
@@ -77,6 +80,9 @@ func (l *Ledger) readContent(indexes []uint64, room *int) ([]holding, error) {
 }
 
 func (r *reading) addContent(items []*api.Item) error {
+	if r.Hold() != nil {
+		return nil
+	}
 	indexes := make([]uint64, len(items))
 	for i, item := range items {
 		indexes[i] = item.Index

@@ -37,13 +37,22 @@ func create(f *folder, options Options) error {
 	if err != nil {
 		return err
 	}
-	entry, tree := schema.Entry{Action: genesis, ReceivedAt: now}.Bytes(), merkle.NewTree()
+	err = f.lay(schema.Entry{Action: genesis, ReceivedAt: now}.Bytes(), vkey, logKey, authority)
+	if err != nil || options.OnCreate == nil {
+		return err
+	}
+	return options.OnCreate()
+}
+
+// lay writes the files of a ledger that has only its entry 0.
+func (f *folder) lay(genesis []byte, vkey string, logKey, authority *identity.Key) error {
 	log, err := boltlog.Open(f.path(logFile))
 	if err != nil {
 		return err
 	}
-	err = errors.Join(
-		log.Append(0, [][]byte{entry}, [][]merkle.Hash{tree.Append(merkle.LeafHash(entry))}),
+	entries, tree := [][]byte{genesis}, merkle.NewTree()
+	return errors.Join(
+		log.Append(0, entries, extend(tree, entries)),
 		log.Close(),
 		content.Create(f.path(contentFile), vkey),
 		durable.Create(f.path(headFile), headText(tree.Head()), 0o600),
@@ -51,8 +60,4 @@ func create(f *folder, options Options) error {
 		durable.Create(f.path(AuthorityKeyFile), authority.PEM(), 0o600),
 		durable.Create(f.path(formatFile), []byte(format+"\n"), 0o600),
 	)
-	if err != nil || options.OnCreate == nil {
-		return err
-	}
-	return options.OnCreate()
 }

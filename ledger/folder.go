@@ -34,6 +34,7 @@ const (
 	headFile   = "head"
 	formatFile = "format"
 	lockFile   = "lock"
+	holdFile   = "hold"
 	// unfinishedFile is there from the start of a ledger's creation to its end.
 	unfinishedFile = "creation-unfinished"
 
@@ -48,6 +49,21 @@ type folder struct {
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+var (
+	// ErrInUse means that another process has locked the folder.
+	ErrInUse = errors.New("in use by another poccd")
+	// ErrLost means that the log's file is gone, or lacks entries that were signed for.
+	ErrLost = errors.New("the log is not whole")
+)
+
+// Exists reports whether a folder is a ledger's, whole or not.
+func Exists(dir string) bool {
+	return slices.ContainsFunc([]string{logFile, logKeyFile, formatFile}, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	})
+}
 
 // lockFolder takes a folder that is absent, empty or a ledger's.
 func lockFolder(dir string) (*folder, error) {
@@ -67,7 +83,7 @@ func lockFolder(dir string) (*folder, error) {
 	}
 	locked, err := f.lock.TryLock()
 	if err == nil && !locked {
-		err = fmt.Errorf("%s is in use by another poccd; stop that one first, since two writers would fork the log", dir)
+		err = fmt.Errorf("%s is %w; stop that one first, since two writers would fork the log", dir, ErrInUse)
 	}
 	return f, err
 }
@@ -116,10 +132,16 @@ func (f *folder) createOnce(create func() error) error {
 // checkWhole refuses a folder of another format, or without a file that nothing
 // can replace.
 func (f *folder) checkWhole() error {
-	for _, name := range []string{formatFile, logKeyFile, AuthorityKeyFile, logFile, headFile, contentFile} {
+	return f.checkFiles(formatFile, logKeyFile, AuthorityKeyFile, logFile, headFile, contentFile)
+}
+
+func (f *folder) checkFiles(names ...string) error {
+	for _, name := range names {
 		info, err := os.Stat(f.path(name))
 		if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
-			return fmt.Errorf("%s is missing or empty; restore it from a backup, since making it anew could disown or fork the log", f.path(name))
+			if err = fmt.Errorf("%s is missing or empty; restore it from a backup, since making it anew could disown or fork the log", f.path(name)); name == logFile {
+				err = fmt.Errorf("%w: %w", ErrLost, err)
+			}
 		}
 		if err != nil {
 			return err

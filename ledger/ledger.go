@@ -41,13 +41,16 @@ type store interface {
 type Ledger struct {
 	charter   dag.Charter
 	now       func() time.Time
+	uptime    func() time.Duration
+	believed  believed
 	logger    *slog.Logger
 	folder    *folder
 	store     store
 	index     *index.Index
 	content   *content.Store
 	authority *identity.Key
-	policy    *merkle.Policy
+	// own trusts the log's key alone.
+	policy, own *merkle.Policy
 	// verifier is faster than the check that auditors make, and gives its verdict.
 	verifier *identity.Verifier
 
@@ -57,12 +60,18 @@ type Ledger struct {
 	arena  []byte
 
 	queue queue
+	// held is set while the ledger is on hold, and changed under holding.
+	held    atomic.Pointer[Hold]
+	holding sync.Mutex
+	// See [Stats].
+	scrubbed, damaged atomic.Uint64
+	scrubbedAt        atomic.Int64
 	// erasing is held while erasures are carried out.
 	erasing sync.Mutex
 	// eraseStep is how many entries are erased from between two looks at the index.
 	eraseStep int
-	// stopRetaining ends the erasing of old content, and waits for that.
-	stopRetaining func()
+	// stopBackground ends the erasing of old content and the scrub, and waits for that.
+	stopBackground func()
 	// paused holds, by cursor, the work of a few long answers between two pages.
 	paused *lru.Cache[string, any]
 	// published is all that readers may see. The store and the index can be
@@ -123,7 +132,7 @@ func (l *Ledger) Health() error { return l.queue.health() }
 // Close answers the appends that are waiting, refuses further ones, and releases
 // the folder.
 func (l *Ledger) Close() error {
-	l.stopRetaining()
+	l.stopBackground()
 	l.queue.close()
 	return errors.Join(l.index.Flush(l.Checkpoint().Head), l.release())
 }

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,7 +22,6 @@ import (
 	"github.com/pocc-ledger/pocc/ledger/content"
 	"github.com/pocc-ledger/pocc/ledger/index"
 	"github.com/pocc-ledger/pocc/merkle"
-	"github.com/pocc-ledger/pocc/schema"
 )
 
 // Options adjust [Open]. The zero value is ready to use.
@@ -35,6 +36,10 @@ type Options struct {
 	Retain time.Duration
 	// Now is the clock; time.Now by default.
 	Now func() time.Time
+	// Uptime is a clock that never jumps; by default, that within [time.Now].
+	Uptime func() time.Duration
+	// ScrubEvery, if set, is the pause between two steps of a scrub in the background, of 256 entries each.
+	ScrubEvery time.Duration
 	// Logger hears of repairs and failures; slog.Default by default.
 	Logger *slog.Logger
 	// FoldAfter is how many filings (about eight an action) the index keeps in
@@ -45,14 +50,30 @@ type Options struct {
 
 // Open opens the ledger in dir, and creates one if dir is absent or empty.
 func Open(dir string, options Options) (*Ledger, error) {
-	l, err := open(dir, options)
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	return openWith(dir, options, func(f *folder) error { return create(f, options) })
+}
+
+// OpenExisting is [Open], but creates nothing.
+func OpenExisting(dir string, options Options) (*Ledger, error) {
+	errNone := fmt.Errorf("%s holds no ledger; name its folder with --data", dir)
+	if _, err := os.Stat(filepath.Join(dir, unfinishedFile)); err == nil || !Exists(dir) {
+		return nil, errNone
+	}
+	return openWith(dir, options, func(*folder) error { return errNone })
+}
+
+func openWith(dir string, options Options, create func(*folder) error) (*Ledger, error) {
+	l, err := open(dir, options, create)
 	if errors.Is(err, index.ErrCondemned) {
-		return open(dir, options)
+		return open(dir, options, create)
 	}
 	return l, err
 }
 
-func open(dir string, options Options) (*Ledger, error) {
+func open(dir string, options Options, create func(*folder) error) (*Ledger, error) {
 	if options.Origin != "" {
 		if err := merkle.CheckOrigin(options.Origin); err != nil {
 			return nil, err
@@ -61,15 +82,19 @@ func open(dir string, options Options) (*Ledger, error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
+	if opened := options.Now(); options.Uptime == nil {
+		options.Uptime = func() time.Duration { return options.Now().Sub(opened) }
+	}
 	f, err := lockFolder(dir)
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{folder: f, now: options.Now, eraseStep: 1 << 14, verifier: identity.NewVerifier(), logger: cmp.Or(options.Logger, slog.Default())}
+	l := &Ledger{folder: f, now: options.Now, uptime: options.Uptime, eraseStep: 1 << 14, verifier: identity.NewVerifier(), logger: cmp.Or(options.Logger, slog.Default())}
 	l.paused, _ = lru.New[string, any](16) // fails only for a size below 1
 	for _, step := range []func() error{
-		func() error { return f.createOnce(func() error { return create(f, options) }) },
+		func() error { return f.createOnce(func() error { return create(f) }) },
 		f.checkWhole,
+		l.openHold,
 		l.openLog,
 		func() error { return l.openCharter(options.Origin) },
 		func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<18)) },
@@ -82,11 +107,16 @@ func open(dir string, options Options) (*Ledger, error) {
 			return nil, errors.Join(err, l.release())
 		}
 	}
+	l.believe(slices.MinFunc([]time.Time{l.now(), l.published.Load().lastReceived.Add(longGap)}, time.Time.Compare))
 	l.queue.start(l.sequence)
 	ctx, cancel := context.WithCancel(context.Background())
-	var retaining sync.WaitGroup
-	if l.stopRetaining = func() { cancel(); retaining.Wait() }; options.Retain > 0 {
-		retaining.Go(func() { l.retain(ctx, options.Retain) })
+	var background sync.WaitGroup
+	l.stopBackground = func() { cancel(); background.Wait() }
+	if options.Retain > 0 && l.Hold() == nil {
+		background.Go(func() { l.retain(ctx, options.Retain) })
+	}
+	if options.ScrubEvery > 0 {
+		background.Go(func() { l.scrubSlowly(ctx, options.ScrubEvery) })
 	}
 	return l, nil
 }
@@ -107,8 +137,8 @@ func (l *Ledger) openLog() error {
 	if err != nil {
 		return err
 	}
-	if err := l.checkReaches(size, signed, headFile, "one of the two is damaged or from an older copy; restore them together"); err != nil {
-		return err
+	if err := l.checkReaches(size, signed, headFile, "one of the two is damaged or from an older copy; `poccd check --from` mends the log"); err != nil {
+		return fmt.Errorf("%w: %w", ErrLost, err)
 	}
 	tail := size - min(size, merkle.TileWidth)
 	if l.tree, err = merkle.LoadTree(l.store, tail); err != nil {
@@ -121,7 +151,10 @@ func (l *Ledger) openLog() error {
 	for _, entry := range entries {
 		l.tree.Append(merkle.LeafHash(entry))
 	}
-	return l.checkReaches(size, l.tree.Head(), "its own last entries", "it is damaged; restore it from a backup")
+	if err := l.checkReaches(size, l.tree.Head(), "its own last entries", "it is damaged; `poccd check --from` mends it"); err != nil {
+		return fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	return nil
 }
 
 // checkReaches checks that the stored tree, of the given size, once had a head
@@ -143,9 +176,8 @@ func (l *Ledger) openCharter(origin string) error {
 	if err != nil {
 		return err
 	}
-	genesis, err := schema.ParseEntry(entries[0])
-	if err == nil {
-		l.charter, err = dag.ReadCharter(genesis.Action)
+	if l.charter, err = charterOf(entries[0]); err == nil {
+		l.own, err = merkle.LogPolicy("", l.charter.LogKey)
 	}
 	if err != nil {
 		return fmt.Errorf("entry 0 of %s: %w", l.folder.path(logFile), err)

@@ -83,14 +83,6 @@ func (r *rig) restart() {
 	must.Do(r.t, r.open())
 }
 
-// Fetch implements [audit.Source].
-func (r *rig) Fetch(_ context.Context, path string) ([]byte, error) {
-	if tile, ok := merkle.ParseTilePath(path); ok {
-		return r.ReadTile(tile)
-	}
-	return []byte(r.Checkpoint().Note), nil
-}
-
 func (r *rig) audit() {
 	r.t.Helper()
 	policy := must.Get(merkle.ReadPolicy(r.path(PolicyFile)))(r.t)

@@ -20,11 +20,13 @@ const maxArena = 16 << 20
 // above the published size, so that each action is judged after those before it.
 type round struct {
 	receivedAt time.Time
-	records    []*dag.Record
-	entries    [][]byte
-	leaves     []merkle.Hash
-	markings   []dag.Marking
-	contents   map[uint64]*schema.Content // by entry
+	// confirmed says that an agent's time agrees with receivedAt.
+	confirmed bool
+	records   []*dag.Record
+	entries   [][]byte
+	leaves    []merkle.Hash
+	markings  []dag.Marking
+	contents  map[uint64]*schema.Content // by entry
 }
 
 // add puts an accepted action in the index, for the rules and for queries.
@@ -104,6 +106,11 @@ func (l *Ledger) judge(v *index.View, r *round, s *submission) {
 				refused = map[string]bool{}
 			}
 			refused[c.ID] = true
+		}
+	}
+	if s.failures == nil {
+		if refusal := l.checkClock(r, s); refusal != nil {
+			s.failures = []problem.Member{{Error: *refusal}}
 		}
 	}
 	if s.failures != nil {
@@ -186,10 +193,10 @@ func (l *Ledger) appendEntries(r *round) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	size, hashes := l.tree.Size(), make([][]merkle.Hash, len(entries))
-	for i, entry := range entries {
-		r.leaves = append(r.leaves, merkle.LeafHash(entry))
-		hashes[i] = l.tree.Append(r.leaves[i])
+	size, hashes := l.tree.Size(), extend(l.tree, entries)
+	r.leaves = make([]merkle.Hash, len(hashes))
+	for i, completed := range hashes {
+		r.leaves[i] = completed[0]
 	}
 	return l.store.Append(size, entries, hashes)
 }

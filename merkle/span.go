@@ -42,7 +42,7 @@ func ProveSpan(head Head, first uint64, leaves, left, right []Hash) ([][]Hash, e
 		row = make([]Hash, (len(wide)+1)/2)
 		for i := range row {
 			if row[i] = wide[2*i]; 2*i+1 < len(wide) {
-				row[i] = Hash(hasher.HashChildren(wide[2*i][:], wide[2*i+1][:]))
+				row[i] = NodeHash(wide[2*i], wide[2*i+1])
 			}
 		}
 	}

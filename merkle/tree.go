@@ -55,6 +55,9 @@ func LeafHash(entry []byte) Hash {
 	return sha256.Sum256(append(append(make([]byte, 0, 1024), rfc6962.RFC6962LeafHashPrefix), entry...))
 }
 
+// NodeHash returns the hash of the node that has two children.
+func NodeHash(left, right Hash) Hash { return Hash(hasher.HashChildren(left[:], right[:])) }
+
 // nodeHasher is the library's hasher, without a new digest on the heap for each node.
 type nodeHasher struct{ *rfc6962.Hasher }
 

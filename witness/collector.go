@@ -27,6 +27,14 @@ type Log interface {
 	ProveInclusion(index, size uint64) ([]merkle.Hash, error)
 }
 
+// A Listener is a [Log] that wants to hear what its witnesses know.
+type Listener interface {
+	// Confront is given the checkpoint that a witness holds, when that has refused the log's.
+	Confront(note string) (_ merkle.Checkpoint, has bool, _ error)
+	// ConfirmClock is given the time of each cosignature.
+	ConfirmClock(time.Time) bool
+}
+
 // Holds reports whether the log once had a head.
 func Holds(log Log, head merkle.Head) (bool, error) {
 	newest, _ := log.Watch()

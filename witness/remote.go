@@ -43,6 +43,8 @@ func Remotes(policy *merkle.Policy) ([]*Remote, error) {
 // errOvertaken means that a witness holds a later checkpoint of the log. Anyone can bring it one.
 var errOvertaken = errors.New("it has seen a later checkpoint")
 
+var errAhead = errors.New("if so, this is an older copy of the log, or another copy is running")
+
 // cosign has the witness cosign a checkpoint of log. It is not safe for concurrent use.
 func (r *Remote) cosign(ctx context.Context, log Log, c merkle.Checkpoint) (merkle.Cosignature, error) {
 	lines, err := r.offer(ctx, log, c)
@@ -51,7 +53,7 @@ func (r *Remote) cosign(ctx context.Context, log Log, c merkle.Checkpoint) (merk
 		switch newest, _ := log.Watch(); {
 		case unsized != nil:
 		case size > newest.Size:
-			err = fmt.Errorf("it says that it has seen %d entries, and the log has %d; if so, this is an older copy of the log, or another copy is running", size, newest.Size)
+			err = fmt.Errorf("it says that it has seen %d entries, and the log has %d; %w", size, newest.Size, errAhead)
 		case size > c.Size:
 			err = errOvertaken
 		default:

@@ -3,6 +3,7 @@ package witness
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"time"
 
@@ -90,6 +91,7 @@ func (c *Collector) visit(ctx context.Context, remote *Remote) {
 		if ctx.Err() != nil {
 			return
 		}
+		c.tellLog(ctx, remote, cosignature, err)
 		c.settle(r, remote, cosignature, err)
 		if errors.Is(err, errOvertaken) {
 			c.until(ctx, nil, func() bool { return c.round != r })
@@ -110,6 +112,21 @@ func (c *Collector) visit(ctx context.Context, remote *Remote) {
 		rested := time.After(min(minRest<<min(failures-1, 16), maxRest))
 		c.until(ctx, time.After(minRest), func() bool { return false })
 		c.until(ctx, rested, func() bool { return c.waiting > 0 })
+	}
+}
+
+// tellLog passes on only what is signed, so no witness can stop a log by lying.
+func (c *Collector) tellLog(ctx context.Context, remote *Remote, cosignature merkle.Cosignature, err error) {
+	listener, listens := c.log.(Listener)
+	switch {
+	case !listens:
+	case err == nil:
+		listener.ConfirmClock(cosignature.Time)
+	case errors.Is(err, errAhead) || statusOf(err) == http.StatusUnprocessableEntity:
+		own, _ := c.log.Watch()
+		if note, _ := remote.Newest(ctx, own.Origin); note != "" {
+			_, _, _ = listener.Confront(note) // it logs what it finds
+		}
 	}
 }
 

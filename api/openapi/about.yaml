@@ -13,6 +13,15 @@ paths:
       security: []
       responses:
         "200": {description: It does., json: Health}
+  /v1/clock:
+    post:
+      operationId: confirmClock
+      summary: Confirm the ledger's clock after a long gap or a jump
+      security: [token: [admin]]
+      requestBody: {json: Clock}
+      responses:
+        "200": {description: The two clocks agree. This is the ledger's., json: Clock}
+      refusals: [timestamp_skew]
   /v1/openapi.json:
     get:
       operationId: getOpenAPI
@@ -93,6 +102,11 @@ components:
         max_skew_seconds: {$ref: Count, description: How far an action's timestamp may be from `time`.}
         time: {$ref: Time}
         limits: {$ref: Limits}
+    Clock:
+      type: object
+      required: [time]
+      properties:
+        time: {type: string, format: date-time}
     Health:
       type: object
       required: [status]

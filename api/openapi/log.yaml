@@ -9,6 +9,16 @@ paths:
         "200":
           description: The newest checkpoint.
           content: {text/plain: {schema: {$ref: Checkpoint}}}
+  /v1/checkpoints:
+    post:
+      operationId: showCheckpoint
+      summary: Show the ledger a checkpoint that it has signed
+      description: If it does not have that tree, it is an older copy or one of two, and stops signing.
+      security: []
+      requestBody:
+        content: {text/plain: {schema: {$ref: Checkpoint}}}
+      responses:
+        "200": {description: Whether it has it., json: Shown}
   /v1/actions/{id}/proof:
     get:
       operationId: getProofFile
@@ -106,6 +116,11 @@ components:
       required: [hashes]
       properties:
         hashes: {$ref: MerklePath}
+    Shown:
+      type: object
+      required: [known]
+      properties:
+        known: {type: boolean}
     Witness:
       type: object
       required: [name, failing]

@@ -28,6 +28,11 @@ type commands struct {
 	Agent   agentCmd   `cmd:"" group:"Operate" help:"Register agents under names, rotate or revoke their keys, and report them."`
 	Witness witnessCmd `cmd:"" group:"Operate" help:"Run a witness, or add one to a ledger."`
 	Erase   eraseCmd   `cmd:"" group:"Operate" help:"Erase stored content, by action, run, agent or age."`
+	Backup  backupCmd  `cmd:"" group:"Operate" help:"Back a ledger up, while it runs or not."`
+	Restore restoreCmd `cmd:"" group:"Operate" help:"Make a ledger's folder from a backup."`
+	Resume  resumeCmd  `cmd:"" group:"Operate" help:"Let a ledger that is on hold sign again, if that is safe."`
+	Check   checkCmd   `cmd:"" group:"Operate" help:"Look for damage in a ledger's folder, and mend it."`
+	Clock   clockCmd   `cmd:"" group:"Operate" help:"Confirm a ledger's clock after a long gap or a jump."`
 
 	Key    keyCmd    `cmd:"" group:"Record" help:"Make or show an agent's key."`
 	Act    actCmd    `cmd:"" group:"Record" help:"Sign and record one action."`

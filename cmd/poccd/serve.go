@@ -48,7 +48,7 @@ Examples:
 
 func (c *serveCmd) Run(ctx context.Context, out *console) error {
 	logger := c.logger(out)
-	options := httpapi.Options{Ledger: ledger.Options{Origin: c.Origin, Retain: time.Duration(c.Retain), Logger: logger}, PublicRead: c.PublicRead}
+	options := httpapi.Options{Ledger: ledger.Options{Origin: c.Origin, Retain: time.Duration(c.Retain), ScrubEvery: time.Second, Logger: logger}, PublicRead: c.PublicRead}
 	if err := errors.Join(c.readRegister(&options), c.readClock(&options.Clock)); err != nil {
 		return err
 	}
@@ -77,6 +77,9 @@ func (c *serveCmd) Run(ctx context.Context, out *console) error {
 	if !out.json {
 		out.notef("Explore it with this link, which works once, within the hour:")
 		out.notef("  %s", server.SignInLink().Link)
+	}
+	if err := server.Ledger.Health(); err != nil {
+		logger.Warn("taking no actions", "cause", err)
 	}
 	checkpoint := server.Ledger.Checkpoint()
 	logger.Info("serving", "url", socket.url, "origin", checkpoint.Origin, "entries", checkpoint.Size)

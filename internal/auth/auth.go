@@ -35,7 +35,7 @@ const (
 	// MaxGrantSize is the most bytes that a token's description may take.
 	MaxGrantSize = 1 << 20
 
-	tokensDir    = "tokens"
+	TokensDir    = "tokens"
 	secretPrefix = "pocc_"
 	idLength     = 12
 )
@@ -50,7 +50,7 @@ type Store struct {
 // NewStore returns the store in a ledger's data folder.
 func NewStore(dataDir string) *Store { return &Store{dataDir: dataDir} }
 
-func (s *Store) path(name string) string { return filepath.Join(s.dataDir, tokensDir, name) }
+func (s *Store) path(name string) string { return filepath.Join(s.dataDir, TokensDir, name) }
 
 // fileName needs no salt or stretching, since a secret is 130 random bits.
 func fileName(secret string) string { return schema.HashOf([]byte(secret)) + ".json" }

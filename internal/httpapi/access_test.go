@@ -86,6 +86,8 @@ var contract = map[string]struct {
 	"GET /v1/openapi.json":       {anyone, "/v1/openapi.json", 200},
 	"GET /v1/schemas/":           {anyone, "/v1/schemas/", 200},
 	"GET /v1/schemas/*":          {anyone, "/v1/schemas/action.json", 200},
+	"POST /v1/checkpoints":       {anyone, "/v1/checkpoints", 400},
+	"POST /v1/clock":             {api.ScopeAdmin, "/v1/clock", 400},
 	"GET /healthz":               {anyone, "/healthz", 200},
 	"POST /v1/tokens":            {api.ScopeAdmin, "/v1/tokens", 400},
 	"GET /v1/tokens":             {api.ScopeAdmin, "/v1/tokens", 200},

@@ -124,6 +124,8 @@ func (s tour) append() {
 }
 
 func (s tour) ask() {
+	must.Get(s.remote.Post(s.t.Context(), "v1/checkpoints", "text/plain", []byte(s.Server.Ledger.Checkpoint().Note)))(s.t)
+	must.Get(s.remote.PostJSON(s.t.Context(), "v1/clock", api.Clock{Time: s.Server.Ledger.Info().Time}))(s.t)
 	s.expect(200,
 		"/v1/actions?limit=2&proofs=true", "/v1/actions/a%2Frevision?proofs=true&witnessed=true", "/v1/actions/claim/proof",
 		"/v1/actions/claim/state", "/v1/actions/task/state", "/v1/actions/end/lineage?depth=2", "/v1/actions/claim/impact",

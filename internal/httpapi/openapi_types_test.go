@@ -22,7 +22,7 @@ func TestOpenAPIHasTheMembersOfTheTypes(t *testing.T) {
 	t.Parallel()
 	r := newReferee(t)
 	for name, value := range (part{
-		"Ledger": api.Ledger{}, "Batch": api.Batch{}, "Story": api.Story{}, "Inbox": api.Inbox{}, "Walk": api.Walk{}, "Timeline": api.Timeline{},
+		"Shown": api.Shown{}, "Clock": api.Clock{}, "Ledger": api.Ledger{}, "Batch": api.Batch{}, "Story": api.Story{}, "Inbox": api.Inbox{}, "Walk": api.Walk{}, "Timeline": api.Timeline{},
 		"Report": api.Paged[api.Exception]{}, "AgentPage": api.Paged[api.Agent]{}, "Witnesses": api.Witnesses{}, "NewToken": api.Token{},
 		"Registration": enroll.Registration{}, "Registered": enroll.Registered{}, "Invitation": enroll.Invitation{},
 		"RecordPage": anchor.Page{}, "RecordVerdict": anchor.Verdict{}, "StampRequest": handshake.StampRequest{}, "Stamp": handshake.Stamp{},

@@ -76,6 +76,8 @@ func (s *Server) routeTable() []route {
 		{"GET", "/v1/proofs/inclusion", public, s.inclusion},
 		{"GET", "/v1/proofs/consistency", public, s.consistency},
 		{"GET", "/checkpoint", public, s.checkpoint},
+		{"POST", "/v1/checkpoints", public, s.confront},
+		{"POST", "/v1/clock", api.ScopeAdmin, s.confirmClock},
 		{"GET", "/tile/entries/**", api.ScopeRead, s.entryBundle},
 		{"GET", "/tile/**", public, s.hashTile},
 		{"GET", "/v1/ledger", public, s.info},

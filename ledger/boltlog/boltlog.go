@@ -141,3 +141,13 @@ func (l *Log) ReadHashes(ids []merkle.NodeID) ([]merkle.Hash, error) {
 		found[i] = merkle.Hash(hashes[ids[i].Level*merkle.HashSize:])
 	})
 }
+
+// Salvage returns an entry as it is stored, unchecked, or nil if it cannot be found.
+func (l *Log) Salvage(index uint64) (entry []byte) {
+	_ = l.file.View(func(tx *bbolt.Tx) error { // damage leaves it nil
+		record := tx.Bucket(bucket).Get(boltfile.Key(index))[merkle.Completed(index)*merkle.HashSize+boltfile.SealSize:]
+		entry = bytes.Clone(record[:min(len(record), math.MaxUint16)])
+		return nil
+	})
+	return entry
+}

@@ -118,13 +118,18 @@ func (s *Store) Stage(contents map[uint64]*schema.Content) error {
 		c := contents[index]
 		r := record{index: index, offset: offset, length: int64(bodyHead + len(c.Salt) + len(c.Data))}
 		head := sealed(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, index), uint32(r.length)))
-		salt := append([]byte{byte(len(c.Salt))}, c.Salt...)
-		head = binary.BigEndian.AppendUint32(head, crc32.Update(crc32.Checksum(salt, castagnoli), castagnoli, c.Data))
-		_, _ = out.Write(append(head, salt...)) // Flush reports the error
+		_, _ = out.Write(append(head, bodyHeadOf(c)...)) // Flush reports the error
 		_, _ = out.Write(c.Data)
 		s.staged, offset = append(s.staged, r), r.end()
 	}
 	return cmp.Or(out.Flush(), s.data.Sync())
+}
+
+// bodyHeadOf returns what comes before the data in a body.
+func bodyHeadOf(c *schema.Content) []byte {
+	head := append(append(make([]byte, crcSize, bodyHead+len(c.Salt)), byte(len(c.Salt))), c.Salt...)
+	binary.BigEndian.PutUint32(head, crc32.Update(crc32.Checksum(head[crcSize:], castagnoli), castagnoli, c.Data))
+	return head
 }
 
 // Commit makes what was staged readable, once the log holds its entries.

@@ -135,8 +135,8 @@ func TestRegistrationTakesAnAdminOrAnInvitationForThatName(t *testing.T) {
 	if now := o.Ledger.Ledger.Checkpoint().Size; now != size {
 		t.Errorf("refusals have grown the log from %d to %d", size, now)
 	}
-	o.pass(7*24*time.Hour - time.Hour - time.Millisecond)
 	o.Restart()
+	o.pass(7*24*time.Hour - time.Hour - time.Millisecond)
 	must.Get(o.with("").Register(t.Context(), "late", identity.GenerateKey(), week))(t)
 }
 

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/pocc-ledger/pocc/audit"
+	"github.com/pocc-ledger/pocc/backup"
+	"github.com/pocc-ledger/pocc/export"
+	"github.com/pocc-ledger/pocc/internal/auth"
+	"github.com/pocc-ledger/pocc/ledger"
+)
+
+// dataFolder is the flag of a command that works on a ledger's files.
+type dataFolder struct {
+	Data string `env:"POCC_DATA" default:"${data}" placeholder:"DIR" help:"The ledger's folder."`
+}
+
+// folderOptions lets a ledger that a command opens tell only of trouble.
+func folderOptions() ledger.Options {
+	return ledger.Options{Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))}
+}
+
+type backupCmd struct {
+	To string `arg:"" name:"folder" help:"The backup. An absent or empty folder gets a new one, and an earlier backup what it lacks."`
+	dataFolder
+	Follow bool   `help:"Keep the backup up to date, until you stop it."`
+	Every  period `placeholder:"DURATION" help:"With --follow, how often to look: 1s by default."`
+	address
+}
+
+func (*backupCmd) Help() string {
+	return `It reads the keys, tokens and content from the ledger's folder, and if a server is using that, the log from --url. The token is the folder's admin.token, unless you give one that can read. The backup holds the ledger's private keys.
+
+Examples:
+
+    poccd backup /mnt/backup/pocc
+    poccd backup /mnt/backup/pocc --follow`
+}
+
+func (c *backupCmd) Run(ctx context.Context, out *console) (err error) {
+	if c.Every != 0 && !c.Follow {
+		return errors.New("--every goes only with --follow")
+	}
+	source, err := c.source()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, source.Close()) }()
+	ctx = untilSignal(ctx)
+	to, err := backup.Open(ctx, c.To, source, folderOptions())
+	if err != nil {
+		return advise(err)
+	}
+	defer func() { err = errors.Join(err, to.Close()) }()
+	bar := out.progress("backing up")
+	to.Progress = bar.set
+	err = to.Update(ctx, source)
+	if bar.end(); err != nil {
+		return advise(err)
+	}
+	newest := to.Checkpoint()
+	err = out.result(summarize(newest), func() {
+		out.linef("%s has the %s of %s, with their content, and the keys.", c.To, export.Count(newest.Size, "entry", "entries"), newest.Origin)
+	})
+	if err = cmp.Or(err, out.flush()); err != nil || !c.Follow {
+		return err
+	}
+	to.Progress = nil
+	return c.follow(ctx, out, to, source)
+}
+
+// follow rides out a ledger that is down, but not one that has lost or changed its history.
+func (c *backupCmd) follow(ctx context.Context, out *console, to *backup.Copy, source backup.Source) error {
+	w := watch{out: out, troubles: map[string]string{}}
+	for tick := time.Tick(cmp.Or(time.Duration(c.Every), time.Second)); ; {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return nil
+		}
+		err := to.Update(ctx, source)
+		if _, fault := errors.AsType[*audit.Fault](err); fault {
+			return err
+		}
+		if ctx.Err() == nil {
+			w.trouble("the backup", err)
+		}
+	}
+}
+
+// source never holds the folder for long, which would keep its server from starting.
+func (c *backupCmd) source() (backup.Source, error) {
+	if !ledger.Exists(c.Data) {
+		return backup.Source{}, fmt.Errorf("%s holds no ledger; name its folder with --data", c.Data)
+	}
+	if !c.Follow {
+		if source, err := backup.OpenSource(c.Data, folderOptions()); !errors.Is(err, ledger.ErrInUse) {
+			return source, err
+		}
+	}
+	if c.Token == "" && c.TokenFile == "" {
+		c.TokenFile = filepath.Join(c.Data, auth.AdminFile)
+	}
+	conn, err := c.connect(c.URL)
+	return backup.Source{Log: conn, Dir: c.Data}, err
+}

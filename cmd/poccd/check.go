@@ -1,0 +1,77 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pocc-ledger/pocc/audit"
+	"github.com/pocc-ledger/pocc/backup"
+	"github.com/pocc-ledger/pocc/export"
+	"github.com/pocc-ledger/pocc/ledger"
+)
+
+type checkCmd struct {
+	dataFolder
+	Repair bool   `help:"Write a damaged log anew. The result is kept only if it has the root that was last signed."`
+	From   string `placeholder:"DIR" help:"Repair, with the entries and content of this backup, or the entries of this export."`
+}
+
+func (*checkCmd) Help() string {
+	return `It reads every entry, hash, piece of content and part of the index in a folder that is not being served, and rebuilds a damaged index. It exits with 1 if damage is left.
+
+Examples:
+
+    poccd check --data /var/lib/pocc
+    poccd check --data /var/lib/pocc --from /mnt/backup/pocc`
+}
+
+func (c *checkCmd) Run(ctx context.Context, out *console) error {
+	spare, release, err := openSource(c.From)
+	if err != nil {
+		return err
+	}
+	defer release()
+	bar := out.progress("checking")
+	found, err := backup.Checker{Dir: c.Data, Options: folderOptions(), Repair: c.Repair || spare != nil, Spare: spare, Progress: bar.set}.Run(untilSignal(ctx))
+	bar.end()
+	const advice = "To mend it, give --from a backup or an export; --repair alone mends hashes. Content that no backup has can be erased"
+	switch {
+	case errors.Is(err, ledger.ErrDamaged) || errors.Is(err, ledger.ErrLost):
+		return &audit.Fault{Err: fmt.Errorf("%w. %s", err, advice)}
+	case err != nil:
+		return err
+	}
+	err = out.result(found, func() {
+		if found.IndexRebuilt {
+			out.linef("Rebuilt the index, which was damaged.")
+		}
+		if found.LogRepaired {
+			out.linef("Repaired the log. Delete %s once you have no more use for it.", filepath.Join(c.Data, ledger.DamagedFile))
+		}
+		if found.ContentRepaired > 0 {
+			out.linef("Repaired the content of %s.", export.Count(found.ContentRepaired, "entry", "entries"))
+		}
+		if !found.Damage.Found() {
+			out.linef("All is sound in the %s of %s.", export.Count(found.Size, "entry", "entries"), c.Data)
+		}
+		if found.Held && found.LogRepaired {
+			out.notef("It is on hold, since the log may have been longer; see \"poccd resume\".")
+		}
+	})
+	if err != nil || !found.Damage.Found() {
+		return err
+	}
+	var parts []string
+	for what, indexes := range map[string][]uint64{"in the log": found.Damage.Entries, "in content": found.Damage.Content} {
+		if indexes != nil {
+			parts = append(parts, fmt.Sprintf("%s at %s, beginning with %v", what, export.Count(len(indexes), "entry", "entries"), indexes[:min(len(indexes), 10)]))
+		}
+	}
+	slices.Sort(parts)
+	return &audit.Fault{Err: fmt.Errorf("%s is damaged %s. %s", c.Data, cmp.Or(strings.Join(parts, ", and "), "in its index, even when rebuilt"), advice)}
+}

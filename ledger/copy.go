@@ -1,0 +1,151 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/ledger/content"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// Fetch serves the checkpoint and the tiles, as an audit reads them.
+func (l *Ledger) Fetch(_ context.Context, path string) ([]byte, error) {
+	if tile, ok := merkle.ParseTilePath(path); ok {
+		return l.ReadTile(tile)
+	}
+	if name, _, _ := strings.Cut(path, "?"); name != merkle.CheckpointPath {
+		return nil, problem.New(problem.NotFound, "a log has no %s", path)
+	}
+	return []byte(l.Checkpoint().Note), nil
+}
+
+// OpenCopy is [Open], but where dir is absent or empty it begins a copy, on hold, of the ledger
+// that has the given folder and entry 0.
+func OpenCopy(dir, source string, genesis []byte, why Why, options Options) (*Ledger, error) {
+	return openWith(dir, options, func(f *folder) error {
+		if err := (&folder{dir: source}).checkFiles(formatFile); err != nil {
+			return err
+		}
+		logKey, logErr := identity.ReadKey(filepath.Join(source, logKeyFile))
+		authority, authorityErr := identity.ReadKey(filepath.Join(source, AuthorityKeyFile))
+		charter, err := charterOf(genesis)
+		if err = cmp.Or(logErr, authorityErr, err); err != nil {
+			return err
+		}
+		return errors.Join(f.writeHold(Hold{Why: why}), f.lay(genesis, charter.LogKey, logKey, authority))
+	})
+}
+
+func charterOf(genesis []byte) (dag.Charter, error) {
+	entry, err := schema.ParseEntry(genesis)
+	if err != nil {
+		return dag.Charter{}, err
+	}
+	return dag.ReadCharter(entry.Action)
+}
+
+var errNotHeld = errors.New("only a ledger that is on hold takes entries from another copy")
+
+// Import adds entries of its own log to a ledger that was opened on hold, once vouch has
+// accepted the head that they lead to. It is not safe to call twice at once.
+func (l *Ledger) Import(entries [][]byte, vouch func(merkle.Head) error) error {
+	if l.Hold() == nil {
+		return errNotHeld
+	}
+	size := l.tree.Size()
+	tree, err := merkle.LoadTree(l.store, size)
+	if err != nil {
+		return err
+	}
+	hashes := extend(tree, entries)
+	if err := vouch(tree.Head()); err != nil {
+		return err
+	}
+	if err := l.store.Append(size, entries, hashes); err != nil {
+		return err
+	}
+	l.tree = tree
+	if err := l.replay(size, tree.Size()); err != nil {
+		return err
+	}
+	if err := l.resume(); err != nil {
+		return err
+	}
+	return l.carryOutErasures()
+}
+
+// extend returns the hashes that each entry completes.
+func extend(tree *merkle.Tree, entries [][]byte) [][]merkle.Hash {
+	hashes := make([][]merkle.Hash, len(entries))
+	for i, entry := range entries {
+		hashes[i] = tree.Append(merkle.LeafHash(entry))
+	}
+	return hashes
+}
+
+// ImportContent copies what it lacks of the content in another folder of the ledger, which may
+// be in use. It begins at a place that it has returned before, and ends at content whose
+// entry it does not have. It also returns the entries whose content is damaged there, or
+// has been erased by a statement that it does not have yet.
+func (l *Ledger) ImportContent(ctx context.Context, source string, from content.Place) (_ content.Place, unreadable []uint64, _ error) {
+	if l.Hold() == nil {
+		return from, nil, errNotHeld
+	}
+	next, err := content.Scan(filepath.Join(source, contentFile), l.charter.LogKey, from, l.Checkpoint().Size, func(pieces map[uint64]*schema.Content) error {
+		for index, piece := range pieces {
+			has, err := l.content.Has(index)
+			erased := false
+			if !has && err == nil {
+				erased, err = l.isErased(index)
+			}
+			switch {
+			case err != nil:
+				return err
+			case has:
+				delete(pieces, index)
+			case erased: // an empty record keeps "erased" apart from "never stored"
+				pieces[index] = &schema.Content{}
+			case piece == nil || l.checkContent(index, piece) != nil:
+				delete(pieces, index)
+				unreadable = append(unreadable, index)
+			}
+		}
+		if err := cmp.Or(ctx.Err(), l.content.Stage(pieces)); err != nil {
+			return err
+		}
+		return l.content.Commit()
+	})
+	if err != nil || unreadable != nil {
+		next = from
+	}
+	return next, unreadable, err
+}
+
+func (l *Ledger) isErased(index uint64) (erased bool, _ error) {
+	err := l.Read(l.Checkpoint().Size, func(h dag.History) error { _, erased = dag.ErasureOf(h, h.Node(index)); return nil })
+	return erased, err
+}
+
+// checkContent holds content against its entry's hash.
+func (l *Ledger) checkContent(index uint64, piece *schema.Content) error {
+	raw, err := l.store.ReadEntries([]uint64{index})
+	if err != nil {
+		return err
+	}
+	entry, err := schema.ParseEntry(raw[0])
+	if err == nil {
+		_, err = entry.Action.With(piece)
+	}
+	if err != nil {
+		return fmt.Errorf("the content of entry %d is %w: %s", index, content.ErrDamaged, err.Error())
+	}
+	return nil
+}

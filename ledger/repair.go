@@ -1,0 +1,169 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/ledger/boltlog"
+	"github.com/pocc-ledger/pocc/ledger/internal/boltfile"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// ErrDamaged matches an error that comes from what the log or the index holds.
+var ErrDamaged = boltfile.ErrDamaged
+
+const (
+	repairedFile = logFile + ".repaired"
+	// DamagedFile is the log as it was before a repair.
+	DamagedFile = logFile + ".damaged"
+	repairStep  = 16 * merkle.TileWidth
+)
+
+// A Spare returns the entries of a tile from another copy of the log, as far as it has them.
+type Spare func(tile uint64) ([][]byte, error)
+
+// RepairLog writes a folder's log anew, with every hash worked out again, and with spare's entries
+// for those that are damaged. It keeps the result only if that has the root which the ledger
+// last signed. If the old file cannot show that this was its end, the folder is put on hold.
+func RepairLog(dir string, spare Spare) (err error) {
+	f, err := lockFolder(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, f.close()) }()
+	if err := f.checkFiles(formatFile, headFile); err != nil {
+		return err
+	}
+	r := repair{spare: spare}
+	if r.signed, err = f.openHead(); err != nil {
+		return err
+	}
+	if err := errors.Join(r.openOld(f.path(logFile)), removeIfThere(f.path(repairedFile))); err != nil {
+		return err
+	}
+	size, err := r.write(f.path(repairedFile))
+	if r.old != nil {
+		err = errors.Join(err, r.old.Close())
+	}
+	if size != r.oldSize && err == nil {
+		if _, missing := os.Stat(f.path(holdFile)); missing != nil {
+			err = f.writeHold(Hold{Why: Restored})
+		}
+	}
+	if err != nil {
+		return errors.Join(err, removeIfThere(f.path(repairedFile)))
+	}
+	_ = os.Link(f.path(logFile), f.path(DamagedFile)) // it may be gone, or kept from an earlier repair
+	if err := os.Rename(f.path(repairedFile), f.path(logFile)); err != nil {
+		return err
+	}
+	return durable.SyncName(f.path(logFile))
+}
+
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+type repair struct {
+	signed merkle.Head
+	// old is nil, or oldSize 0, if it is too damaged to say.
+	old     *boltlog.Log
+	oldSize uint64
+	spare   Spare
+	// spared holds the entries of one tile of the spare.
+	spared    [][]byte
+	spareTile uint64
+}
+
+func (r *repair) openOld(path string) (err error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if r.old, err = boltlog.Open(path); err == nil {
+		r.oldSize, err = r.old.Size()
+	}
+	if errors.Is(err, ErrDamaged) {
+		return nil
+	}
+	return err
+}
+
+func (r *repair) write(path string) (size uint64, err error) {
+	log, err := boltlog.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, log.Close()) }()
+	tree := merkle.NewTree()
+	for end := max(r.signed.Size, r.oldSize); size < end; size = tree.Size() {
+		stop := min(size+repairStep, end)
+		if size < r.signed.Size {
+			stop = min(stop, r.signed.Size)
+		}
+		var entries [][]byte
+		for i := size; i < min(stop, end); i++ {
+			switch entry, err := r.entry(i); {
+			case err != nil:
+				return 0, err
+			case entry == nil:
+				end = i
+			default:
+				entries = append(entries, entry)
+			}
+		}
+		if err := log.Append(size, entries, extend(tree, entries)); err != nil {
+			return 0, err
+		}
+		if tree.Size() == r.signed.Size && tree.Head() != r.signed {
+			return 0, fmt.Errorf("the log is %w beyond what it can mend itself; name a backup or an export of this ledger that has the damaged entries", ErrDamaged)
+		}
+	}
+	return size, nil
+}
+
+// entry returns nil for one that is damaged and lies beyond the signed head, since nothing could check it.
+func (r *repair) entry(index uint64) ([]byte, error) {
+	var own []byte
+	if r.old != nil {
+		if entries, err := r.old.ReadEntries([]uint64{index}); err == nil {
+			return entries[0], nil
+		}
+		own = r.old.Salvage(index)
+	}
+	if index >= r.signed.Size {
+		return nil, nil
+	}
+	if tile := index / merkle.TileWidth; r.spare != nil && (r.spared == nil || r.spareTile != tile) {
+		var err error
+		if r.spared, err = r.spare(tile); err != nil {
+			return nil, err
+		}
+		r.spareTile = tile
+	}
+	if place := index % merkle.TileWidth; place < uint64(len(r.spared)) {
+		return r.spared[place], nil
+	}
+	if own == nil {
+		return nil, fmt.Errorf("entry %d is %w; name a backup or an export of this ledger that has it", index, ErrDamaged)
+	}
+	return own, nil
+}
+
+// RepairContent mends an entry's content from another copy of the ledger.
+func (l *Ledger) RepairContent(index uint64, from *Ledger) error {
+	piece, _, err := from.content.Read(index, schema.MaxContentSize)
+	if piece == nil || err != nil {
+		return errors.Join(fmt.Errorf("the other copy lacks the content of entry %d", index), err)
+	}
+	if err := l.checkContent(index, piece); err != nil {
+		return err
+	}
+	return l.content.Repair(index, piece)
+}

@@ -1,0 +1,164 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/ledger/content"
+	"github.com/pocc-ledger/pocc/ledger/index"
+	"github.com/pocc-ledger/pocc/ledger/internal/boltfile"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// Damage is what a scrub has found.
+type Damage struct {
+	// Entries are those whose bytes or stored hashes are wrong, and Content those whose content is.
+	Entries []uint64 `json:"entries"`
+	Content []uint64 `json:"content"`
+	// Index says that the index was damaged. The next start rebuilds it.
+	Index bool `json:"index"`
+}
+
+// Found reports whether there is any.
+func (d Damage) Found() bool { return len(d.Entries)+len(d.Content) > 0 || d.Index }
+
+// Scrub reads all that the folder holds, and checks it against the tree.
+func (l *Ledger) Scrub(ctx context.Context, progress func(done, all uint64)) (d Damage, err error) {
+	size := l.Checkpoint().Size
+	for start := uint64(0); start < size && err == nil; start += merkle.TileWidth {
+		progress(start, size)
+		err = cmp.Or(ctx.Err(), l.scrubEntries(&d, start, min(start+merkle.TileWidth, size)))
+	}
+	for part := 0; part < index.ScrubParts && err == nil; part++ {
+		err = d.inIndex(l.index.Scrub(part))
+	}
+	return d, err
+}
+
+func (d *Damage) inIndex(err error) error {
+	if errors.Is(err, index.ErrCondemned) {
+		d.Index = true
+		return nil
+	}
+	return err
+}
+
+// scrubEntries takes one entry at a time, so that damage is put down to the right one.
+func (l *Ledger) scrubEntries(d *Damage, start, end uint64) error {
+	for i := start; i < end; i++ {
+		raw, err := l.store.ReadEntries([]uint64{i})
+		if errors.Is(err, boltfile.ErrDamaged) || err == nil && !l.hashesAddUp(i) {
+			d.Entries = append(d.Entries, i)
+			continue
+		}
+		if err == nil && !d.Index {
+			err = d.inIndex(l.scrubNode(i, raw[0]))
+		}
+		if err == nil && !d.Index {
+			err = d.inIndex(l.scrubContent(d, i))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hashesAddUp checks each hash that a leaf has completed against its two children. The left ones
+// are stored with other leaves, whose damage is theirs.
+func (l *Ledger) hashesAddUp(leaf uint64) bool {
+	for level := 1; level < merkle.Completed(leaf); level++ {
+		parent := merkle.NodeID{Level: uint(level), Index: leaf >> level}
+		hashes, err := l.store.ReadHashes([]merkle.NodeID{{Level: parent.Level - 1, Index: 2 * parent.Index}, {Level: parent.Level - 1, Index: 2*parent.Index + 1}, parent})
+		if err == nil && merkle.NodeHash(hashes[0], hashes[1]) != hashes[2] {
+			return false
+		}
+	}
+	return true
+}
+
+func (l *Ledger) scrubNode(i uint64, entry []byte) error {
+	action, _, _ := schema.SplitEntry(entry) // it has its leaf's hash
+	return l.Read(i+1, func(h dag.History) error {
+		n := h.Node(i)
+		if found, _ := dag.Find(h, n.ID); found.Index != i || n.Hash != sha256.Sum256(action) {
+			panic("a node is not that of its entry")
+		}
+		return nil
+	})
+}
+
+func (l *Ledger) scrubContent(d *Damage, i uint64) error {
+	found, err := l.readContent([]uint64{i}, new(schema.MaxContentSize))
+	if err == nil && found[0].Content != nil {
+		err = l.checkContent(i, found[0].Content)
+	}
+	if errors.Is(err, content.ErrDamaged) {
+		d.Content = append(d.Content, i)
+		return nil
+	}
+	return err
+}
+
+// scrubSlowly takes a tile and a part of the index at each tick, and at most one pass a day.
+// It begins anywhere, so that a server which is often restarted gets round too.
+func (l *Ledger) scrubSlowly(ctx context.Context, every time.Duration) {
+	for first := rand.Uint64(); ctx.Err() == nil; {
+		var d Damage
+		size, rested := l.Checkpoint().Size, time.After(24*time.Hour)
+		tiles := (size + merkle.TileWidth - 1) / merkle.TileWidth
+		for step := range max(tiles, index.ScrubParts) {
+			select {
+			case <-time.After(every):
+			case <-ctx.Done():
+				return
+			}
+			var err error
+			before := d.count()
+			if start := (first%tiles + step) % tiles * merkle.TileWidth; step < tiles {
+				end := min(start+merkle.TileWidth, size)
+				err = l.scrubEntries(&d, start, end)
+				l.scrubbed.Add(end - start)
+			}
+			if step < index.ScrubParts && err == nil {
+				err = d.inIndex(l.index.Scrub(int(step)))
+			}
+			if err != nil || d.count() > before {
+				l.damaged.Add(uint64(max(d.count()-before, 1)))
+				l.logger.Error("the scrub has found damage; stop the server and run `poccd check`", "entries", firstFew(d.Entries), "content", firstFew(d.Content), "index", d.Index, "cause", err)
+			}
+		}
+		l.scrubbedAt.Store(time.Now().Unix())
+		select {
+		case <-rested:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (d Damage) count() int { return len(d.Entries) + len(d.Content) + map[bool]int{true: 1}[d.Index] }
+
+func firstFew(indexes []uint64) []uint64 { return slices.Clone(indexes[:min(len(indexes), 10)]) }
+
+// Stats are figures for an operator's monitoring.
+type Stats struct {
+	// IndexLag counts the entries that the index has only in memory.
+	IndexLag uint64
+	// Since the start, the scrub has read Scrubbed entries and found Damaged things. It last got
+	// round at ScrubbedAt, in Unix seconds, or never if that is 0.
+	Scrubbed, Damaged  uint64
+	ScrubbedAt         int64
+	Held, ClockInDoubt bool
+}
+
+// Stats returns them as they are now.
+func (l *Ledger) Stats() Stats {
+	return Stats{l.index.Lag(l.Checkpoint().Size), l.scrubbed.Load(), l.damaged.Load(), l.scrubbedAt.Load(), l.Hold() != nil, l.doubts(l.now())}
+}
