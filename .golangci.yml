@@ -17,9 +17,19 @@ linters:
     presets: [std-error-handling]
   settings:
     # A package imports only from the layers below it (see CONTRIBUTING.md), and
-    # whatever only verifies links no database.
+    # whatever only verifies links no database and no Prometheus.
     depguard:
       rules:
+        prometheus:
+          list-mode: lax
+          files: ["$all", "!${base-path}/internal/metrics/**", "!$test"]
+          deny:
+            - pkg: github.com/prometheus/
+        metrics:
+          list-mode: lax
+          files: ["$all", "!${base-path}/internal/httpapi/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/internal/metrics
         base:
           list-mode: lax
           files: ["${base-path}/problem/**", "${base-path}/internal/textfile/**", "${base-path}/internal/parallel/**", "${base-path}/internal/durable/**", "${base-path}/internal/outbound/**", "!$test"]

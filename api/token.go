@@ -8,11 +8,12 @@ const (
 	ScopeAppend  Scope = "append"
 	ScopeRead    Scope = "read"
 	ScopeContent Scope = "content"
+	ScopeMetrics Scope = "metrics"
 	ScopeAdmin   Scope = "admin" // everything
 )
 
 // Scopes lists every scope.
-var Scopes = []Scope{ScopeAppend, ScopeRead, ScopeContent, ScopeAdmin}
+var Scopes = []Scope{ScopeAppend, ScopeRead, ScopeContent, ScopeMetrics, ScopeAdmin}
 
 // A Grant is the body of POST /v1/tokens: what a new token may do.
 type Grant struct {
@@ -21,6 +22,8 @@ type Grant struct {
 	Scopes []Scope `json:"scopes"`
 	// Agents, if there are any, are the only ones for whom it may append.
 	Agents []string `json:"agents,omitempty"`
+	// Rate, unless it is 0, limits its requests a second. Each action of a batch counts as one.
+	Rate int `json:"rate,omitzero"`
 }
 
 // A Token describes a bearer token.

@@ -47,6 +47,7 @@ const (
 	Forbidden        Code = "forbidden"
 	NotFound         Code = "not_found"
 	MethodNotAllowed Code = "method_not_allowed"
+	RateLimited      Code = "rate_limited"
 	Internal         Code = "internal"
 	Unavailable      Code = "unavailable"
 )
@@ -86,6 +87,8 @@ func (c Code) Status() int {
 		return 410
 	case TooLarge:
 		return 413
+	case RateLimited:
+		return 429
 	case Internal:
 		return 500
 	case Unavailable:

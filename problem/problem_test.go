@@ -36,6 +36,7 @@ func TestCodesHaveTheirWireNamesAndStatuses(t *testing.T) {
 		problem.Forbidden:         "403 forbidden",
 		problem.NotFound:          "404 not_found",
 		problem.MethodNotAllowed:  "405 method_not_allowed",
+		problem.RateLimited:       "429 rate_limited",
 		problem.Internal:          "500 internal",
 		problem.Unavailable:       "503 unavailable",
 	} {

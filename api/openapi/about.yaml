@@ -9,10 +9,26 @@ paths:
   /healthz:
     get:
       operationId: getHealth
+      summary: Ask whether the server should be left running
+      security: []
+      responses:
+        "200": {description: "It should: no write has failed. It may be on hold.", json: Health}
+  /readyz:
+    get:
+      operationId: getReadiness
       summary: Ask whether the ledger takes appends
       security: []
       responses:
         "200": {description: It does., json: Health}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Get the server's metrics
+      security: [token: [metrics]]
+      responses:
+        "200":
+          description: In the text format of Prometheus.
+          content: {text/plain: {schema: {type: string}}}
   /v1/clock:
     post:
       operationId: confirmClock

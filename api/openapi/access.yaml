@@ -49,7 +49,7 @@ paths:
 
 components:
   schemas:
-    Scope: {type: string, enum: [append, read, content, admin]}
+    Scope: {type: string, enum: [append, read, content, metrics, admin]}
     Grant:
       type: object
       required: [name, scopes]
@@ -60,6 +60,11 @@ components:
           type: array
           description: The only ones for whom it may append. This needs the scope `append`, and not `admin`.
           items: {$ref: Agent}
+        rate:
+          type: integer
+          minimum: 0
+          maximum: 1000000
+          description: The most requests a second, each action of a batch counting as one. Absent or 0, there is no limit. Not with `admin`.
     Token:
       allOf:
         - $ref: Grant

@@ -26,7 +26,7 @@ tags:
   - {name: passports, description: Short-lived documents with an agent's key and trust score.}
   - {name: board, description: "Tasks, their receipts, and agent cards."}
   - {name: access, description: "Tokens, and signing in to the explorer."}
-  - {name: about, description: What this ledger is.}
+  - {name: about, description: "What this ledger is, and how it is doing."}
 
 x-problem-codes:
   bad_request: a parameter or the body cannot be used
@@ -56,8 +56,9 @@ x-problem-codes:
   content_erased: an erasure covers the content
   invalid_bundle: the register does not take the bundle
   bad_challenge: the nonce is not this ledger's, has expired or has been used
+  rate_limited: the token is over its rate; retry after `Retry-After` seconds
   internal: the ledger could not read or write its own files
-  unavailable: overload, shutdown, a failed write or no quorum in time; retry after `Retry-After` seconds
+  unavailable: overload, shutdown, a failed write, a hold, a clock in doubt or no quorum in time; retry after `Retry-After` seconds
 
 components:
   securitySchemes:
@@ -65,8 +66,8 @@ components:
       type: http
       scheme: bearer
       description: |
-        A token has any of the scopes `append`, `read`, `content` and `admin`, which stands for all. The first is in
-        `admin.token` in the ledger's data folder. A ledger that runs with `--public-read` needs no token for `read`.
+        A token has any of the scopes `append`, `read`, `content`, `metrics` and `admin`, which stands for all. The first
+        is in `admin.token` in the ledger's data folder. A ledger that runs with `--public-read` needs no token for `read`.
 
   parameters:
     as_of:

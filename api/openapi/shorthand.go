@@ -84,7 +84,7 @@ func expandBody(body object) {
 func refusalsOf(operation object) map[int][]string {
 	codes := []problem.Code{problem.BadRequest, problem.Internal, problem.Unavailable}
 	if len(list(operation["security"])) > 0 {
-		codes = append(codes, problem.Unauthorized, problem.Forbidden)
+		codes = append(codes, problem.Unauthorized, problem.Forbidden, problem.RateLimited)
 	}
 	if operation["requestBody"] != nil {
 		codes = append(codes, problem.TooLarge)
@@ -119,7 +119,7 @@ func problemResponse(status int, codes []string, meanings object) object {
 	switch status {
 	case http.StatusUnauthorized:
 		response["headers"] = object{"WWW-Authenticate": object{"required": true, "schema": object{"type": "string"}}}
-	case http.StatusServiceUnavailable:
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
 		response["headers"] = object{"Retry-After": object{"required": true, "schema": object{"type": "integer"}}}
 	}
 	return response

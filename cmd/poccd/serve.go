@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"path/filepath"
 	"time"
 
@@ -24,6 +25,9 @@ type serveCmd struct {
 	Retain       period `placeholder:"DURATION" help:"Erase content once it is this old, such as 90d. By default it is kept."`
 	InsecureHTTP bool   `name:"insecure-http" help:"Allow plain http beyond loopback, as behind a proxy that adds TLS."`
 	listening
+
+	MaxConnections int            `group:"Load" default:"16384" placeholder:"N" help:"Keep at most this many connections open: ${default} by default. Requests under way get a quarter, and feeds half."`
+	TrustedProxy   []netip.Prefix `group:"Load" placeholder:"CIDR" help:"Tell callers with no token apart by the X-Forwarded-For of proxies in this network, such as 10.0.0.0/8. Can be repeated."`
 
 	RegisterFor     []string  `group:"Register" sep:"none" placeholder:"POLICY" help:"Also take bundles from the ledger that this policy file names. Can be repeated."`
 	Attest          []agentID `group:"Register" placeholder:"AGENT" help:"Keep a fresh record for these agents, or with '*' for all named ones."`
@@ -49,7 +53,7 @@ Examples:
 func (c *serveCmd) Run(ctx context.Context, out *console) error {
 	logger := c.logger(out)
 	options := httpapi.Options{Ledger: ledger.Options{Origin: c.Origin, Retain: time.Duration(c.Retain), ScrubEvery: time.Second, Logger: logger}, PublicRead: c.PublicRead}
-	if err := errors.Join(c.readRegister(&options), c.readClock(&options.Clock)); err != nil {
+	if err := errors.Join(c.readLoad(&options), c.readRegister(&options), c.readClock(&options.Clock)); err != nil {
 		return err
 	}
 	// The port is taken first, so that a clash leaves no new ledger behind.
@@ -87,6 +91,14 @@ func (c *serveCmd) Run(ctx context.Context, out *console) error {
 		return err
 	}
 	logger.Info("stopped", "entries", server.Ledger.Checkpoint().Size)
+	return nil
+}
+
+func (c *serveCmd) readLoad(options *httpapi.Options) error {
+	if c.MaxConnections < httpapi.MinConnections {
+		return fmt.Errorf("--max-connections must be %d or more", httpapi.MinConnections)
+	}
+	options.MaxConnections, options.TrustedProxies = c.MaxConnections, c.TrustedProxy
 	return nil
 }
 

@@ -28,6 +28,7 @@ func (*tokenCmd) Help() string {
 Examples:
 
     poccd token create builder --scope append,read --agent "$(poccd key show builder.pem)"
+    poccd token create guest --scope append --rate 100
     poccd token list --data pocc-data
     poccd token revoke 3f9a0c41d7be`
 }
@@ -61,8 +62,9 @@ func (c *tokenCmd) ProvideKeeper() (tokenKeeper, error) {
 
 type tokenCreateCmd struct {
 	Name  string      `arg:"" help:"Who will hold it."`
-	Scope []api.Scope `required:"" help:"What it allows: append, read, content or admin (everything). Give one or several."`
+	Scope []api.Scope `required:"" help:"What it allows: append, read, content, metrics or admin (everything). Give one or several."`
 	Agent []agentID   `sep:"none" help:"Let it append only for this agent. Can be repeated."`
+	Rate  int         `placeholder:"N" help:"Limit it to N requests a second. Each action of a batch counts as one."`
 }
 
 func (*tokenCreateCmd) Help() string {
@@ -70,7 +72,7 @@ func (*tokenCreateCmd) Help() string {
 }
 
 func (c *tokenCreateCmd) Run(ctx context.Context, out *console, keeper tokenKeeper) error {
-	token, err := keeper.CreateToken(ctx, api.Grant{Name: c.Name, Scopes: c.Scope, Agents: idsOf(c.Agent)})
+	token, err := keeper.CreateToken(ctx, api.Grant{Name: c.Name, Scopes: c.Scope, Agents: idsOf(c.Agent), Rate: c.Rate})
 	if err != nil {
 		return err
 	}
@@ -95,6 +97,9 @@ func (*tokenListCmd) Run(ctx context.Context, out *console, keeper tokenKeeper) 
 		for _, token := range tokens {
 			if len(token.Agents) > 0 {
 				token.Name += "  (only for " + strings.Join(token.Agents, ", ") + ")"
+			}
+			if token.Rate > 0 {
+				token.Name += fmt.Sprintf("  (%d a second)", token.Rate)
 			}
 			out.linef(row, token.ID, token.CreatedAt, api.List(token.Scopes), token.Name)
 		}

@@ -44,6 +44,7 @@ const (
 type Store struct {
 	dataDir  string
 	known    sync.Map // by file name; a token's file never changes
+	meters   sync.Map // by id, of the tokens that have a rate
 	sessions sessions
 }
 
@@ -96,6 +97,12 @@ func check(grant api.Grant) error {
 	if len(grant.Agents) > 0 && (slices.Contains(grant.Scopes, api.ScopeAdmin) || !slices.Contains(grant.Scopes, api.ScopeAppend)) {
 		return problem.At("/agents", problem.BadRequest, "a limit to certain agents needs the append scope, and not admin, which could lift it")
 	}
+	if grant.Rate < 0 || grant.Rate > maxRate {
+		return problem.At("/rate", problem.BadRequest, "a rate is from 1 to %d requests a second; leave it out for no limit", maxRate)
+	}
+	if grant.Rate > 0 && slices.Contains(grant.Scopes, api.ScopeAdmin) {
+		return problem.At("/rate", problem.BadRequest, "a token with the scope admin could lift its own rate; give it other scopes")
+	}
 	for i, agent := range grant.Agents {
 		if err := schema.CheckAgent(agent); err != nil {
 			return problem.At(schema.Pointer("agents", strconv.Itoa(i)), problem.BadRequest, "%v", err)
@@ -117,7 +124,9 @@ func (s *Store) Authenticate(secret string) (*api.Token, error) {
 	}
 	token, err := s.read(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		s.known.Delete(name)
+		if _, was := s.known.LoadAndDelete(name); was {
+			s.meters.Delete(name[:idLength])
+		}
 		return nil, problem.New(problem.Unauthorized, "this ledger has no such token, or has revoked it; its operator makes one with `poccd token create`")
 	}
 	if err != nil {

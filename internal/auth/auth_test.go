@@ -40,6 +40,9 @@ func TestBadGrants(t *testing.T) {
 		{"/scopes", api.Grant{Name: "n", Scopes: []api.Scope{api.ScopeRead, "public"}}},
 		{"/agents", api.Grant{Name: "n", Scopes: []api.Scope{api.ScopeRead}, Agents: []string{"a"}}},
 		{"/agents", api.Grant{Name: "n", Scopes: []api.Scope{api.ScopeAppend, api.ScopeAdmin}, Agents: []string{"a"}}},
+		{"/rate", api.Grant{Name: "n", Scopes: appendOnly, Rate: -1}},
+		{"/rate", api.Grant{Name: "n", Scopes: appendOnly, Rate: maxRate + 1}},
+		{"/rate", api.Grant{Name: "n", Scopes: []api.Scope{api.ScopeAdmin}, Rate: 1}},
 		{"/agents/0", api.Grant{Name: "n", Scopes: appendOnly, Agents: []string{""}}},
 		{"/agents/1", api.Grant{Name: "n", Scopes: appendOnly, Agents: []string{"a", "did:key:z6Mk" + strings.Repeat("1", 44)}}},
 	} {

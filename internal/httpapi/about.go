@@ -12,10 +12,6 @@ func (s *Server) info(c *call) error {
 	return answer(c, func() (api.Ledger, error) { return s.Ledger.Info(), nil })
 }
 
-func (s *Server) health(c *call) error {
-	return answer(c, func() (map[string]string, error) { return map[string]string{"status": "ok"}, s.Ledger.Health() })
-}
-
 func (s *Server) schemaIndex(c *call) error {
 	return answer(c, func() (map[string][]string, error) {
 		names, err := fs.Glob(schema.Files, "*.json")

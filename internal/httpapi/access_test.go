@@ -89,6 +89,8 @@ var contract = map[string]struct {
 	"POST /v1/checkpoints":       {anyone, "/v1/checkpoints", 400},
 	"POST /v1/clock":             {api.ScopeAdmin, "/v1/clock", 400},
 	"GET /healthz":               {anyone, "/healthz", 200},
+	"GET /readyz":                {anyone, "/readyz", 200},
+	"GET /metrics":               {api.ScopeMetrics, "/metrics", 200},
 	"POST /v1/tokens":            {api.ScopeAdmin, "/v1/tokens", 400},
 	"GET /v1/tokens":             {api.ScopeAdmin, "/v1/tokens", 200},
 	"DELETE /v1/tokens/*":        {api.ScopeAdmin, "/v1/tokens/000000000000", 404},
@@ -109,6 +111,14 @@ func TestEveryRouteWithEveryScope(t *testing.T) {
 		for _, scope := range api.Scopes {
 			callers[scope] = s.grant(scope)
 		}
+		revoked := s.grant(api.ScopeAdmin)
+		s.do("DELETE", "/v1/tokens/"+revoked.tokenID(), nil).object(200)
+		callers["a revoked token"] = revoked
+		holders := map[api.Scope][]api.Scope{"a session": {api.ScopeRead, api.ScopeContent}, "an agent's token": {api.ScopeAppend}}
+		callers["an agent's token"] = s.grant(api.ScopeAppend, s.Authority.DID())
+		for _, scope := range api.Scopes {
+			holders[scope] = []api.Scope{scope}
+		}
 		if len(s.Routes()) != len(contract) {
 			t.Errorf("the server has %d routes, and the contract %d", len(s.Routes()), len(contract))
 		}
@@ -118,11 +128,12 @@ func TestEveryRouteWithEveryScope(t *testing.T) {
 				t.Fatalf("add %s to the contract, with the scope that it needs", route)
 			}
 			open := rule.scope == anyone || rule.scope == api.ScopeRead && publicRead
+			callers["a session"] = s.session() // one of the routes ends it
 			for holds, caller := range callers {
 				want := 403
-				if open || holds == rule.scope || holds == api.ScopeAdmin {
+				if open || slices.Contains(holders[holds], rule.scope) || holds == api.ScopeAdmin {
 					want = rule.status
-				} else if !slices.Contains(api.Scopes, holds) {
+				} else if holders[holds] == nil {
 					want = 401
 				}
 				for _, method := range methodsOf(route) {

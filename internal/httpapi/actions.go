@@ -55,6 +55,9 @@ func (s *Server) appendBatch(c *call) error {
 	var batch api.Batch
 	proofs, witnessed := api.Choice(c.params, "proofs", []api.Proofs{api.AllProofs, api.EndProofs, api.NoProofs}), c.params.Flag("witnessed")
 	err := s.withJSON(c, schema.MaxRequestSize, func(body []byte) error {
+		if err := s.spendOnBatch(c, body); err != nil {
+			return err
+		}
 		actions, err := schema.ParseBatch(body)
 		if err != nil {
 			return err

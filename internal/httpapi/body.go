@@ -4,64 +4,89 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math/bits"
 	"net/http"
-	"slices"
 	"sync"
 
 	"github.com/pocc-ledger/pocc/problem"
 )
 
 const (
-	// maxBodies is how many bytes of request bodies are worked on at once.
-	maxBodies = 128 << 20
-	// minBody is the room that a request takes besides its stated length.
-	minBody   = 2 << 10
-	maxPooled = 4 << 20
+	minBody = 2 << 10
+	// Buffers of minBody, twice that and so on up to maxPooled are used again.
+	pooledSizes = 12
+	maxPooled   = minBody << (pooledSizes - 1)
 )
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
+var buffers [pooledSizes]sync.Pool
 
-// withBody passes the request's body to use, whatever its Content-Type. Use must not
-// keep it. Room for it is taken from a pool that all requests share, so that a crowd of large
-// ones is turned away instead of exhausting memory.
+func poolFor(size int) *sync.Pool { return &buffers[bits.Len(uint(size/minBody))-1] }
+
+func newBuffer(size int) *[]byte {
+	if size <= maxPooled {
+		if buffer, ok := poolFor(size).Get().(*[]byte); ok {
+			return buffer
+		}
+	}
+	return new(make([]byte, size))
+}
+
+func recycle(buffer *[]byte) {
+	if size := len(*buffer); size > 0 && size <= maxPooled {
+		poolFor(size).Put(buffer)
+	}
+}
+
+// withBody passes the request's body to use, whatever its Content-Type, in a turn that lasts
+// until the answer. Use must not keep it. Its room doubles as it arrives, so a body that is
+// only announced holds next to none.
 func (s *Server) withBody(c *call, limit int64, use func(body []byte) error) error {
 	if err := c.params.Err(); err != nil {
 		return err
 	}
-	if c.r.ContentLength > limit {
+	room, longest := s.load.bodies, c.r.ContentLength
+	switch {
+	case longest > limit:
 		return tooLarge(limit)
+	case longest < 0:
+		longest = limit
+	case longest > minBody && !room.Fits(c.caller, longest):
+		return c.goWithout(room.resource)
 	}
-	buffer := buffers.Get().(*[]byte)
-	body, held := (*buffer)[:0], int64(0)
+	buffer, arrived := new([]byte), 0
 	defer func() {
-		if s.bodies.Release(held); cap(body) <= maxPooled {
-			*buffer = body
-			buffers.Put(buffer)
-		}
+		room.Return(c.caller, int64(len(*buffer)))
+		recycle(buffer)
 	}()
-	reader := http.MaxBytesReader(c.w, c.r.Body, limit)
-	// A body that states no length doubles its room each time it is full.
-	for more := max(c.r.ContentLength, 0) + minBody; ; more = held {
-		if !s.bodies.TryAcquire(more) {
-			return problem.New(problem.Unavailable, "the server is working on too many requests; retry shortly")
+	for reader := http.MaxBytesReader(c.w, c.r.Body, limit); ; {
+		if arrived == len(*buffer) {
+			size := max(2*arrived, minBody)
+			if size > maxPooled {
+				size = min(size, int(longest)+1) // with a byte to spare, in which to find the end
+			}
+			if !room.Take(c.caller, int64(size-arrived)) {
+				return c.goWithout(room.resource)
+			}
+			full := buffer
+			buffer = newBuffer(size)
+			copy(*buffer, *full)
+			recycle(full)
 		}
-		held, body = held+more, slices.Grow(body, int(more))
-		var err error
-		for int64(len(body)) < held && err == nil {
-			var n int
-			n, err = reader.Read(body[len(body):held])
-			body = body[:len(body)+n]
+		n, err := reader.Read((*buffer)[arrived:])
+		if arrived += n; errors.Is(err, io.EOF) {
+			break
 		}
 		if _, over := errors.AsType[*http.MaxBytesError](err); over {
 			return tooLarge(limit)
-		}
-		if errors.Is(err, io.EOF) {
-			return use(body)
 		}
 		if err != nil {
 			return problem.New(problem.BadRequest, "the body did not arrive whole; send it again")
 		}
 	}
+	if err := c.turnToWrite(arrived); err != nil {
+		return err
+	}
+	return use((*buffer)[:arrived])
 }
 
 // withJSON is withBody for JSON, which an editor may have begun with a byte-order mark.

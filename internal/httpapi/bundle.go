@@ -1,32 +1,15 @@
 package httpapi
 
 import (
-	"context"
-	"time"
-
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/witness"
 )
 
-// maxBundles is how many bundles are made or verified at once. Each is held in memory.
-const maxBundles = 2
-
-// inTurn runs work on a bundle once there is room for it.
-func (s *Server) inTurn(c *call, work func() error) error {
-	ctx, cancel := context.WithTimeout(c.r.Context(), 20*time.Second)
-	defer cancel()
-	if s.bundling.Acquire(ctx, 1) != nil {
-		return problem.New(problem.Unavailable, "the server is working on too many bundles; retry shortly")
-	}
-	defer s.bundling.Release(1)
-	return work()
-}
-
 func (s *Server) bundle(c *call) error {
 	q := api.ReadBundleQuery(c.params)
-	return answerBytes(c, "application/zip", func() (zip []byte, _ error) {
+	return answerBytes(c, "application/zip", func() ([]byte, error) {
 		if q.Content && !c.mayReadContent() {
 			return nil, errNoContentScope
 		}
@@ -34,14 +17,13 @@ func (s *Server) bundle(c *call) error {
 			return nil, err
 		}
 		under, err := s.bundleCheckpoint(c, q)
+		if err == nil {
+			err = c.takeTurn(s.load.bundles, 1)
+		}
 		if err != nil {
 			return nil, err
 		}
-		err = s.inTurn(c, func() (err error) {
-			zip, err = s.maker.Make(c.r.Context(), under, q.Subject, q.Content)
-			return err
-		})
-		return zip, err
+		return s.maker.Make(c.r.Context(), under, q.Subject, q.Content)
 	})
 }
 

@@ -22,15 +22,21 @@ const (
 type call struct {
 	w        http.ResponseWriter
 	r        *http.Request
+	route    route
 	wildcard string
 	params   *api.Params
 	// Unless the route is public, the caller showed this token.
 	public bool
 	token  *api.Token
 	status int
+	code   problem.Code
+	claim
 }
 
 func (c *call) send(status int, contentType string, body []byte) error {
+	if err := c.holdAnswer(len(body)); err != nil {
+		return err
+	}
 	c.status = status
 	c.w.Header().Set("Content-Type", contentType)
 	c.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
@@ -81,24 +87,29 @@ func (s *Server) logRefusal(c *call, err error) *problem.Error {
 	if refusal, ok := errors.AsType[*problem.Error](err); ok {
 		return refusal
 	}
-	s.logger.Error("a request failed", "method", c.r.Method, "path", c.r.URL.EscapedPath(), "cause", err)
+	s.logger.Error("a request failed", "route", c.route.name(), "cause", err)
 	return problem.New(problem.Internal, "the ledger could not read or write its own files; the operator's log says why")
 }
 
 // refuse sends an RFC 9457 problem document.
 func (s *Server) refuse(c *call, err error) {
 	refusal := s.logRefusal(c, err)
-	status := refusal.Code.Status()
+	status, header := refusal.Code.Status(), c.w.Header()
+	c.code = refusal.Code
+	header.Set("Cache-Control", "no-store")
 	switch status {
 	case http.StatusUnauthorized:
-		c.w.Header().Set("WWW-Authenticate", "Bearer")
-	case http.StatusServiceUnavailable:
-		c.w.Header().Set("Retry-After", "1")
+		header.Set("WWW-Authenticate", "Bearer")
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
+		header.Set("Retry-After", strconv.Itoa(seconds(c.retryAfter)))
 	}
-	_ = c.sendJSON(status, "application/problem+json", struct { // text and numbers always encode
+	body, _ := encode(struct { // text and numbers always encode
 		Type   string `json:"type"`
 		Title  string `json:"title"`
 		Status int    `json:"status"`
 		problem.Error
 	}{"about:blank", http.StatusText(status), status, *refusal})
+	if err := c.send(status, "application/problem+json", redact(body)); err != nil {
+		s.refuse(c, err) // which is short enough to need no room
+	}
 }

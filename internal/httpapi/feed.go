@@ -31,6 +31,9 @@ func (s *Server) feed(c *call) error {
 	if err != nil {
 		return err
 	}
+	if err := c.takePlace(s.load.waits); err != nil {
+		return err
+	}
 	// The first page is read while a failure can still be the answer.
 	events, more, err := s.feedPage(c, &next)
 	if err != nil {
@@ -44,6 +47,7 @@ func (s *Server) feed(c *call) error {
 	_ = http.NewResponseController(c.w).SetReadDeadline(time.Time{}) // without it, the feed ends and its reader resumes
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
+	defer func(start time.Time, before time.Duration) { c.aside = before + time.Since(start) }(time.Now(), c.aside)
 	// A mark tells the reader where to resume, though no event has come.
 	for mark := true; ; {
 		if mark && next > 0 {
@@ -52,6 +56,7 @@ func (s *Server) feed(c *call) error {
 		if (len(events) > 0 || mark) && !s.push(c.w, events) {
 			return nil
 		}
+		_ = c.holdAnswer(0) // which always fits
 		select {
 		case <-more:
 			mark = false
@@ -62,7 +67,10 @@ func (s *Server) feed(c *call) error {
 		case <-s.stopping.Done():
 			return nil
 		}
-		if events, more, err = s.feedPage(c, &next); err != nil {
+		if err = c.turnToRead(); err == nil {
+			events, more, err = s.feedPage(c, &next)
+		}
+		if err != nil {
 			_ = s.logRefusal(c, err) // the reader learns why when it resumes
 			return nil
 		}
@@ -110,8 +118,8 @@ func (s *Server) feedStart(c *call) (uint64, error) {
 	}
 }
 
-// feedPage returns the events from next on, and moves next past them. It admits the
-// caller anew, so that revoking a token ends its feeds.
+// feedPage returns the events from next on, and moves next past them. It ends the turn.
+// It admits the caller anew, so that revoking a token ends its feeds.
 func (s *Server) feedPage(c *call, next *uint64) (events []byte, more <-chan struct{}, err error) {
 	if err := s.admit(c, api.ScopeRead); err != nil {
 		return nil, nil, err
@@ -126,6 +134,8 @@ func (s *Server) feedPage(c *call, next *uint64) (events []byte, more <-chan str
 		data, err = encode(api.Found{Item: page.Items[i], Checkpoint: page.Checkpoint})
 		events = fmt.Appendf(events, "id: %d\ndata: %s\n", page.Items[i].Index, data)
 	}
-	*next = after
+	if *next = after; err == nil {
+		err = c.holdAnswer(len(events))
+	}
 	return events, more, err
 }

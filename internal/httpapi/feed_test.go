@@ -142,7 +142,7 @@ func TestRevokingATokenEndsItsFeed(t *testing.T) {
 	s := newSite(t, httpapi.Options{})
 	reader := s.grant(api.ScopeRead)
 	f := reader.follow("")
-	s.do("DELETE", "/v1/tokens/"+schema.HashOf([]byte(reader.token))[:12], nil).object(200)
+	s.do("DELETE", "/v1/tokens/"+reader.tokenID(), nil).object(200)
 	s.grow("since", 1)
 	f.ends()
 }

@@ -23,10 +23,14 @@ const (
 // finishes the requests that it has accepted, and calls release before it cuts off
 // whichever are left.
 func Run(ctx context.Context, handler http.Handler, listener net.Listener, config *tls.Config, logger *slog.Logger, release func() error) error {
+	return run(ctx, handler, listener, config, logger, release, newConnections(DefaultConnections))
+}
+
+func run(ctx context.Context, handler http.Handler, listener net.Listener, config *tls.Config, logger *slog.Logger, release func() error, open *connections) error {
 	server := &http.Server{
 		Handler: handler, TLSConfig: config, ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, WriteTimeout: answerTimeout, IdleTimeout: idleTimeout,
-		MaxHeaderBytes: 64 << 10,
+		MaxHeaderBytes: 64 << 10, ConnContext: open.accepted, ConnState: open.changed,
 	}
 	failed := make(chan error, 1)
 	go func() {

@@ -210,6 +210,9 @@ func (s tour) board() {
 
 func (s tour) access() {
 	token := "/v1/tokens/" + s.post("/v1/tokens", `{"name":"reader","scopes":["read"]}`).object(201).text("id")
+	slow := s.post("/v1/tokens", `{"name":"slow","scopes":["append"],"rate":1}`).object(201).text("token")
+	s.as(slow).post("/v1/actions/batch", strings.Repeat("{}", schema.MaxBatch)).problem(400, "invalid_action")
+	s.as(slow).post("/v1/actions", "{}").problem(429, "rate_limited")
 	s.expect(200, "/v1/tokens")
 	s.do("DELETE", token, nil).object(200)
 	s.do("DELETE", token, nil).problem(404, "not_found")
@@ -221,7 +224,7 @@ func (s tour) access() {
 }
 
 func (s tour) browse() {
-	s.expect(200, "/v1/ledger", "/healthz", "/v1/openapi.json", "/v1/schemas/", "/v1/schemas/action.json",
+	s.expect(200, "/v1/ledger", "/healthz", "/readyz", "/metrics", "/v1/openapi.json", "/v1/schemas/", "/v1/schemas/action.json",
 		"/explorer/", "/explorer/main.js", "/explorer/base.css", "/explorer/icon.svg")
 	s.expect(302, "/", "/explorer")
 	s.expect(404, "/v1/schemas/absent", "/explorer/absent")

@@ -50,10 +50,11 @@ func (s *Server) anchorBundle(c *call) error {
 			return err
 		}
 		submission.Admit = c.admitAgent
-		return s.inTurn(c, func() (err error) {
-			anchored.Record, anchored.Created, err = s.Register.Anchor(c.r.Context(), submission)
+		if err := c.takeTurn(s.load.bundles, 1); err != nil {
 			return err
-		})
+		}
+		anchored.Record, anchored.Created, err = s.Register.Anchor(c.r.Context(), submission)
+		return err
 	})
 	if errors.Is(err, problem.TooLarge) {
 		return problem.New(problem.TooLarge, "the register takes bundles of up to %d MiB; make one without content, or for a shorter period", schema.MaxRequestSize>>20)
@@ -107,6 +108,9 @@ func (s *Server) attest(c *call) error {
 		return problem.At("/agent_id", problem.BadRequest, "%v", err)
 	}
 	if err := c.admitAgent(request.Agent); err != nil {
+		return err
+	}
+	if err := c.takeTurn(s.load.attestations, 1); err != nil {
 		return err
 	}
 	var anchored anchor.Anchored

@@ -27,6 +27,14 @@ type route struct {
 	handle          func(*call) error
 }
 
+// name stands for the request in logs and metrics. Its own method and path could hold anything.
+func (r route) name() string {
+	if r.handle == nil {
+		return "none"
+	}
+	return r.method + " " + r.pattern
+}
+
 func (s *Server) routeTable() []route {
 	return []route{
 		{"POST", "/v1/actions", api.ScopeAppend, s.appendOne},
@@ -92,6 +100,8 @@ func (s *Server) routeTable() []route {
 		{"POST", "/v1/sessions", public, s.signIn},
 		{"DELETE", "/v1/sessions", api.ScopeRead, s.signOut},
 		{"GET", "/healthz", public, s.health},
+		{"GET", "/readyz", public, s.ready},
+		{"GET", "/metrics", api.ScopeMetrics, s.serveMetrics},
 		{"POST", "/v1/tokens", api.ScopeAdmin, s.createToken},
 		{"GET", "/v1/tokens", api.ScopeAdmin, s.listTokens},
 		{"DELETE", "/v1/tokens/*", api.ScopeAdmin, s.revokeToken},
@@ -111,14 +121,19 @@ func (r route) match(path string) (wildcard string, ok bool) {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	start, c := time.Now(), &call{w: w, r: r, params: api.NewParams(r.URL.RawQuery)}
+	start, c := time.Now(), &call{w: w, r: r, params: api.NewParams(r.URL.RawQuery), claim: claim{load: s.load, connection: connectionOf(r)}}
+	defer c.leave()
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	if err := s.dispatch(c); err != nil {
+		if c.retryAfter > 0 {
+			c.pause()
+		}
 		s.refuse(c, err)
 	}
+	s.metrics.Answered(c.route.name(), c.code, time.Since(start)-c.aside)
 	if s.logger.Enabled(r.Context(), slog.LevelDebug) {
-		s.logger.Debug("request", "method", r.Method, "path", r.URL.EscapedPath(), "status", c.status, "took", time.Since(start))
+		s.logger.Debug("request", "route", c.route.name(), "caller", c.caller.ID, "status", c.status, "code", string(c.code), "took", time.Since(start))
 	}
 }
 
@@ -136,7 +151,11 @@ func (s *Server) dispatch(c *call) error {
 			allowed = append(allowed, r.method)
 			continue
 		}
+		c.route = r
 		if err := s.admit(c, r.scope); err != nil {
+			return err
+		}
+		if err := s.enter(c); err != nil {
 			return err
 		}
 		return r.handle(c)
@@ -155,9 +174,14 @@ func (s *Server) admit(c *call, scope api.Scope) (err error) {
 	if c.public = scope == public || scope == api.ScopeRead && s.publicRead; c.public {
 		c.w.Header().Set("Access-Control-Allow-Origin", "*")
 	}
-	c.token = nil
-	if bearer && scope != public { // on a public read, a token can still add content
+	if c.token = nil; bearer { // on a public read, a token can still add content
 		c.token, err = s.tokens.Authenticate(strings.TrimSpace(secret))
+	}
+	if c.token != nil && c.caller.ID == "" {
+		c.caller.ID = c.token.ID
+	}
+	if scope == public { // here it only keeps its holder out of the crowd at its address
+		c.token = nil
 	}
 	switch {
 	case c.public:

@@ -2,18 +2,19 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/pocc-ledger/pocc/anchor"
 	"github.com/pocc-ledger/pocc/internal/auth"
+	"github.com/pocc-ledger/pocc/internal/metrics"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/trust/enroll"
@@ -36,6 +37,10 @@ type Options struct {
 	PublicRead bool
 	// URL is where others reach the server, for the links in its answers.
 	URL string
+	// MaxConnections is [DefaultConnections] if it is 0. Requests and feeds get parts of it.
+	MaxConnections int
+	// TrustedProxies are believed when they say in X-Forwarded-For whose request they pass on.
+	TrustedProxies []netip.Prefix
 	// Witnessing adjusts the collection of cosignatures.
 	Witnessing witness.Timing
 	// Clock dates bundles and records.
@@ -58,15 +63,16 @@ type Server struct {
 	// Created says that Open found no ledger, and made one.
 	Created bool
 
-	tokens     *auth.Store
-	logger     *slog.Logger
-	publicRead bool
-	url        string
-	routes     []route
-	// bodies bounds the bytes of the request bodies that are being worked on.
-	bodies   *semaphore.Weighted
-	maker    bundle.Maker
-	bundling *semaphore.Weighted
+	tokens      *auth.Store
+	logger      *slog.Logger
+	publicRead  bool
+	url         string
+	routes      []route
+	maker       bundle.Maker
+	proxies     []netip.Prefix
+	connections *connections
+	load        *load
+	metrics     *metrics.Metrics
 	// stopping ends at shutdown, to end the feeds and the work in the background.
 	background sync.WaitGroup
 	stopping   context.Context
@@ -79,7 +85,7 @@ func Open(dir string, options Options) (*Server, error) {
 	if options.Ledger.Logger == nil {
 		options.Ledger.Logger = slog.Default()
 	}
-	s := &Server{tokens: auth.NewStore(dir), logger: options.Ledger.Logger, publicRead: options.PublicRead, url: options.URL, bodies: semaphore.NewWeighted(maxBodies)}
+	s := &Server{tokens: auth.NewStore(dir), logger: options.Ledger.Logger, publicRead: options.PublicRead, url: options.URL, proxies: options.TrustedProxies}
 	options.Ledger.OnCreate = func() error {
 		s.Created = true
 		return s.tokens.CreateAdmin()
@@ -89,10 +95,13 @@ func Open(dir string, options Options) (*Server, error) {
 		return nil, err
 	}
 	s.stopping, s.stopFeeds = context.WithCancel(context.Background())
-	s.routes, s.bundling = s.routeTable(), semaphore.NewWeighted(maxBundles)
+	s.routes = s.routeTable()
 	if err := s.startServices(dir, options); err != nil {
 		return nil, errors.Join(err, s.Ledger.Close())
 	}
+	s.metrics, s.connections = metrics.New(s.Ledger, s.Witnesses.Status), newConnections(cmp.Or(options.MaxConnections, DefaultConnections))
+	s.connections.shed = s.metrics.Resource("connections", s.connections.count)
+	s.load = newLoad(int64(s.connections.limit), s.metrics)
 	return s, nil
 }
 
@@ -104,5 +113,5 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, config *tls.C
 		time.AfterFunc(witnessGrace, s.Witnesses.Close)
 	})()
 	// The ledger closes first, so that an append in its queue is still answered.
-	return Run(ctx, s, listener, config, s.logger, s.Close)
+	return run(ctx, s, listener, config, s.logger, s.Close, s.connections)
 }

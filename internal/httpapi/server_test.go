@@ -101,17 +101,6 @@ func TestTLS(t *testing.T) {
 	must.Do(t, wait())
 }
 
-func TestHealth(t *testing.T) {
-	s := newSite(t, httpapi.Options{})
-	s.get("/healthz").object(200).has("status", "ok")
-	s.Stop()
-	recorder := httptest.NewRecorder()
-	s.ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, "/healthz", nil))
-	if recorder.Code != 503 || recorder.Header().Get("Retry-After") == "" {
-		t.Errorf("a ledger that takes no actions gave %d %v", recorder.Code, recorder.Header())
-	}
-}
-
 func TestDamageIsA500(t *testing.T) {
 	logged := must.Get(os.Create(filepath.Join(t.TempDir(), "log")))(t)
 	defer logged.Close()

@@ -47,6 +47,8 @@ func (s site) grant(scope api.Scope, agents ...string) site {
 	return s.as(s.post("/v1/tokens", string(body)).object(201).text("token"))
 }
 
+func (s site) tokenID() string { return schema.HashOf([]byte(s.token))[:12] }
+
 // sign returns the JSON of an ASSERT.
 func (s site) sign(key *identity.Key, id string, dependencies ...string) string {
 	s.t.Helper()

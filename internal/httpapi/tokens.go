@@ -21,7 +21,7 @@ func (s *Server) createToken(c *call) error {
 		if err != nil {
 			return err
 		}
-		s.logger.Info("token created", "id", token.ID, "scopes", token.Scopes, "by", c.token.ID)
+		s.logger.Info("token created", "id", token.ID, "scopes", token.Scopes, "rate", token.Rate, "by", c.token.ID)
 		return c.sendJSON(http.StatusCreated, jsonType, token)
 	})
 }

@@ -24,7 +24,7 @@ func (s *Server) proofFile(c *call) error {
 		index, err := s.Ledger.IndexOf(c.wildcard)
 		under := s.Witnesses.Newest()
 		if err == nil && witnessed {
-			under, err = s.Witnesses.Await(c.r.Context(), index+1)
+			under, err = s.await(c, index+1)
 		}
 		if err != nil {
 			return nil, err

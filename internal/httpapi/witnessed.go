@@ -14,7 +14,19 @@ func (s *Server) under(c *call, witnessed bool) (merkle.Checkpoint, error) {
 	if err := c.params.Err(); err != nil || !witnessed {
 		return s.Witnesses.Newest(), err
 	}
-	return s.Witnesses.Await(c.r.Context(), s.Ledger.Checkpoint().Size)
+	return s.await(c, s.Ledger.Checkpoint().Size)
+}
+
+// await returns a checkpoint of at least size entries that has the ledger's quorum.
+func (s *Server) await(c *call, size uint64) (under merkle.Checkpoint, _ error) {
+	err := c.standAside(func() (err error) {
+		under, err = s.Witnesses.Await(c.r.Context(), size)
+		return err
+	})
+	if err != nil {
+		return under, err
+	}
+	return under, c.turnToRead()
 }
 
 // witnessAppend moves the answer to an append under a checkpoint that has its quorum.
