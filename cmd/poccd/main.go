@@ -72,7 +72,7 @@ type commands struct {
 
 const description = `An append-only ledger of signed AI-agent actions.
 
-Start with "poccd demo". Each command's --help has examples.
+Start with "poccd demo". Each command's --help has examples, and names the environment variable of each flag.
 
 The exit status is 0 on success, 1 when the ledger refuses an action, evidence fails or a gate finds exceptions, and 2 when the command could not do its work.`
 
@@ -89,21 +89,22 @@ const (
 // This much counts as heap, but is never touched, so it takes no memory itself.
 const ballastSize = 64 << 20
 
-func main() {
-	ballast := make([]byte, ballastSize)
-	for _, variable := range os.Environ() {
-		if name, ok := strings.CutSuffix(variable, "="); ok && strings.HasPrefix(name, "POCC_") && os.Getenv(name) == "" {
-			_ = os.Unsetenv(name) // to a shell's user, an empty variable is none
-		}
-	}
-	var cli commands
-	parser := kong.Must(&cli,
+func newParser(cli *commands, getenv func(string) string) *kong.Kong {
+	parser := kong.Must(cli,
 		kong.Name("poccd"), kong.Description(description), kong.WithHyphenPrefixedParameters(true),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.KindMapper(reflect.String, kong.MapperFunc(decodeText)),
 		kong.BindTo(context.Background(), (*context.Context)(nil)),
 		kong.Vars{"data": defaultData, "listen": defaultListen, "url": defaultURL},
+		kong.Resolvers(fromEnvironment(getenv)), kong.ValueFormatter(helpWithVariable),
 	)
+	nameVariables(parser.Model.Node, "POCC_")
+	return parser
+}
+
+func main() {
+	ballast := make([]byte, ballastSize)
+	var cli commands
 	args := os.Args[1:]
 	switch {
 	case len(args) == 0:
@@ -113,20 +114,26 @@ func main() {
 	case args[0] == "--version":
 		args[0] = "version"
 	}
-	parsed, err := parser.Parse(args)
-	out := newConsole(os.Stdout, os.Stderr, cli.JSON || err != nil && slices.Contains(args, "--json"))
-	if err != nil {
-		out.fail(err)
-		if usage, ok := errors.AsType[*kong.ParseError](err); ok && usage.Context.Selected() != nil {
+	parsed, err := newParser(&cli, os.Getenv).Parse(args)
+	if usage, ok := errors.AsType[*kong.ParseError](err); ok {
+		out := newConsole(os.Stdout, os.Stderr, wantsJSON(args))
+		if out.fail(blameVariables(err, usage.Context)); usage.Context.Selected() != nil {
 			out.notef("Run \"%s --help\" for its flags and examples.", usage.Context.Selected().FullPath())
 		}
 		os.Exit(exitTrouble)
 	}
+	out := newConsole(os.Stdout, os.Stderr, cli.JSON)
 	err = errors.Join(parsed.Run(out), out.flush())
 	if runtime.KeepAlive(ballast); err != nil {
 		out.fail(err)
 		os.Exit(exitStatus(err))
 	}
+}
+
+// wantsJSON reads --json from a command line that kong has refused.
+func wantsJSON(args []string) bool {
+	return slices.Contains(args, "--json") ||
+		slices.Contains([]string{"true", "1", "yes"}, strings.ToLower(os.Getenv("POCC_JSON"))) && !slices.Contains(args, "--json=false")
 }
 
 func exitStatus(err error) int {
