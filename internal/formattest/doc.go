@@ -1,0 +1,3 @@
+// Package formattest holds this release to the data folders that earlier ones wrote, which are
+// in testdata/format1.
+package formattest
