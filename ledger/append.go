@@ -1,11 +1,13 @@
 package ledger
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/internal/parallel"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
@@ -86,7 +88,9 @@ func (l *Ledger) submit(actions []*schema.Signed, proofs api.Proofs) (*submissio
 	}
 	// An erasure is answered only once the bytes are gone.
 	if slices.ContainsFunc(actions, func(a *schema.Signed) bool { return a.Statement != nil && a.Statement.Type == schema.ContentErase }) {
-		err = l.carryOutErasures()
+		if err = l.carryOutErasures(); errors.Is(err, durable.ErrStopped) {
+			err = l.stopWriting(err) // the next start carries it out
+		}
 	}
 	if err != nil {
 		return s, err

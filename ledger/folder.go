@@ -67,7 +67,7 @@ func Exists(dir string) bool {
 
 // lockFolder takes a folder that is absent, empty or a ledger's.
 func lockFolder(dir string) (*folder, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := durable.Folder(dir); err != nil {
 		return nil, err
 	}
 	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
@@ -108,7 +108,7 @@ func (f *folder) createOnce(create func() error) error {
 	case err != nil:
 		return err
 	case len(names) == 0:
-		err = errors.Join(durable.SyncName(f.dir), durable.Create(f.path(unfinishedFile), nil, 0o600))
+		err = durable.Create(f.path(unfinishedFile), nil, 0o600)
 	case !slices.Contains(names, unfinishedFile):
 		return nil
 	case slices.Contains(names, indexFile) || slices.Contains(names, PolicyFile):

@@ -228,13 +228,10 @@ func (l *Ledger) resume() error {
 // every verifier would reject this ledger.
 func (l *Ledger) openPolicy() error {
 	path := l.folder.path(PolicyFile)
-	if info, err := os.Stat(path); err == nil && info.Size() == 0 { // a crash cut its writing short
-		if err := os.Remove(path); err != nil {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		if err := durable.Replace(path, 0o644, durable.Bytes(merkle.PolicyFile(l.charter.LogKey))); err != nil {
 			return err
 		}
-	}
-	if err := durable.Create(path, merkle.PolicyFile(l.charter.LogKey), 0o644); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
 	}
 	const advice = "correct it, or delete it to have it written anew"
 	policy, err := merkle.ReadPolicy(path)

@@ -59,7 +59,7 @@ func OpenFolder(dir, name string) (*Folder, error) {
 	if _, err := merkle.NewCosigner(cmp.Or(name, "any"), identity.GenerateKey()); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := durable.Folder(dir); err != nil {
 		return nil, err
 	}
 	entries, err := os.ReadDir(dir)
@@ -114,7 +114,7 @@ func (f *Folder) create(name string) (err error) {
 	if f.Cosigner, err = merkle.NewCosigner(name, key); err != nil {
 		return err
 	}
-	if err := errors.Join(durable.SyncName(string(f.Dir)), durable.Replace(filepath.Join(string(f.Dir), keyFile), 0o600, durable.Bytes(key.PEM()))); err != nil {
+	if err := durable.Replace(filepath.Join(string(f.Dir), keyFile), 0o600, durable.Bytes(key.PEM())); err != nil {
 		return err
 	}
 	return f.Write(vkeyFile, []byte(f.Cosigner.Key+"\n"))

@@ -175,9 +175,6 @@ func (w *Witness) Newest(id string) ([]byte, error) {
 	}
 	log.mu.Lock()
 	defer log.mu.Unlock()
-	if err := w.load(log); err != nil {
-		return nil, err
-	}
 	if log.cosignature == "" {
 		return nil, fs.ErrNotExist
 	}

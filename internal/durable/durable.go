@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 )
 
 // Create writes a new file, and never replaces one.
@@ -69,12 +70,59 @@ func Remove(path string) error {
 	return SyncName(path)
 }
 
+// Folder makes a private folder, with its parents, if there is none. Either way its name lasts,
+// and so do those in it and in its own folders: a process that failed or was killed may have
+// changed one, which can then be seen but would not survive a power cut.
+func Folder(path string) error {
+	if err := mkdirAll(filepath.Clean(path)); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			err = errors.Join(err, unlessForeign(syncFolder(filepath.Join(path, entry.Name()))))
+		}
+	}
+	return errors.Join(err, syncFolder(path))
+}
+
+// mkdirAll syncs each name before it makes the next, so of those that exist only the last can be in doubt.
+func mkdirAll(path string) error {
+	_, err := os.Stat(path)
+	if parent := filepath.Dir(path); errors.Is(err, fs.ErrNotExist) && parent != path {
+		if err = mkdirAll(parent); err == nil {
+			err = os.MkdirAll(path, 0o700)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return unlessForeign(SyncName(path))
+}
+
+// unlessForeign passes over a folder that is another user's, or on a read-only file system.
+func unlessForeign(err error) error {
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.EINVAL) {
+		return nil
+	}
+	return err
+}
+
+// Rewrite writes a part of a file over itself, so that the next sync covers it even if one
+// has failed before; see [Fuse].
+func Rewrite(file *os.File, offset, length int64) error {
+	_, err := io.CopyN(io.NewOffsetWriter(file, offset), io.NewSectionReader(file, offset, length), length)
+	return err
+}
+
 // SyncName makes the creation, renaming or removal of path last.
-func SyncName(path string) error {
+func SyncName(path string) error { return syncFolder(filepath.Dir(filepath.Clean(path))) }
+
+func syncFolder(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil // it cannot sync a folder, and journals names itself
 	}
-	dir, err := os.Open(filepath.Dir(filepath.Clean(path)))
+	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"sync"
 
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/schema"
@@ -57,7 +56,8 @@ type Store struct {
 	data  *os.File
 	slots *slots
 
-	mu sync.Mutex // guards the header
+	// fuse takes each write after Open, and so guards the header.
+	fuse durable.Fuse
 	header
 
 	staged []record
@@ -101,7 +101,7 @@ func Create(path, logKey string) error {
 	return durable.Create(path, header{owner: ownerOf(logKey), committed: headerSize}.bytes(), 0o600)
 }
 
-// writeHeader needs mu. It needs no sync, since Open looks beyond what it says.
+// writeHeader needs no sync, since Open looks beyond what it says.
 func (s *Store) writeHeader() error {
 	_, err := s.data.WriteAt(s.bytes(), 0)
 	return err
@@ -111,6 +111,10 @@ func (s *Store) writeHeader() error {
 // beside the commit of those entries to the log: until Commit nothing can find it,
 // and if the log does not take them, the next Open drops it.
 func (s *Store) Stage(contents map[uint64]*schema.Content) error {
+	return s.fuse.Do(func() error { return s.stage(contents) })
+}
+
+func (s *Store) stage(contents map[uint64]*schema.Content) error {
 	offset := s.committed
 	out := bufio.NewWriterSize(io.NewOffsetWriter(s.data, offset), 64<<10)
 	s.staged = s.staged[:0]
@@ -133,12 +137,12 @@ func bodyHeadOf(c *schema.Content) []byte {
 }
 
 // Commit makes what was staged readable, once the log holds its entries.
-func (s *Store) Commit() error {
+func (s *Store) Commit() error { return s.fuse.Do(s.commit) }
+
+func (s *Store) commit() error {
 	if err := s.slots.set(s.staged); err != nil {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for _, r := range s.staged {
 		s.committed, s.digest = r.end(), s.digest+r.weight()
 	}

@@ -3,18 +3,15 @@ package content
 import "cmp"
 
 // ErasedThrough returns the size of the log whose erasures have been carried out.
-func (s *Store) ErasedThrough() uint64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.erasedThrough
-}
+// One goroutine at a time calls it and [Store.Erased].
+func (s *Store) ErasedThrough() uint64 { return s.erasedThrough }
 
 // Erase overwrites the content and the salt of those entries that have any. That
 // is not durable before [Store.Erased]. A record that cannot be erased does not
 // save the others.
 func (s *Store) Erase(indexes []uint64) (failure error) {
 	// Beyond the committed length, Open would take a zeroed body for a torn write.
-	if err := s.data.Sync(); err != nil {
+	if err := s.fuse.Do(s.data.Sync); err != nil {
 		return err
 	}
 	var zeros []byte
@@ -24,21 +21,28 @@ func (s *Store) Erase(indexes []uint64) (failure error) {
 			zeros = make([]byte, r.length)
 		}
 		if r.offset != 0 {
-			_, err = s.data.WriteAt(zeros[:r.length], r.offset+recordHead)
+			err = s.overwrite(r.offset+recordHead, zeros[:r.length])
 		}
 		failure = cmp.Or(failure, err)
 	}
 	return failure
 }
 
+func (s *Store) overwrite(offset int64, data []byte) error {
+	return s.fuse.Do(func() error {
+		_, err := s.data.WriteAt(data, offset)
+		return err
+	})
+}
+
 // Erased records that every erasure in the first size entries of the log has been
 // passed to Erase, and makes that durable.
 func (s *Store) Erased(size uint64) error {
-	if err := s.data.Sync(); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.erasedThrough = size
-	return s.writeHeader()
+	return s.fuse.Do(func() error {
+		if err := s.data.Sync(); err != nil {
+			return err
+		}
+		s.erasedThrough = size
+		return s.writeHeader()
+	})
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 	"os"
+
+	"github.com/pocc-ledger/pocc/internal/durable"
 )
 
 // Open opens the store of the log with the given key and size. It rebuilds the map if
@@ -60,8 +62,13 @@ func (s *Store) recover(logSize uint64) error {
 			err = s.mapCommitted(logSize)
 		}
 	}
+	tail := s.committed
 	if err == nil {
 		err = s.mapTail(logSize)
+	}
+	// The tail may be in the page cache alone, and the header must not get ahead of it.
+	if err == nil && s.committed > tail {
+		err = cmp.Or(durable.Rewrite(s.data, tail, s.committed-tail), s.data.Sync())
 	}
 	if err == nil {
 		err = cmp.Or(s.data.Truncate(s.committed), s.writeHeader(), s.data.Sync())

@@ -1,6 +1,8 @@
 package content
 
 import (
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"math"
 	"os"
@@ -77,6 +79,44 @@ func (s *Store) Repair(index uint64, c *schema.Content) error {
 	if int64(len(body)) != r.length {
 		return s.damaged(r.offset)
 	}
-	_, err = s.data.WriteAt(body, r.offset+recordHead)
-	return errors.Join(err, s.data.Sync())
+	return cmp.Or(s.overwrite(r.offset+recordHead, body), s.fuse.Do(s.data.Sync))
+}
+
+// MendHead writes the head of an entry's record anew, if that is damaged. The record ends
+// where the map has another, or with the file.
+func (s *Store) MendHead(index uint64) error {
+	offset, err := s.slots.get(index)
+	if offset == 0 || err != nil {
+		return err
+	}
+	if _, err := s.recordAt(offset); !errors.Is(err, ErrDamaged) {
+		return err
+	}
+	var committed int64
+	if err := s.fuse.Do(func() error { committed = s.committed; return nil }); err != nil {
+		return err
+	}
+	start := offset + recordHead
+	rest, err := s.read(start, min(committed-start, bodyHead+schema.SaltSize+schema.MaxContentSize+recordHead))
+	if err != nil {
+		return err
+	}
+	length := int64(bodyHead)
+	for ; length+recordHead <= int64(len(rest)); length++ {
+		if head := rest[length:][:recordHead]; intact(head) && binary.BigEndian.Uint64(head) < math.MaxInt64/slotSize-1 {
+			if next, _ := s.slots.get(binary.BigEndian.Uint64(head)); next == start+length {
+				break
+			}
+		}
+	}
+	if length+recordHead > int64(len(rest)) {
+		if length = int64(len(rest)); start+length != committed {
+			return s.damaged(offset)
+		}
+	}
+	return cmp.Or(s.overwrite(offset, record{index, offset, length}.head()), s.fuse.Do(s.data.Sync))
+}
+
+func (r record) head() []byte {
+	return sealed(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, r.index), uint32(r.length)))
 }

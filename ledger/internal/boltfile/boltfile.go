@@ -4,6 +4,7 @@
 package boltfile
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ import (
 
 	"go.etcd.io/bbolt"
 	berrors "go.etcd.io/bbolt/errors"
+
+	"github.com/pocc-ledger/pocc/internal/durable"
 )
 
 // ErrDamaged marks an error that comes from what a file holds, and not from
@@ -31,6 +34,7 @@ const pageSize = 8 << 10
 type File struct {
 	db   *bbolt.DB
 	path string
+	fuse durable.Fuse
 }
 
 // Open opens the file at path, and creates it if there is none. It first checks
@@ -57,11 +61,20 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A process that was killed may have left its last commit in the page cache.
-	if err := f.db.Sync(); err != nil {
+	if err := f.syncLastCommit(); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
+}
+
+// syncLastCommit is for a process that was killed, or whose sync failed, and which may have
+// left a meta page in the page cache alone. The other pages were synced before it was written.
+func (f *File) syncLastCommit() error {
+	file, err := os.OpenFile(f.path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(durable.Rewrite(file, 0, 2*int64(f.db.Info().PageSize)), file.Sync(), file.Close())
 }
 
 // open panics if the fault lies in what the file holds.
@@ -109,9 +122,20 @@ func (f *File) View(read func(*bbolt.Tx) error) error {
 }
 
 // Update is [File.View] for a write transaction. When it fails, the transaction
-// may have reached the disk all the same.
+// may have reached the disk all the same. So none follows a failed commit: bbolt
+// would reuse pages that a reader, or the state on the disk, still needs.
 func (f *File) Update(write func(*bbolt.Tx) error) error {
-	return f.guard(func() error { return f.db.Update(write) })
+	var refusal error // from before anything was written
+	failure := f.fuse.Do(func() error {
+		err := f.guard(func() error {
+			return f.db.Update(func(tx *bbolt.Tx) error { refusal = write(tx); return refusal })
+		})
+		if refusal != nil || errors.Is(err, ErrDamaged) {
+			refusal, err = err, nil
+		}
+		return err
+	})
+	return cmp.Or(failure, refusal)
 }
 
 func (f *File) guard(use func() error) (err error) {
