@@ -57,8 +57,3 @@ groups:
         expr: increase(pocc_scrubbed_entries_total[2d]) == 0 and time() - process_start_time_seconds > 2 * 86400
         labels: {severity: warning}
         annotations: {summary: "The scrub of {{ $labels.instance }} has read nothing for two days."}
-      - alert: PoccFewFilesLeft
-        expr: process_open_fds / process_max_fds > 0.9
-        for: 5m
-        labels: {severity: warning}
-        annotations: {summary: "{{ $labels.instance }} is near its limit of open files. Raise that, or lower --max-connections."}

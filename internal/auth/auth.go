@@ -35,7 +35,9 @@ const (
 	// MaxGrantSize is the most bytes that a token's description may take.
 	MaxGrantSize = 1 << 20
 
-	TokensDir    = "tokens"
+	// TokensDir holds a file for each token.
+	TokensDir = "tokens"
+
 	secretPrefix = "pocc_"
 	idLength     = 12
 )

@@ -48,7 +48,7 @@ func (s *Server) appendWith(c *call, answer any, appended *api.Appended, log fun
 			return err
 		}
 	}
-	return c.sendJSON(statusOf(!appended.Duplicate), jsonType, answer)
+	return c.sendJSON(statusOf(!appended.Duplicate), answer)
 }
 
 func (s *Server) appendBatch(c *call) error {
@@ -80,7 +80,7 @@ func (s *Server) appendBatch(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.sendJSON(http.StatusOK, jsonType, batch)
+	return c.sendJSON(http.StatusOK, batch)
 }
 
 func statusOf(created bool) int {

@@ -50,12 +50,12 @@ func encode(answer any) ([]byte, error) {
 	return append(body, '\n'), err
 }
 
-func (c *call) sendJSON(status int, contentType string, answer any) error {
+func (c *call) sendJSON(status int, answer any) error {
 	body, err := encode(answer)
 	if err != nil {
 		return err
 	}
-	return c.send(status, contentType, body)
+	return c.send(status, jsonType, body)
 }
 
 // answerBytes sends what read returns, once the parameters are known to be good.

@@ -15,6 +15,8 @@ const (
 	DefaultConnections = 16384
 	// MinConnections leaves each kind of caller a few places.
 	MinConnections = 128
+	// ownFiles are kept from connections, since a file that cannot be opened may stop the writer.
+	ownFiles = 256
 )
 
 // connections keeps their number within a limit. To stop accepting would let one peer shut
@@ -47,6 +49,7 @@ type connection struct {
 type connectionKey struct{}
 
 func newConnections(limit int) *connections {
+	limit = max(min(limit, maxFiles()-ownFiles), MinConnections)
 	return &connections{limit: limit, shed: func() {}, byConn: map[net.Conn]*connection{}, networks: map[netip.Prefix]*network{}}
 }
 

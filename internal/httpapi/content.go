@@ -47,6 +47,6 @@ func (s *Server) putContent(c *call) error {
 		if appended.Content == api.Erased {
 			return problem.New(problem.ContentErased, "an erasure covers %q, so its content cannot be stored", action.ID)
 		}
-		return c.sendJSON(http.StatusOK, jsonType, map[string]any{"action_id": action.ID, "content": appended.Content})
+		return c.sendJSON(http.StatusOK, map[string]any{"action_id": action.ID, "content": appended.Content})
 	})
 }

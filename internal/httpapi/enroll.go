@@ -30,7 +30,7 @@ func (s *Server) invite(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.sendJSON(http.StatusCreated, jsonType, request)
+	return c.sendJSON(http.StatusCreated, request)
 }
 
 // register is open to all, since an invitation is in its body.
@@ -53,7 +53,7 @@ func (s *Server) register(c *call) error {
 		return fmt.Errorf("%s is registered, but has no token: %w", registered.Agent, err)
 	}
 	registered.Token = token.Secret
-	return c.sendJSON(http.StatusCreated, jsonType, registered)
+	return c.sendJSON(http.StatusCreated, registered)
 }
 
 func (s *Server) heartbeat(c *call) error {
@@ -68,5 +68,5 @@ func (s *Server) heartbeat(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.sendJSON(http.StatusCreated, jsonType, stated)
+	return c.sendJSON(http.StatusCreated, stated)
 }

@@ -41,7 +41,7 @@ func (s *Server) createLink(c *call) error {
 	if err := c.params.Err(); err != nil {
 		return err
 	}
-	return c.sendJSON(http.StatusCreated, jsonType, s.SignInLink())
+	return c.sendJSON(http.StatusCreated, s.SignInLink())
 }
 
 func (s *Server) signIn(c *call) error {
@@ -55,7 +55,7 @@ func (s *Server) signIn(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.sendJSON(http.StatusCreated, jsonType, session)
+	return c.sendJSON(http.StatusCreated, session)
 }
 
 func (s *Server) signOut(c *call) error {

@@ -18,14 +18,17 @@ func (s *Server) Routes() (routes []string) {
 
 // FillBodyPool takes all the room for request bodies, until release is called.
 // It fails if any is in use.
-func (s *Server) FillBodyPool() (release func(), ok bool) { return s.load.bodies.fill() }
+func (s *Server) FillBodyPool() (release func(), ok bool) { return s.load.bodies.fill(0) }
+
+// CrowdBodyPool is FillBodyPool, but leaves room for small bodies.
+func (s *Server) CrowdBodyPool() (release func(), ok bool) { return s.load.bodies.fill(64 << 10) }
 
 // FillAnswerPool is FillBodyPool for answers.
-func (s *Server) FillAnswerPool() (release func(), ok bool) { return s.load.answers.fill() }
+func (s *Server) FillAnswerPool() (release func(), ok bool) { return s.load.answers.fill(0) }
 
-func (r *room) fill() (release func(), ok bool) {
+func (r *room) fill(spare int64) (release func(), ok bool) {
 	ok, taken := r.Used() == 0, map[fair.Caller]int64{}
-	for n := int64(1 << 30); n > 0; n /= 2 {
+	for n := int64(1 << 30); n > spare; n /= 2 {
 		if c := (fair.Caller{ID: fmt.Sprint(n)}); r.Take(c, n) {
 			taken[c] = n
 		}
@@ -49,6 +52,9 @@ func (s *Server) StallReads() (release func()) {
 	s.load.reads.Enter(context.Background(), fair.Caller{}, 1<<20)
 	return func() { s.load.reads.Leave(fair.Caller{}, 1<<20) }
 }
+
+// MaxConnections returns the limit that is in force.
+func (s *Server) MaxConnections() int { return s.connections.limit }
 
 // CallerOf returns what a request with no token counts as.
 func (s *Server) CallerOf(r *http.Request) string { return networkOf(s.addressOf(r)).String() }

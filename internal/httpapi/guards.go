@@ -21,7 +21,7 @@ func (s *Server) confront(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.sendJSON(http.StatusOK, jsonType, shown)
+	return c.sendJSON(http.StatusOK, shown)
 }
 
 func (s *Server) confirmClock(c *call) error {
@@ -33,5 +33,5 @@ func (s *Server) confirmClock(c *call) error {
 	if !s.Ledger.ConfirmClock(theirs.Time.Time) {
 		return problem.At("/time", problem.TimestampSkew, "the ledger's time is %s, and yours %s; set the clock that is wrong", ours, theirs.Time)
 	}
-	return c.sendJSON(http.StatusOK, jsonType, api.Clock{Time: ours})
+	return c.sendJSON(http.StatusOK, api.Clock{Time: ours})
 }

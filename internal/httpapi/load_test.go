@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/netip"
@@ -74,7 +75,7 @@ func TestALoneCallerIsNotLimited(t *testing.T) {
 }
 
 func TestBodiesThatNeverArriveHoldLittleAndTimeOut(t *testing.T) {
-	piped(t, small, func(t *testing.T, s site) {
+	piped(t, small, func(_ *testing.T, s site) {
 		slow := s.grant(api.ScopeAppend)
 		for range 20 {
 			slow.stall(slow.headers("POST /v1/actions/batch", schema.MaxRequestSize) + "[")
@@ -89,8 +90,9 @@ func TestBodiesThatNeverArriveHoldLittleAndTimeOut(t *testing.T) {
 
 func TestABodyWithNoRoomIsNotAskedFor(t *testing.T) {
 	s := newSite(t, httpapi.Options{})
-	release, _ := s.FillBodyPool()
+	release, _ := s.CrowdBodyPool()
 	defer release()
+	s.post("/v1/actions", s.sign(alice, "a")).object(201)
 	if status, _ := s.announce("/v1/actions/batch", 1<<20); status != "HTTP/1.1 503 Service Unavailable" {
 		t.Errorf("got %s", status)
 	}
@@ -178,6 +180,13 @@ func TestANewcomerTakesThePlaceOfAnUnusedConnection(t *testing.T) {
 			t.Errorf("open: the feed %t, another's %t, the first %t", isOpen(feed), isOpen(quiet), isOpen(first))
 		}
 	})
+}
+
+func TestConnectionsLeaveFilesForTheLedger(t *testing.T) {
+	s := newSite(t, httpapi.Options{MaxConnections: math.MaxInt32})
+	if files := s.figure("process_max_fds"); runtime.GOOS == "linux" && float64(s.MaxConnections()) != files-256 {
+		t.Errorf("%d connections with %.0f files", s.MaxConnections(), files)
+	}
 }
 
 func TestCallersWithNoToken(t *testing.T) {

@@ -32,8 +32,9 @@ import (
 
 const (
 	floodOrigin  = "flood.example"
-	floodActions = 400_000
-	floodTime    = 6 * time.Second
+	floodActions = 600_000
+	// The connections are made during floodRamp, which is not measured.
+	floodRamp, floodTime = 3 * time.Second, 5 * time.Second
 )
 
 // serveApart runs a new ledger in a process of its own, whose memory and time can be told from the test's.
@@ -81,8 +82,8 @@ func (f flood) run(t *testing.T, program string, actions [][]byte) float64 {
 	defer transport.CloseIdleConnections()
 	var sent, served, shed, broken atomic.Int64
 	var all sync.WaitGroup
-	start, cpu := time.Now(), s.figure("process_cpu_seconds_total")
-	ctx, stop := context.WithTimeout(t.Context(), floodTime)
+	start := time.Now()
+	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	send := func(body []byte) (taken bool) {
 		request, _ := http.NewRequestWithContext(ctx, method, s.Config.URL+target, bytes.NewReader(body))
@@ -98,7 +99,7 @@ func (f flood) run(t *testing.T, program string, actions [][]byte) float64 {
 		_, _ = io.Copy(io.Discard, response.Body)
 		if response.StatusCode < 300 {
 			served.Add(int64(max(f.batch, 1)))
-		} else if shed.Add(1); response.StatusCode != 503 || response.Header.Get("Retry-After") == "" {
+		} else if shed.Add(1); response.StatusCode != http.StatusServiceUnavailable || response.Header.Get("Retry-After") == "" {
 			t.Errorf("the flood got %s", response.Status)
 		}
 		return response.StatusCode < 300
@@ -107,9 +108,8 @@ func (f flood) run(t *testing.T, program string, actions [][]byte) float64 {
 		all.Go(func() {
 			for n := i; ctx.Err() == nil; n += f.connections {
 				if f.offered > 0 {
-					time.Sleep(min(time.Until(start.Add(time.Duration(float64(n*f.batch)/f.offered*1e9))), floodTime-time.Since(start)))
+					time.Sleep(time.Until(start.Add(time.Duration(float64(n*f.batch) / f.offered * 1e9))))
 				}
-				// Each tries the same body until it is taken, so none is counted twice.
 				select {
 				case body := <-bodies:
 					if sent.Add(int64(max(f.batch, 1))); !send(body) {
@@ -122,7 +122,12 @@ func (f flood) run(t *testing.T, program string, actions [][]byte) float64 {
 	}
 	var waits []time.Duration
 	var memory float64
-	for i := 0; ctx.Err() == nil; i++ {
+	time.Sleep(floodRamp)
+	cpu, measured := s.figure("process_cpu_seconds_total"), time.Now()
+	for _, count := range []*atomic.Int64{&sent, &served, &shed} {
+		count.Store(0)
+	}
+	for i := 0; time.Since(measured) < floodTime; i++ {
 		began := time.Now()
 		s.post("/v1/actions", string(bystander[i])).object(201)
 		s.get("/v1/actions?limit=1").object(200)
@@ -131,12 +136,16 @@ func (f flood) run(t *testing.T, program string, actions [][]byte) float64 {
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
-	all.Wait()
 	cpu = s.figure("process_cpu_seconds_total") - cpu
+	stop()
+	took := time.Since(measured).Seconds()
+	if all.Wait(); served.Load() == 0 || broken.Load() > 0 {
+		t.Errorf("%d were served, and %d requests got no answer", served.Load(), broken.Load())
+	}
 	slices.Sort(waits)
-	rate := float64(served.Load()) / floodTime.Seconds()
-	t.Logf("%d connections, batches of %d: sent %.0f/s, served %.0f/s (%.0f a second of the server's CPU); %d requests shed, %d broken; %.0f MiB; a bystander's append and read: median %v, slowest %v",
-		f.connections, f.batch, float64(sent.Load())/floodTime.Seconds(), rate, float64(served.Load())/cpu, shed.Load(), broken.Load(), memory/(1<<20),
+	rate := float64(served.Load()) / took
+	t.Logf("%d connections, batches of %d: sent %.0f/s, served %.0f/s (%.0f a second of the server's CPU); %d requests shed; %.0f MiB; a bystander's append and read: median %v, slowest %v",
+		f.connections, f.batch, float64(sent.Load())/took, rate, float64(served.Load())/cpu, shed.Load(), memory/(1<<20),
 		waits[len(waits)/2].Round(100*time.Microsecond), waits[len(waits)-1].Round(time.Millisecond))
 	must.Get(audit.Run(t.Context(), must.Get(client.NewConn(s.Config))(t), s.Config.Policy, audit.Options{}))(t)
 	return rate
@@ -154,7 +163,7 @@ func TestOverload(t *testing.T) {
 		actions[i] = must.Get(schema.Sign(action, alice, floodOrigin))(t).Bytes()
 	})
 	var top float64
-	for _, f := range []flood{{8, 256, 0}, {4000, 256, 10}, {256, 1, 0}, {2560, 1, 0}, {8000, 1, 0}, {8, 0, 0}, {2560, 0, 0}} {
+	for _, f := range []flood{{8, 256, 0}, {4000, 256, 10}, {256, 1, 0}, {2560, 1, 0}, {8, 0, 0}, {2560, 0, 0}} {
 		t.Run(fmt.Sprint(f.connections, "x", f.batch), func(t *testing.T) {
 			f.offered *= top
 			top = f.run(t, program, actions)

@@ -76,6 +76,7 @@ func piped(t *testing.T, options httpapi.Options, test func(*testing.T, site)) {
 			must.Do(t, <-stopped)
 			time.Sleep(time.Minute) // for whatever lingers
 		})
+		synctest.Wait()
 		test(t, site{Ledger: &ledgertest.Ledger{Server: server, Dir: dir, Config: config}, t: t, token: config.Token})
 	})
 }

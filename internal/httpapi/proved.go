@@ -30,7 +30,7 @@ func provedAs[T any](s *Server, c *call, status int, read func(under merkle.Chec
 	if err != nil {
 		return err
 	}
-	return c.sendJSON(status, jsonType, result)
+	return c.sendJSON(status, result)
 }
 
 // readRequest reads a small JSON body, of which example shows the shape.

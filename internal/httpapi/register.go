@@ -118,7 +118,7 @@ func (s *Server) attest(c *call) error {
 		return err
 	}
 	if anchored.Register != s.Ledger.Checkpoint().Origin {
-		return c.sendJSON(statusOf(anchored.Created), jsonType, anchored)
+		return c.sendJSON(statusOf(anchored.Created), anchored)
 	}
 	return s.sendAnchored(c, anchored)
 }

@@ -22,7 +22,7 @@ func (s *Server) createToken(c *call) error {
 			return err
 		}
 		s.logger.Info("token created", "id", token.ID, "scopes", token.Scopes, "rate", token.Rate, "by", c.token.ID)
-		return c.sendJSON(http.StatusCreated, jsonType, token)
+		return c.sendJSON(http.StatusCreated, token)
 	})
 }
 

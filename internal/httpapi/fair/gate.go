@@ -89,7 +89,8 @@ func (g *Gate) Leave(c Caller, cost int64) {
 	s := g.shares[c]
 	g.used, s.inside = g.used-cost, s.inside-cost
 	g.forget(c, s)
-	for g.used < g.capacity && g.admitNext() {
+	for more := true; more && g.used < g.capacity; {
+		more = g.admitNext()
 	}
 }
 

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package httpapi
+
+import "math"
+
+func maxFiles() int { return math.MaxInt32 }
