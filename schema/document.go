@@ -138,7 +138,7 @@ func (d *decoder) value() (any, error) {
 		d.plain += len(token.String())
 		return token.Bool(), nil
 	case d.tokens.StackDepth() > MaxNesting:
-		return nil, problem.At(string(d.tokens.StackPointer()), problem.TooLarge, "the action nests more than %d levels deep; flatten it", MaxNesting)
+		return nil, tooDeep(string(d.tokens.StackPointer()))
 	case kind == '[':
 		return d.array()
 	}
@@ -234,6 +234,10 @@ func isASCII(text string) bool {
 
 func tooLong() *problem.Error {
 	return problem.New(problem.TooLarge, "the action is over %d bytes in canonical form; put long text in its content, of which the action holds only the hash", MaxActionSize)
+}
+
+func tooDeep(field string) *problem.Error {
+	return problem.At(field, problem.TooLarge, "the action nests more than %d levels deep; flatten it", MaxNesting)
 }
 
 // malformed says why text, or the part of it read so far, is not I-JSON.

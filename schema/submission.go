@@ -3,6 +3,7 @@ package schema
 import (
 	"bytes"
 	"errors"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -54,6 +55,12 @@ func unwrap(raw []byte) ([]byte, *Content, *problem.Error) {
 	if bytes.HasPrefix(raw, []byte(`{"action_id"`)) { // as our clients send it
 		return raw, nil, nil
 	}
+	if refusal := overfull(raw); refusal != nil {
+		if isEnvelope(raw) {
+			return nil, nil, refusal
+		}
+		return raw, nil, nil
+	}
 	var e envelope
 	err := json.Unmarshal(raw, &e, json.RejectUnknownMembers(true)) // misspelt content would be lost in silence
 	if (err != nil || e.Action == nil) && !isEnvelope(raw) {
@@ -71,6 +78,29 @@ func unwrap(raw []byte) ([]byte, *Content, *problem.Error) {
 	}
 	content, refusal := e.Content.Content()
 	return e.Action, content, refusal
+}
+
+// overfull refuses long text that has more tokens, names or levels than an envelope can. It
+// comes before a strict reading, which keeps every name in order to find repeats.
+func overfull(raw []byte) *problem.Error {
+	const harmless, ownSize = 16 << 10, 100
+	if len(raw) < harmless {
+		return nil
+	}
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(raw), lenient...)
+	for size := 0; size <= MaxActionSize+ownSize; size++ {
+		token, err := tokens.ReadToken()
+		if err != nil {
+			return nil //nolint:nilerr // the end, or a fault that the strict reading reports
+		}
+		if tokens.StackDepth() > MaxNesting+1 {
+			return tooDeep(strings.TrimPrefix(string(tokens.StackPointer()), "/action"))
+		}
+		if within, read := tokens.StackIndex(tokens.StackDepth()); within == '{' && read%2 == 1 {
+			size += len(token.String())
+		}
+	}
+	return tooLong()
 }
 
 // isEnvelope looks for an object that has an action in it and is not one itself,

@@ -38,7 +38,7 @@ func (r Request) Marshal() []byte {
 // ParseRequest is the inverse of [Request.Marshal].
 func ParseRequest(body []byte) (Request, error) {
 	head, note, _ := strings.Cut(string(body), "\n\n")
-	lines := strings.Split(head, "\n")
+	lines := strings.SplitN(head, "\n", 2+maxProofLines)
 	r := Request{Note: note}
 	r.Old, _ = strconv.ParseUint(strings.TrimPrefix(lines[0], "old "), 10, 63)
 	if lines[0] != fmt.Sprint("old ", r.Old) || len(lines) > 1+maxProofLines {

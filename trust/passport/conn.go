@@ -2,6 +2,7 @@ package passport
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -84,17 +85,17 @@ func (c *Conn) write(message any) error {
 
 // read takes a line of up to limit bytes. A stranger gets less room than a peer.
 func (c *Conn) read(message any, limit int) error {
-	var line []byte
-	for more := true; more; {
+	var parts [][]byte // one growing slice would take five times the limit
+	for size, more := 0, true; more; {
 		part, isPrefix, err := c.reader.ReadLine()
-		if len(line) > 0 && errors.Is(err, io.EOF) {
+		if size > 0 && errors.Is(err, io.EOF) {
 			err = io.ErrUnexpectedEOF
 		}
-		if line, more = append(line, part...), isPrefix; err != nil || len(line) > limit {
+		if parts, size, more = append(parts, bytes.Clone(part)), size+len(part), isPrefix; err != nil || size > limit {
 			return cmp.Or(err, fmt.Errorf("the peer has sent a line of over %d KiB", limit>>10))
 		}
 	}
-	if err := json.Unmarshal(line, message); err != nil {
+	if err := json.Unmarshal(bytes.Join(parts, nil), message); err != nil {
 		return fmt.Errorf("the peer has sent something else than the next message: %.200s", err.Error())
 	}
 	return nil

@@ -6,13 +6,13 @@
 package passport
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -125,15 +125,15 @@ func Parse(document []byte) (p Passport, _ error) {
 
 // payloadOf returns the JSON of a passport, if issuer has signed it or is nil.
 func payloadOf(document []byte, issuer *identity.PublicKey) ([]byte, error) {
-	text := strings.TrimSpace(string(document))
+	text := bytes.TrimSpace(document)
 	switch {
 	case len(text) > MaxSize:
 		return nil, fmt.Errorf("it is over %d KiB", MaxSize>>10)
-	case !strings.HasPrefix(text, "{"):
-		return openJWS(text, issuer)
+	case !bytes.HasPrefix(text, []byte("{")):
+		return openJWS(string(text), issuer)
 	}
 	// What is signed is the canonical form, so 1.0 must read as 1 does.
-	document = []byte(text)
+	document = bytes.Clone(text)
 	if err := (*jsontext.Value)(&document).Canonicalize(); err != nil || issuer == nil {
 		return document, err
 	}

@@ -117,6 +117,8 @@ func (s *Session) Open(m Message) ([]byte, error) {
 	s.in.mu.Lock()
 	defer s.in.mu.Unlock()
 	switch {
+	case len(m.Ciphertext) > MaxPlaintext:
+		return nil, book.Falsef("the message is over %d MiB", MaxPlaintext>>20)
 	case m.Sender != s.Peer.Passport.ID || len(m.IV) != s.in.aead.NonceSize() || len(m.Tag) != s.in.aead.Overhead() || !s.peerKey.Verify(s.signed(s.in.from, m), m.Signature):
 		return nil, book.Falsef("the peer has not signed that message in this session: it was altered, reflected, or is from another")
 	case !slices.Equal(m.IV, s.in.iv()):

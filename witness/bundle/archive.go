@@ -60,12 +60,39 @@ var earlyLimits = map[string]uint64{packetFile: 16 << 20, signatureFile: 1 << 10
 // An archive is a zip whose table of contents is within the limits.
 type archive map[string]*zip.File
 
+// maxMembers has room for each entry's content, and for what is counted twice or in error.
+const maxMembers = MaxEntries + 2000
+
+var errTooManyMembers = fmt.Errorf("it lists more members than %d entries can have, which is the limit", MaxEntries)
+
+// A headerLimit stops package zip, which has no limit of its own, in a table of contents that
+// is too long. That takes five times its size in memory.
+type headerLimit struct {
+	file   io.ReaderAt
+	left   int
+	opened bool
+}
+
+func (h *headerLimit) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := h.file.ReadAt(p, offset)
+	if !h.opened {
+		if h.left -= bytes.Count(p[:n], []byte("PK\x01\x02")); h.left < 0 {
+			return 0, errTooManyMembers
+		}
+	}
+	return n, err
+}
+
 // openArchive unpacks nothing. Package zip holds each member to the size that it states.
 func openArchive(file []byte) (archive, error) {
 	if len(file) > MaxZipSize {
 		return nil, failf("", "the file is over %d MiB, the limit for a bundle", MaxZipSize>>20)
 	}
-	r, err := zip.NewReader(bytes.NewReader(file), int64(len(file)))
+	source := &headerLimit{file: bytes.NewReader(file), left: maxMembers}
+	r, err := zip.NewReader(source, int64(len(file)))
+	if source.opened = true; source.left < 0 {
+		return nil, &Error{Err: errTooManyMembers}
+	}
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, failf("", "the file is not a whole zip: %w", err)
 	}

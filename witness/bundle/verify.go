@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/hex"
@@ -114,6 +115,9 @@ func (b *Bundle) readPacket(a archive) error {
 	spelled, err := a.read(signatureFile)
 	if err != nil {
 		return err
+	}
+	if bytes.Count(packet, []byte(",")) > maxMembers {
+		return &Error{Member: packetFile, Err: errTooManyMembers}
 	}
 	if err := json.Unmarshal(packet, &b.Packet); err != nil {
 		return &Error{Member: packetFile, Err: err}

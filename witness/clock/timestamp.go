@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/x509"
+	"encoding/asn1"
 	"errors"
 	"fmt"
 	"math/big"
@@ -83,9 +84,28 @@ func notAfter(token *timestamp.Timestamp) time.Time {
 	return token.Time.Add(token.Accuracy.Abs()).UTC()
 }
 
+// maxDepth is twice what the certificates in a timestamp need.
+const maxDepth = 32
+
+// isNested reports whether each DER value lies within its parent. The library's reader lets
+// them overlap, and then takes exponential time and memory.
+func isNested(der []byte, depth int) bool {
+	for len(der) > 0 {
+		var value asn1.RawValue
+		var err error
+		if der, err = asn1.Unmarshal(der, &value); err != nil || value.IsCompound && (depth == 0 || !isNested(value.Bytes, depth-1)) {
+			return false
+		}
+	}
+	return true
+}
+
 func verifyToken(response []byte, digest [sha256.Size]byte, roots *x509.CertPool) (_ *timestamp.Timestamp, err error) {
 	if len(response) > maxPiece {
 		return nil, fmt.Errorf("the timestamp is over %d bytes", maxPiece)
+	}
+	if !isNested(response, maxDepth) {
+		return nil, errors.New("the timestamp is damaged: it is not DER, or nests too deep")
 	}
 	defer func() {
 		if recover() != nil { // the library's BER reader indexes past the end of some damaged input

@@ -42,8 +42,8 @@ func copyToken(out *jsontext.Encoder, in *jsontext.Decoder) error {
 		return out.WriteToken(token)
 	}
 	text := token.String()
-	within, read := in.StackIndex(in.StackDepth())
-	isName := within == '{' && read%2 == 1
+	kind, read := in.StackIndex(in.StackDepth())
+	isName := kind == '{' && read%2 == 1
 	if err := out.WriteToken(jsontext.String(Text(text))); err != nil || !isName || !secretName(text) {
 		return err
 	}
@@ -80,7 +80,7 @@ func secretName(text string) bool {
 
 // escaped masks inside the strings of JSON that is given as text, where escapes hide
 // where a credential begins.
-func escaped(s string) string {
+func escaped(s string, layers int) string {
 	if first := skip(s, 0, isSpace); !strings.Contains(s, `\`) || s[first] != '{' && s[first] != '[' {
 		return s
 	}
@@ -93,7 +93,7 @@ func escaped(s string) string {
 		_, end := quoted(s, open)
 		if end < len(s) && strings.Contains(s[open:end], `\`) {
 			text, _ := jsontext.AppendUnquote(nil, []byte(s[open:end+1]))
-			if hidden := Text(string(text)); hidden != string(text) && jsontext.Value(s[open:end+1]).IsValid(jsontext.AllowInvalidUTF8(true)) {
+			if hidden := within(string(text), layers+1); hidden != string(text) && jsontext.Value(s[open:end+1]).IsValid(jsontext.AllowInvalidUTF8(true)) {
 				masked, _ = jsontext.AppendQuote(append(masked, s[copied:open]...), hidden)
 				copied = end + 1
 			}

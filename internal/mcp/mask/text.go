@@ -5,6 +5,10 @@ import "strings"
 // minKey is the fewest characters that count as a key after a prefix.
 const minKey = 16
 
+// maxLayers bounds JSON that is quoted within JSON, since each layer doubles its escapes. What lies
+// deeper is masked whole.
+const maxLayers = 8
+
 var keyPrefixes = []string{"sk-", "pocc_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "AKIA"}
 
 // Text returns text without the credentials in it.
@@ -12,8 +16,14 @@ var keyPrefixes = []string{"sk-", "pocc_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_
 // It is a scanner because package regexp is slow on long text, and a tool's caller
 // would wait for it. It is linear: a rule either masks what it has read, or gives up at a
 // character that the rule's next start must lie beyond.
-func Text(text string) string {
-	text = escaped(text)
+func Text(text string) string { return within(text, 0) }
+
+// within is [Text] for a string that lies in some layers of JSON.
+func within(text string, layers int) string {
+	if layers > maxLayers {
+		return Masked
+	}
+	text = escaped(text, layers)
 	var masked strings.Builder
 	copied := 0
 	for i := 0; i < len(text); i++ {
