@@ -32,14 +32,14 @@ var ctx = context.Background()
 // last day of 2027, and moves a millisecond at each reading.
 type site struct {
 	*ledgertest.Ledger
-	t       *testing.T
+	t       testing.TB
 	keys    map[string]*identity.Key
 	elapsed *atomic.Int64
 }
 
 var noon = time.Date(2027, time.December, 31, 12, 0, 0, 0, time.UTC)
 
-func start(t *testing.T, options httpapi.Options) *site {
+func start(t testing.TB, options httpapi.Options) *site {
 	t.Helper()
 	s := &site{t: t, keys: map[string]*identity.Key{}, elapsed: new(atomic.Int64)}
 	options.Ledger.Now = s.now

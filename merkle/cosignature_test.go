@@ -25,7 +25,7 @@ import (
 var noon = time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)
 
 // cosignerOf has the key of that witness of a cast.
-func cosignerOf(t *testing.T, letter byte) *merkle.Cosigner {
+func cosignerOf(t testing.TB, letter byte) *merkle.Cosigner {
 	return must.Get(merkle.NewCosigner(string(letter)+".example.com", identity.KeyFromSeed([32]byte{letter})))(t)
 }
 

@@ -48,7 +48,7 @@ func grow(size uint64) (stored store, heads []merkle.Head) {
 	return stored, append(heads, tree.Head())
 }
 
-func inclusion(t *testing.T, stored store, size, index uint64) []merkle.Hash {
+func inclusion(t testing.TB, stored store, size, index uint64) []merkle.Hash {
 	t.Helper()
 	return must.Get(merkle.ProveInclusion(stored, size, index))(t)[0]
 }
@@ -73,7 +73,7 @@ func growOracle(t *testing.T, size uint64) oracle {
 }
 
 // newLog returns a log's signer, and the policy that trusts it alone.
-func newLog(t *testing.T, name string, key *identity.Key) (*merkle.Signer, *merkle.Policy) {
+func newLog(t testing.TB, name string, key *identity.Key) (*merkle.Signer, *merkle.Policy) {
 	signer := must.Get(merkle.NewSigner(name, key))(t)
 	return signer, must.Get(merkle.ParsePolicy(merkle.PolicyFile(signer.LogKey)))(t)
 }

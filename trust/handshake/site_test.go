@@ -33,7 +33,7 @@ type members = map[string]any
 
 func keyOf(name string) *identity.Key { return identity.KeyFromSeed(sha256.Sum256([]byte(name))) }
 
-func encode(t *testing.T, value any) []byte { return must.Get(json.Marshal(value))(t) }
+func encode(t testing.TB, value any) []byte { return must.Get(json.Marshal(value))(t) }
 
 func decode[T any](t *testing.T, raw []byte) (value T) {
 	t.Helper()
@@ -55,15 +55,15 @@ type site struct {
 	issuer   *handshake.StampClient
 }
 
-func newSite(t *testing.T) *site { return siteOf(t, ledgertest.Start(t, httpapi.Options{})) }
+func newSite(t testing.TB) *site { return siteOf(t, ledgertest.Start(t, httpapi.Options{})) }
 
-func siteOf(t *testing.T, l *ledgertest.Ledger) *site {
+func siteOf(t testing.TB, l *ledgertest.Ledger) *site {
 	remote := must.Get(book.NewRemote(l.Config))(t)
 	return &site{Ledger: l, client: l.Dial(), register: &anchor.Client{Remote: remote}, issuer: &handshake.StampClient{Remote: remote}}
 }
 
 // bind names an agent, and has it act, since a record is of an agent's actions.
-func (s *site) bind(t *testing.T, name string) *client.Agent {
+func (s *site) bind(t testing.TB, name string) *client.Agent {
 	key := keyOf(name)
 	must.Get(s.client.Authority().Record(t.Context(), client.Bind(name, key.DID(), schema.Possession(s.client.Origin(), name, key))))(t)
 	agent := s.client.Named(name, key)
@@ -71,12 +71,12 @@ func (s *site) bind(t *testing.T, name string) *client.Agent {
 	return agent
 }
 
-func (s *site) stamp(t *testing.T, name string) handshake.Stamp {
+func (s *site) stamp(t testing.TB, name string) handshake.Stamp {
 	return must.Get(s.issuer.Issue(t.Context(), handshake.StampRequest{Agent: name, Key: keyOf(name).DID(), Criteria: "Reviewed"}))(t)
 }
 
 // presenter returns a new agent that has the means for T3, and its stamp's id.
-func (s *site) presenter(t *testing.T, name string) (_ handshake.Presenter, stampID string) {
+func (s *site) presenter(t testing.TB, name string) (_ handshake.Presenter, stampID string) {
 	s.bind(t, name)
 	attested, stamp := must.Get(s.register.Attest(t.Context(), name))(t), s.stamp(t, name)
 	return handshake.Presenter{Key: keyOf(name), Record: &attested.Record, Stamp: stamp.Token}, stamp.ID
@@ -89,7 +89,7 @@ type requester struct {
 }
 
 // requester fills in what config lacks, so that it records in this site and trusts it.
-func (s *site) requester(t *testing.T, config handshake.Config) requester {
+func (s *site) requester(t testing.TB, config handshake.Config) requester {
 	if config.Agent == nil {
 		config.Agent = s.client.Agent(keyOf("planner"))
 	}
@@ -105,7 +105,7 @@ func (s *site) requester(t *testing.T, config handshake.Config) requester {
 	return requester{must.Get(handshake.NewRequester(config))(t), s.client}
 }
 
-func (q requester) ask(t *testing.T, p handshake.Presenter, tier handshake.Tier) (handshake.Request, handshake.Presentation) {
+func (q requester) ask(t testing.TB, p handshake.Presenter, tier handshake.Tier) (handshake.Request, handshake.Presentation) {
 	request := must.Get(q.Request(t.Context(), tier))(t)
 	return request, must.Get(p.Present(request, audience))(t)
 }

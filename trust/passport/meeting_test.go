@@ -30,7 +30,7 @@ func carry[T any](message *T, change func(*T)) {
 	}
 }
 
-func (w wire) meet(t *testing.T, initiator, responder passport.Party) (near, far *passport.Session, _ error) {
+func (w wire) meet(t testing.TB, initiator, responder passport.Party) (near, far *passport.Session, _ error) {
 	calling, first, err := initiator.Initiate()
 	if err != nil {
 		return nil, nil, err
@@ -50,7 +50,7 @@ func (w wire) meet(t *testing.T, initiator, responder passport.Party) (near, far
 	return near, far, err
 }
 
-func meet(t *testing.T, initiator, responder passport.Party) (near, far *passport.Session) {
+func meet(t testing.TB, initiator, responder passport.Party) (near, far *passport.Session) {
 	t.Helper()
 	near, far, err := wire{}.meet(t, initiator, responder)
 	must.Do(t, err)

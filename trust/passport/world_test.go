@@ -23,7 +23,7 @@ import (
 // A world is a ledger whose clock can be set off, and the agents on it.
 type world struct {
 	*ledgertest.Ledger
-	t      *testing.T
+	t      testing.TB
 	offset atomic.Int64
 	signer *client.Client
 }
@@ -36,7 +36,7 @@ type agent struct {
 
 var work = client.Hash(strings.Repeat("ab", 32))
 
-func newWorld(t *testing.T, offset time.Duration) *world {
+func newWorld(t testing.TB, offset time.Duration) *world {
 	w := &world{t: t}
 	w.offset.Store(int64(offset))
 	w.Ledger = ledgertest.Start(t, httpapi.Options{Ledger: ledger.Options{Now: func() time.Time { return time.Now().Add(time.Duration(w.offset.Load())) }}})
@@ -118,11 +118,11 @@ func (w *world) nonce(a agent) string {
 
 type object = map[string]any
 
-func encode(t *testing.T, value any) []byte {
+func encode(t testing.TB, value any) []byte {
 	return must.Get(json.Marshal(value, json.Deterministic(true)))(t)
 }
 
-func decode(t *testing.T, document []byte) (members object) {
+func decode(t testing.TB, document []byte) (members object) {
 	t.Helper()
 	must.Do(t, json.Unmarshal(document, &members))
 	return members

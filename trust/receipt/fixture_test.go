@@ -30,7 +30,7 @@ type members = map[string]any
 // A world is a ledger whose clock can be put forward, with two registered agents.
 type world struct {
 	*ledgertest.Ledger
-	t     *testing.T
+	t     testing.TB
 	ahead atomic.Int64
 	// Both have the admin token.
 	board *receipt.Client
@@ -39,6 +39,10 @@ type world struct {
 
 func start(t *testing.T) *world {
 	t.Parallel()
+	return newWorld(t)
+}
+
+func newWorld(t testing.TB) *world {
 	w := &world{t: t}
 	now := func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
 	w.Ledger = ledgertest.Start(t, httpapi.Options{Ledger: ledger.Options{Now: now}})
@@ -187,7 +191,7 @@ func (w *world) issued() (n int) {
 	return n
 }
 
-func collect[T any](t *testing.T, items iter.Seq2[T, error]) (all []T) {
+func collect[T any](t testing.TB, items iter.Seq2[T, error]) (all []T) {
 	t.Helper()
 	for item, err := range items {
 		must.Do(t, err)
@@ -212,12 +216,12 @@ func wantFalse(t *testing.T, name string, err error, says string) {
 	}
 }
 
-func encode(t *testing.T, value any) []byte {
+func encode(t testing.TB, value any) []byte {
 	return must.Get(json.Marshal(value, json.Deterministic(true)))(t)
 }
 
 // decoded returns a fresh copy of a value as plain JSON.
-func decoded(t *testing.T, value any) (m members) {
+func decoded(t testing.TB, value any) (m members) {
 	must.Do(t, json.Unmarshal(encode(t, value), &m))
 	return m
 }

@@ -37,11 +37,11 @@ var (
 // A site is a running ledger, and a client of it.
 type site struct {
 	*ledgertest.Ledger
-	t *testing.T
+	t testing.TB
 	c *client.Client
 }
 
-func newSite(t *testing.T, options httpapi.Options) site {
+func newSite(t testing.TB, options httpapi.Options) site {
 	options.Ledger.Origin = origin
 	l := ledgertest.Start(t, options)
 	return site{l, t, l.Dial()}
@@ -74,7 +74,7 @@ func (s site) verify(f files) error {
 }
 
 // sign fills in the time, and the agent if it is the key's own.
-func sign(t *testing.T, a schema.Action, key *identity.Key) *schema.Signed {
+func sign(t testing.TB, a schema.Action, key *identity.Key) *schema.Signed {
 	t.Helper()
 	a.Agent, a.Timestamp = cmp.Or(a.Agent, key.DID()), schema.FormatTime(time.Now().Truncate(time.Millisecond))
 	if a.Statement == nil {
@@ -98,7 +98,7 @@ func granting(kind schema.StatementType, name string, key *identity.Key) schema.
 // files are the members of a bundle.
 type files map[string][]byte
 
-func unzip(t *testing.T, file []byte) files {
+func unzip(t testing.TB, file []byte) files {
 	r, f := must.Get(zip.NewReader(bytes.NewReader(file), int64(len(file))))(t), files{}
 	for _, member := range r.File {
 		f[member.Name] = must.Get(fs.ReadFile(r, member.Name))(t)
@@ -107,7 +107,7 @@ func unzip(t *testing.T, file []byte) files {
 }
 
 // zip stores the files, and then empty members with the given headers.
-func (f files) zip(t *testing.T, more ...*zip.FileHeader) []byte {
+func (f files) zip(t testing.TB, more ...*zip.FileHeader) []byte {
 	var file bytes.Buffer
 	w := zip.NewWriter(&file)
 	for name, data := range f {
@@ -134,7 +134,7 @@ func (f files) replacing(name, old, with string) files {
 }
 
 // sealed returns a copy whose packet lists the files as they are, and is signed by key.
-func (f files) sealed(t *testing.T, key *identity.Key, changes ...func(*bundle.Packet)) files {
+func (f files) sealed(t testing.TB, key *identity.Key, changes ...func(*bundle.Packet)) files {
 	var p bundle.Packet
 	must.Do(t, json.Unmarshal(f["packet.json"], &p))
 	p.Authority, p.Files = key.DID(), map[string]string{}
@@ -144,8 +144,12 @@ func (f files) sealed(t *testing.T, key *identity.Key, changes ...func(*bundle.P
 	for _, change := range changes {
 		change(&p)
 	}
-	packet := must.Get(json.Marshal(p))(t)
-	return f.with("packet.json", packet).with("packet.sig", fmt.Appendf(nil, "%x\n", key.Sign(slices.Concat([]byte("pocc-bundle/v1\n"), packet))))
+	return f.with("packet.json", must.Get(json.Marshal(p))(t)).signed(key)
+}
+
+// signed returns a copy whose packet, whatever that says, is signed by key.
+func (f files) signed(key *identity.Key) files {
+	return f.with("packet.sig", fmt.Appendf(nil, "%x\n", key.Sign(slices.Concat([]byte("pocc-bundle/v1\n"), f["packet.json"]))))
 }
 
 func wantError(t *testing.T, err error, member, text string) {
