@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -32,6 +33,11 @@ type answer struct {
 	Body any `json:"body"`
 }
 
+var loopback = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
+
+// withoutPorts hides the server's address, which differs at each start.
+func withoutPorts(text []byte) []byte { return loopback.ReplaceAll(text, []byte("URL")) }
+
 func startAt(t *testing.T, dir string, now time.Time) *ledgertest.Ledger {
 	return ledgertest.StartIn(t, dir, httpapi.Options{Ledger: ledger.Options{Now: func() time.Time { return now }}})
 }
@@ -46,7 +52,7 @@ func ask(t *testing.T, l *ledgertest.Ledger, path, token string) answer {
 	a := answer{Path: path, Token: token, Status: response.StatusCode, Body: base64.StdEncoding.EncodeToString(body)}
 	if strings.Contains(response.Header.Get("Content-Type"), "json") {
 		a.Body = nil
-		must.Do(t, json.Unmarshal([]byte(strings.ReplaceAll(string(body), l.Config.URL, "URL")), &a.Body))
+		must.Do(t, json.Unmarshal(withoutPorts(body), &a.Body))
 	}
 	if refusal, ok := a.Body.(map[string]any); ok && a.Status >= 400 {
 		a.Body = refusal["code"]

@@ -93,7 +93,7 @@ func (s *site) startWitness() *witness.Folder {
 }
 
 func (s *site) recording(folder string) (r recording) {
-	must.Do(s.t, json.Unmarshal(must.Get(os.ReadFile(s.path(folder+".json")))(s.t), &r))
+	must.Do(s.t, json.Unmarshal(withoutPorts(must.Get(os.ReadFile(s.path(folder+".json")))(s.t)), &r))
 	if len(r.Answers) == 0 {
 		s.t.Fatalf("%s.json has no answers", folder)
 	}
