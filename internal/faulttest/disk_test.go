@@ -76,6 +76,8 @@ var (
 	}
 )
 
+func (f fault) String() string { return f.name }
+
 func (f fault) fits(c call) bool { return f.lands != 1 || len(c.data) >= 2*sectorSize }
 
 // A disk records the calls under a folder, and fails the one at a spot.

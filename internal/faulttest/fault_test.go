@@ -18,11 +18,25 @@ type subject struct {
 	name         string
 	workload     workload
 	faults, cuts int
+	// always names the trials that it takes besides, each of which alone guards a rule.
+	always []string
+}
+
+var subjects = []subject{
+	{"ledger", serving, 12, 40, []string{
+		"sync log.db 8, error",             // a meta page is in the page cache alone
+		"sync content.dat 5, error",        // and so is content
+		"sync tokens 4, error",             // a revocation can be seen, but would not last
+		"sync content.dat 8, error",        // an erasure stops the writer
+		"write trust.policy* 1, data lost", // no half policy bars the start
+	}},
+	{"backup", backingUp, 5, 15, nil},
+	{"witness", witnessing, 30, 60, []string{"sync *.checkpoint* 2, full"}},
 }
 
 func eachSubject(t *testing.T, test func(*testing.T, subject, *child)) {
 	t.Parallel()
-	for _, s := range []subject{{"ledger", serving, 20, 40}, {"backup", backingUp, 6, 15}, {"witness", witnessing, 30, 60}} {
+	for _, s := range subjects {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			test(t, s, startChild(t))
@@ -36,6 +50,8 @@ type trial[T any] struct {
 	point int
 	event T
 }
+
+func (t trial[T]) String() string { return fmt.Sprint(t.spot, ", ", t.event) }
 
 func trials[T any](record []call, events []T, fits func(T, call) bool) (all []trial[T]) {
 	seen := map[string]int{}
@@ -51,7 +67,7 @@ func trials[T any](record []call, events []T, fits func(T, call) bool) (all []tr
 }
 
 // sample takes n trials, from each class of call in turn: most calls are the index's.
-func sample[T any](all []trial[T], n int) []trial[T] {
+func sample[T any](all []trial[T], n int, always []string) []trial[T] {
 	if soak {
 		return all
 	}
@@ -68,7 +84,7 @@ func sample[T any](all []trial[T], n int) []trial[T] {
 		class := classes[order[i%len(order)]]
 		picks[i] = class[int(random.Float64()*float64(len(class)))]
 	}
-	return picks
+	return append(picks, slices.DeleteFunc(all, func(t trial[T]) bool { return !slices.Contains(always, t.String()) })...)
 }
 
 // A failure can leave the page cache ahead of the disk, so the power is cut too: during
@@ -76,9 +92,9 @@ func sample[T any](all []trial[T], n int) []trial[T] {
 func TestEachCallFails(t *testing.T) {
 	eachSubject(t, func(t *testing.T, s subject, c *child) {
 		sound, _ := perform(t, c, s.workload, spot{}, fault{})
-		picks, struck := sample(trials(sound.disk.record, faults, fault.fits), s.faults), 0
+		picks, struck := sample(trials(sound.disk.record, faults, fault.fits), s.faults, s.always), 0
 		for _, pick := range picks {
-			t.Run(fmt.Sprint(pick.spot, ", ", pick.event.name), func(t *testing.T) {
+			t.Run(pick.String(), func(t *testing.T) {
 				if failAndCut(t, c, s.workload, pick.spot, pick.event) {
 					struck++
 				}
@@ -108,9 +124,9 @@ func failAndCut(t *testing.T, c *child, w workload, at spot, f fault) (struck bo
 func TestPowerIsCutAfterEachCall(t *testing.T) {
 	eachSubject(t, func(t *testing.T, s subject, c *child) {
 		r, judge := perform(t, c, s.workload, spot{}, fault{})
-		picks := sample(trials(r.disk.record, losses, func(loss, call) bool { return true }), s.cuts)
+		picks := sample(trials(r.disk.record, losses, func(loss, call) bool { return true }), s.cuts, s.always)
 		for _, pick := range picks {
-			t.Run(fmt.Sprint(pick.spot, ", ", pick.event.name), func(t *testing.T) { r.cut(t, judge, pick.point+1, pick.event) })
+			t.Run(pick.String(), func(t *testing.T) { r.cut(t, judge, pick.point+1, pick.event) })
 		}
 		t.Logf("%d calls; %d power cuts", len(r.disk.record), len(picks))
 	})

@@ -136,6 +136,8 @@ var (
 	}
 )
 
+func (l loss) String() string { return l.name }
+
 // fresh asks for a toss that is tied to no other.
 const fresh = -2
 

@@ -15,7 +15,6 @@ import (
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
-	"github.com/pocc-ledger/pocc/schema"
 )
 
 func serving(r *run) judge {
@@ -30,6 +29,7 @@ func serving(r *run) judge {
 	r.step(r.launch)
 	s.say(10, "a")
 	s.say(1500, "b", "c", "d")
+	s.say(10, strings.Fields("j k l m n o p q r s t u")...) // its segment is large enough for a merge
 	s.sayInTwo("e")
 	s.grant("kept")
 	token := s.grant("revoked")
@@ -94,7 +94,7 @@ func (s *story) checkStopped(r *run, failed call) {
 		return
 	}
 	r.disk.mend()
-	_, err := send(s.client, []*schema.Signed{sign(s.t, s.client, "early", 10)})
+	_, err := s.client.Append(ctx, bare(s.t, sign(s.t, s.client, "early", 10)))
 	if err := refusal(err, problem.Unavailable); err != nil {
 		s.t.Fatalf("an append after the failure: %v", err)
 	}

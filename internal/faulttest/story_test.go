@@ -53,6 +53,11 @@ func sign(t *testing.T, c *client.Client, id string, size int) *schema.Signed {
 	return must.Get(c.Agent(alice).Sign(client.Assert(client.Text(text)), client.WithID(id), client.LogWithin(time.Hour)))(t)
 }
 
+// bare returns an action without its content.
+func bare(t *testing.T, action *schema.Signed) *schema.Signed {
+	return must.Get(schema.Parse(action.Bytes()))(t)
+}
+
 // send appends a batch, and checks that its content is said to be stored.
 func send(c *client.Client, batch []*schema.Signed) ([]*client.Record, error) {
 	records, err := c.AppendBatch(ctx, batch)
@@ -76,7 +81,7 @@ func (s *story) say(size int, ids ...string) {
 // sayInTwo appends an action, and then its content.
 func (s *story) sayInTwo(id string) {
 	whole := sign(s.t, s.client, id, 700)
-	s.append(must.Get(schema.Parse(whole.Bytes()))(s.t))
+	s.append(bare(s.t, whole))
 	s.append(whole)
 }
 
