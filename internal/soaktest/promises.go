@@ -24,6 +24,10 @@ type promise struct {
 	content    api.ContentStatus
 }
 
+func (p promise) String() string {
+	return fmt.Sprintf("entry %d (hash %s, received at %d, content %s)", p.index, p.hash, p.receivedAt, p.content)
+}
+
 // Content that may be erased begins with a marker and the id of its action, so it can be found
 // in any file.
 const (
