@@ -65,7 +65,7 @@ var ErrBehind = errors.New("only a mirror may be behind a witness")
 func Run(ctx context.Context, source Source, policy *merkle.Policy, options Options) (_ Report, err error) {
 	var witnesses []Seen
 	if options.AskWitnesses { // they go first, so the log has no excuse for being behind one
-		if witnesses, err = Consult(ctx, source, policy); err != nil {
+		if witnesses, err = consult(ctx, source, policy); err != nil {
 			return Report{}, err
 		}
 	}

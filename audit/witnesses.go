@@ -57,8 +57,8 @@ func askWitnesses(ctx context.Context, remotes []*witness.Remote, policy *merkle
 	return all
 }
 
-// Consult asks the policy's witnesses about the log in source. A fork that one can prove is a [*Fault].
-func Consult(ctx context.Context, source Source, policy *merkle.Policy) ([]Seen, error) {
+// consult asks the policy's witnesses about the log in source. A fork that one can prove is a [*Fault].
+func consult(ctx context.Context, source Source, policy *merkle.Policy) ([]Seen, error) {
 	remotes, err := witness.Remotes(policy)
 	if len(remotes) == 0 {
 		return nil, err

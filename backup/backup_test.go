@@ -2,9 +2,11 @@ package backup_test
 
 import (
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -73,7 +75,8 @@ func TestARestoredLedgerSignsOnlyOnceItHasCaughtUp(t *testing.T) {
 		{backup.Evidence{Checkpoints: []string{serve(t, t.TempDir()).note()}}, problem.BadRequest},
 		{backup.Evidence{Checkpoints: []string{s.note(), old}}, backup.ErrBehind},
 		{backup.Evidence{Checkpoints: []string{old}, None: true}, backup.ErrBehind}, // it does not forget
-		{backup.Evidence{Checkpoints: []string{old}, From: source(t, s.export())}, nil},
+		{backup.Evidence{Checkpoints: []string{old}, From: source(t, s.export())}, backup.ErrNoEvidence},
+		{backup.Evidence{Checkpoints: []string{s.note()}}, nil},
 	} {
 		if _, err := backup.Resume(ctx, dir, step.evidence, quiet); !errors.Is(err, step.want) {
 			t.Fatalf("got %v, want %v", err, step.want)
@@ -86,13 +89,26 @@ func TestARestoredLedgerSignsOnlyOnceItHasCaughtUp(t *testing.T) {
 
 func TestWitnessesSayHowFarTheLogHadGot(t *testing.T) {
 	s, ctx := serve(t, t.TempDir()), t.Context()
-	witnesses := s.AddWitnesses(2, "all", nil)
+	var publishes atomic.Bool
+	witnesses := s.AddWitnesses(2, "all", func(_ int, h http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodGet && !publishes.Load() {
+				r.URL.Path = "/absent"
+			}
+			h.ServeHTTP(w, r)
+		})
+	})
 	s.say("a", 3)
 	s.backUp()
 	behind := s.restore()
 	s.say("b", 3)
 	s.backUp()
 	s.Stop()
+	if _, err := backup.Resume(ctx, behind, backup.Evidence{}, quiet); !errors.Is(err, backup.ErrBehind) {
+		t.Errorf("the older backup, with witnesses that publish nothing: %v", err)
+	}
+	must.Get(backup.Resume(ctx, s.restore(), backup.Evidence{}, quiet))(t)
+	publishes.Store(true)
 	if _, err := backup.Resume(ctx, behind, backup.Evidence{None: true}, quiet); !errors.Is(err, backup.ErrBehind) {
 		t.Errorf("the older backup: %v", err)
 	}
@@ -101,7 +117,7 @@ func TestWitnessesSayHowFarTheLogHadGot(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 	witnesses[0].Close()
-	if _, err := backup.Resume(ctx, unheard, backup.Evidence{}, quiet); !errors.Is(err, backup.ErrNoEvidence) {
+	if _, err := backup.Resume(ctx, unheard, backup.Evidence{Checkpoints: []string{s.note()}}, quiet); !errors.Is(err, backup.ErrNoEvidence) {
 		t.Errorf("with one of two witnesses: %v", err)
 	}
 }
@@ -137,6 +153,24 @@ func TestACopyByHandStopsWhenAWitnessHasSeenMore(t *testing.T) {
 			t.Fatal("it goes on signing")
 		}
 	}
+}
+
+func TestAStrayCopyCanBeDisowned(t *testing.T) {
+	s, ctx := serve(t, t.TempDir()), t.Context()
+	stray := serve(t, s.copyByHand())
+	stray.say("x", 1)
+	s.AddWitnesses(1, "all", nil)
+	s.say("a", 2)
+	show := func() { must.Get(s.Dial().Post(ctx, "v1/checkpoints", "text/plain", []byte(stray.note())))(t) }
+	show()
+	s.Stop()
+	if _, err := backup.Resume(ctx, s.Dir, backup.Evidence{None: true}, quiet); !errors.Is(err, audit.ErrForked) {
+		t.Fatalf("got %v", err)
+	}
+	must.Get(backup.Resume(ctx, s.Dir, backup.Evidence{Disown: true}, quiet))(t)
+	s.Restart()
+	show()
+	must.Do(t, s.tryAppend())
 }
 
 func TestWhatABackupRefuses(t *testing.T) {
@@ -175,11 +209,15 @@ func TestADamagedBackupIsNotRestored(t *testing.T) {
 		s.say("a", 300)
 		s.backUp()
 		flip(t, filepath.Join(s.backup, name), text, 1)
-		if _, err := backup.Restore(t.Context(), dir, *source(t, s.backup), quiet, nil); err == nil || !strings.Contains(err.Error(), "damaged") {
+		from := *source(t, s.backup)
+		if _, err := (backup.Restorer{Dir: dir, Options: quiet}).Run(t.Context(), from); err == nil || !strings.Contains(err.Error(), "damaged") {
 			t.Errorf("%s: %v", name, err)
 		}
 		if _, err := backup.Resume(t.Context(), dir, backup.Evidence{None: true}, quiet); err == nil {
 			t.Errorf("%s: what was left of the restore has been resumed", name)
+		}
+		if done, err := (backup.Restorer{Dir: dir, Options: quiet, SkipDamaged: true}).Run(t.Context(), from); (err == nil) != (name == "content.dat") || err == nil && len(done.Skipped) != 1 {
+			t.Errorf("%s, without damaged content: %+v, %v", name, done, err)
 		}
 	}
 }

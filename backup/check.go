@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/pocc-ledger/pocc/ledger"
+	"github.com/pocc-ledger/pocc/merkle"
 )
 
 // A Checker scrubs a data folder that is not in use.
@@ -52,13 +53,23 @@ func (c Checker) scrub(ctx context.Context, found *Checked) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
+	var spare *ledger.Ledger
+	if c.Spare != nil {
+		newest, err := c.Spare.checkpoint(ctx, c.Dir)
+		if spare = c.Spare.ledger; err == nil && newest.Size > l.Checkpoint().Size {
+			_, _, err = l.Confront(newest.Note)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	found.Size, found.Held = l.Checkpoint().Size, l.Hold() != nil
-	if found.Damage, err = l.Scrub(ctx, c.Progress); err != nil || c.Spare == nil || c.Spare.ledger == nil {
+	if found.Damage, err = l.Scrub(ctx, c.Progress); err != nil || !c.Repair {
 		return err
 	}
 	var left []uint64
 	for _, index := range found.Damage.Content {
-		if l.RepairContent(index, c.Spare.ledger) == nil {
+		if l.RepairContent(index, spare) == nil {
 			found.ContentRepaired++
 		} else {
 			left = append(left, index)
@@ -69,13 +80,12 @@ func (c Checker) scrub(ctx context.Context, found *Checked) (err error) {
 }
 
 func (c Checker) repairLog(ctx context.Context) error {
-	var spare ledger.Spare
-	if c.Spare != nil {
-		newest, err := c.Spare.checkpoint(ctx, c.Dir)
-		if err != nil {
-			return err
-		}
-		spare = func(tile uint64) ([][]byte, error) { return c.Spare.entries(ctx, newest, tile) }
+	if c.Spare == nil {
+		return ledger.RepairLog(c.Dir, nil, merkle.Head{})
 	}
-	return ledger.RepairLog(c.Dir, spare)
+	newest, err := c.Spare.checkpoint(ctx, c.Dir)
+	if err != nil {
+		return err
+	}
+	return ledger.RepairLog(c.Dir, func(tile uint64) ([][]byte, error) { return c.Spare.entries(ctx, newest, tile) }, newest.Head)
 }

@@ -29,13 +29,15 @@ func TestCheckFindsDamageAndMendsWhatItCan(t *testing.T) {
 		opens, held bool
 		mends       string
 	}{
-		"nothing":       {func(string) {}, ledger.Damage{}, true, false, "itself"},
-		"the index":     {in("index.db", "a7\x38did:key", 1), ledger.Damage{}, true, false, "itself"},
-		"a hash":        {in("log.db", entryOfA7, -10), ledger.Damage{Entries: []uint64{8}}, true, false, "itself"},
-		"an entry":      {in("log.db", entryOfA7, 40), ledger.Damage{Entries: []uint64{8}}, true, false, "an export"},
-		"a last entry":  {in("log.db", `"a599"`, 20), ledger.Damage{}, false, false, "an export"},
-		"the whole log": {func(dir string) { must.Do(t, os.Remove(filepath.Join(dir, "log.db"))) }, ledger.Damage{}, false, true, "an export"},
-		"content":       {in("content.dat", "text of a7.", 3), ledger.Damage{Content: []uint64{8}}, true, false, "a backup"},
+		"nothing":           {func(string) {}, ledger.Damage{}, true, false, "itself"},
+		"the index":         {in("index.db", "a7\x38did:key", 1), ledger.Damage{}, true, false, "itself"},
+		"a hash":            {in("log.db", entryOfA7, -10), ledger.Damage{Entries: []uint64{8}}, true, false, "itself"},
+		"an entry":          {in("log.db", entryOfA7, 40), ledger.Damage{Entries: []uint64{8}}, true, false, "an export"},
+		"a last entry":      {in("log.db", `"a599"`, 20), ledger.Damage{}, false, false, "an export"},
+		"the whole log":     {func(dir string) { must.Do(t, os.Remove(filepath.Join(dir, "log.db"))) }, ledger.Damage{}, false, true, "an export"},
+		"a head of content": {in("content.dat", "text of a7.", -43), ledger.Damage{Content: []uint64{8}}, true, false, "itself"},
+		"the last head":     {in("content.dat", "text of a599.", -43), ledger.Damage{Content: []uint64{600}}, true, false, "itself"},
+		"content":           {in("content.dat", "text of a7.", 3), ledger.Damage{Content: []uint64{8}}, true, false, "a backup"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := backup.Checker{Dir: s.copyByHand(), Options: quiet, Progress: func(uint64, uint64) {}}

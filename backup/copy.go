@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,17 @@ type Copy struct {
 	// Progress, if set, is told how many entries of all it has.
 	Progress func(done, all uint64)
 	dir      string
+	fuse     durable.Fuse
+}
+
+// A ContentError says that all has been copied but some content, which is damaged in the source.
+type ContentError struct {
+	Dir     string
+	Entries []uint64
+}
+
+func (e *ContentError) Error() string {
+	return fmt.Sprintf("in %s the content of %d entries is damaged, beginning with %v; all else is copied", e.Dir, len(e.Entries), e.Entries[:min(len(e.Entries), 10)])
 }
 
 // Open opens the backup in dir, or begins one of a source that has a folder.
@@ -55,29 +67,60 @@ func open(ctx context.Context, dir string, from Source, why ledger.Why, options 
 }
 
 // Update takes all that is new in the source: entries, content, the policy and tokens.
+// Once the copy's own disk has failed, each error matches [durable.ErrStopped]: a second try
+// would take what is half done for done.
 func (c *Copy) Update(ctx context.Context, from Source) error {
-	if err := c.catchUp(ctx, from); err != nil {
+	var err error
+	stopped := c.fuse.Do(func() error {
+		if err = c.update(ctx, from); c.isOwn(err) {
+			return err
+		}
+		return nil
+	})
+	return cmp.Or(stopped, err)
+}
+
+// isOwn reports whether an error comes from the copy's files, and not from its source.
+func (c *Copy) isOwn(err error) bool {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		if name, err := filepath.Rel(c.dir, failed.Path); err == nil && filepath.IsLocal(name) {
+			return true
+		}
+	}
+	_, renaming := errors.AsType[*os.LinkError](err)
+	return renaming || errors.Is(err, durable.ErrStopped)
+}
+
+func (c *Copy) update(ctx context.Context, from Source) error {
+	if _, err := from.checkpoint(ctx, c.dir); err != nil { // before another ledger's policy is taken
 		return err
 	}
-	return mirrorAccess(c.dir, from.Dir)
+	if err := mirrorAccess(c.dir, from.Dir); err != nil {
+		return err
+	}
+	return c.catchUp(ctx, from)
 }
 
 func (c *Copy) catchUp(ctx context.Context, from Source) error {
-	// Content that could not be read may have been erased just now, as a second look will show.
-	for again := false; ; again = true {
+	// Content that could not be read may have been erased just now, as the next look will show.
+	// That look can meet a newer erasure, so only what two looks in a row have missed is damaged.
+	var missed []uint64
+	for failed := false; ; {
 		if err := c.takeEntries(ctx, from); err != nil || from.Dir == "" {
 			return err
 		}
 		place, unreadable, err := c.ImportContent(ctx, from.Dir, c.Hold().Copied)
+		slices.Sort(unreadable)
+		damaged := slices.DeleteFunc(missed, func(index uint64) bool { _, still := slices.BinarySearch(unreadable, index); return !still })
 		switch {
 		case err == nil && unreadable == nil:
-			return c.PutOnHold(func(h *ledger.Hold) { h.Copied = place })
-		case again && err != nil:
+			return c.PutOnHold(func(h *ledger.Hold) { h.Copied, h.Whole = place, c.Checkpoint().Size })
+		case err != nil && failed:
 			return err
-		case again:
-			return fmt.Errorf("the content of %d entries, the first of them %d, is %w in %s; all else is copied. Run `poccd check` there, or erase it",
-				len(unreadable), slices.Min(unreadable), ledger.ErrDamaged, from.Dir)
+		case err == nil && len(damaged) > 0:
+			return errors.Join(&ContentError{from.Dir, damaged}, c.PutOnHold(func(h *ledger.Hold) { h.Whole = c.Checkpoint().Size }))
 		}
+		missed, failed = unreadable, err != nil
 	}
 }
 
@@ -85,6 +128,16 @@ func (c *Copy) takeEntries(ctx context.Context, from Source) error {
 	newest, err := from.checkpoint(ctx, c.dir)
 	if err != nil {
 		return err
+	}
+	// What the source shows to have been signed is remembered, whatever becomes of the copying.
+	notes := []string{newest.Note}
+	if from.ledger != nil && from.ledger.Hold() != nil && from.ledger.Hold().Checkpoint != "" {
+		notes = append(notes, from.ledger.Hold().Checkpoint)
+	}
+	for _, note := range notes {
+		if _, _, err := c.Confront(note); err != nil {
+			return err
+		}
 	}
 	if have := c.Checkpoint().Size; newest.Size <= have {
 		return c.checkHas(newest)
@@ -131,7 +184,7 @@ func (c *Copy) checkHas(newest merkle.Checkpoint) error {
 
 // mirrorAccess makes the policy and the tokens those of the source, so a revoked token goes too.
 func mirrorAccess(dir, source string) error {
-	names := []string{ledger.PolicyFile, auth.AdminFile}
+	names := []string{ledger.PolicyFile, ledger.DisownedFile, auth.AdminFile}
 	for _, folder := range []string{source, dir} {
 		tokens, _ := fs.Glob(os.DirFS(folder), auth.TokensDir+"/*.json") // the pattern is sound
 		names = append(names, tokens...)
@@ -151,28 +204,4 @@ func mirrorAccess(dir, source string) error {
 		}
 	}
 	return err
-}
-
-// Restore makes dir a copy of a backup, and audits it. The copy stays on hold. If it is cut
-// short, it can be run again.
-func Restore(ctx context.Context, dir string, from Source, options ledger.Options, progress func(done, all uint64)) (_ audit.Report, err error) {
-	c, err := open(ctx, dir, from, ledger.Restoring, options)
-	if err != nil {
-		return audit.Report{}, err
-	}
-	defer func() { err = errors.Join(err, c.Close()) }()
-	c.Progress = progress
-	if err := c.Update(ctx, from); err != nil {
-		return audit.Report{}, err
-	}
-	report, err := audit.Run(ctx, c, c.Policy().WithoutQuorum(), audit.Options{Progress: progress})
-	if err != nil {
-		return report, err
-	}
-	return report, c.PutOnHold(func(h *ledger.Hold) {
-		*h = ledger.Hold{Why: ledger.Restored}
-		if known := from.ledger.Hold(); known != nil {
-			h.Checkpoint = known.Checkpoint
-		}
-	})
 }

@@ -88,7 +88,7 @@ func source(t *testing.T, dir string) *backup.Source {
 func (s site) restore() string {
 	s.t.Helper()
 	dir, from := s.t.TempDir(), must.Get(backup.OpenSource(s.backup, quiet))(s.t)
-	must.Get(backup.Restore(s.t.Context(), dir, from, quiet, nil))(s.t)
+	must.Get(backup.Restorer{Dir: dir, Options: quiet}.Run(s.t.Context(), from))(s.t)
 	must.Do(s.t, from.Close())
 	return dir
 }

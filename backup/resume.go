@@ -4,9 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/pocc-ledger/pocc/audit"
 	"github.com/pocc-ledger/pocc/ledger"
+	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/witness"
 )
 
 // Evidence is what a ledger on hold is compared with, besides its witnesses.
@@ -15,8 +20,10 @@ type Evidence struct {
 	From *Source
 	// Checkpoints were saved by others. They show only that the log reached that far.
 	Checkpoints []string
-	// None lets it go on without a witness or a checkpoint, though never against one.
+	// None lets it go on without the witnesses or a checkpoint, though never against a signed one.
 	None bool
+	// Disown says that the checkpoint which has put it on hold is of a stray copy.
+	Disown bool
 }
 
 // Resumed says on what a ledger has been released.
@@ -29,7 +36,7 @@ type Resumed struct {
 }
 
 // ErrNoEvidence means that nothing shows how far the log had got.
-var ErrNoEvidence = errors.New("nothing shows how far the log had got: no quorum of witnesses has answered, and no checkpoint was given")
+var ErrNoEvidence = errors.New("nothing shows how far the log had got")
 
 // ErrBehind means that the folder lacks entries which its key has signed for.
 var ErrBehind = errors.New("to go on would fork the log")
@@ -48,35 +55,83 @@ func Resume(ctx context.Context, dir string, e Evidence, options ledger.Options)
 		return r, fmt.Errorf("%s is a backup, or a restore that has not ended; run `poccd restore` first", dir)
 	}
 	if e.From != nil {
-		if err := (&Copy{Ledger: l, dir: dir}).catchUp(ctx, *e.From); err != nil {
+		if err := (&Copy{Ledger: l, dir: dir}).catchUp(ctx, *e.From); err != nil && !isContentError(err) {
 			return r, err
 		}
 	}
 	r = Resumed{Size: l.Checkpoint().Size, Witnesses: map[string]uint64{}}
+	if e.Disown {
+		if err := errors.Join(l.Disown(), l.PutOnHold(func(h *ledger.Hold) { h.Checkpoint = "" })); err != nil {
+			return r, err
+		}
+	}
 	for _, note := range e.Checkpoints {
 		shown, _, err := l.Confront(note)
 		if r.Saved = max(r.Saved, shown.Size); err != nil {
 			return r, err
 		}
 	}
-	witnesses, err := audit.Consult(ctx, l, l.Policy())
-	var answered []string
-	for _, seen := range witnesses {
-		if seen.Checkpoint.Size > 0 && err == nil {
-			_, _, err = l.Confront(seen.Checkpoint.Note)
-			answered, r.Witnesses[seen.Witness] = append(answered, seen.Witness), seen.Checkpoint.Size
-		}
-	}
-	if err == nil {
-		err = checkReached(l)
-	}
-	switch {
-	case err != nil:
+	if err := r.askWitnesses(ctx, l, e.None); err != nil {
 		return r, err
-	case r.Saved == 0 && !e.None && (answered == nil || !l.Policy().MetBy(answered)):
-		return r, ErrNoEvidence
+	}
+	if err := r.suffices(l.Policy()); err != nil && !e.None {
+		return r, err
 	}
 	return r, l.Release()
+}
+
+func isContentError(err error) bool {
+	_, ok := errors.AsType[*ContentError](err)
+	return ok
+}
+
+func (r *Resumed) askWitnesses(ctx context.Context, l *ledger.Ledger, lenient bool) error {
+	remotes, err := witness.Remotes(l.Policy())
+	if err != nil {
+		return err
+	}
+	var silent []*witness.Remote
+	for _, remote := range remotes {
+		note, _ := remote.Newest(ctx, l.Checkpoint().Origin) // one that fails does not count
+		switch shown, _, err := l.Confront(note); {
+		case errors.Is(err, problem.BadRequest):
+			silent = append(silent, remote)
+		case err != nil:
+			return err
+		default:
+			r.Witnesses[remote.Name] = shown.Size
+		}
+	}
+	if err := checkReached(l); err != nil {
+		return err
+	}
+	// Many witnesses publish nothing, but cosign only what extends all that they have seen. Their
+	// refusal is not signed by the log, so it can be overruled.
+	for _, remote := range silent {
+		switch _, err := remote.Cosign(ctx, l, l.Checkpoint()); {
+		case err == nil:
+			r.Witnesses[remote.Name] = r.Size
+		case witness.Contradicts(err) && !lenient:
+			return &audit.Fault{Err: fmt.Errorf("the witness %s refuses the folder's checkpoint: %w; %w", remote.Name, err, ErrBehind)}
+		}
+	}
+	return nil
+}
+
+// suffices takes a checkpoint only where there are no witnesses, and only if it shows something.
+func (r Resumed) suffices(policy *merkle.Policy) error {
+	answered := slices.Sorted(maps.Keys(r.Witnesses))
+	switch {
+	case policy.HasQuorum() && (!policy.MetBy(answered) || policy.CanSplit() && len(answered) < len(policy.Witnesses())):
+		return fmt.Errorf("%w: too few witnesses have answered (%d of %d)", ErrNoEvidence, len(answered), len(policy.Witnesses()))
+	case policy.HasQuorum():
+		return nil
+	case r.Saved == 0:
+		return fmt.Errorf("%w: the policy has no quorum of witnesses, and no checkpoint was given", ErrNoEvidence)
+	case r.Saved < r.Size:
+		return fmt.Errorf("%w: the checkpoint is of %d entries, and so is older than the folder's %d", ErrNoEvidence, r.Saved, r.Size)
+	}
+	return nil
 }
 
 // checkReached holds the log against the largest checkpoint that it has ever been found to lack.

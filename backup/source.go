@@ -7,8 +7,11 @@ package backup
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
+	"syscall"
 
 	"github.com/pocc-ledger/pocc/audit"
 	"github.com/pocc-ledger/pocc/ledger"
@@ -30,6 +33,9 @@ func OpenSource(dir string, options ledger.Options) (Source, error) {
 		return Source{Log: audit.Folder(dir)}, nil
 	}
 	l, err := ledger.OpenExisting(dir, options)
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+		err = fmt.Errorf("%w; to be read, the folder must be writable, so copy it first", err)
+	}
 	return Source{Log: l, Dir: dir, ledger: l}, err
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // longGap is how far past its last entry a ledger believes its clock when it starts.
-const longGap = 24 * time.Hour
+const longGap = time.Hour
 
 // received_at never goes back, so one entry dated by a clock that is far ahead would stop the
 // ledger until that time came. An agent's timestamp is a check on the clock, but the

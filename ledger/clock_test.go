@@ -52,7 +52,7 @@ func TestAClockFarAheadWaitsForAnother(t *testing.T) {
 
 func TestTimeThatHasPassedIsNoJump(t *testing.T) {
 	r := newRig(t)
-	for _, step := range []func(){func() { r.clock = r.clock.AddDate(1, 0, 0) }, func() { r.clock = r.clock.Add(23 * time.Hour); r.restart() }} {
+	for _, step := range []func(){func() { r.clock = r.clock.AddDate(1, 0, 0) }, func() { r.clock = r.clock.Add(time.Hour); r.restart() }} {
 		step()
 		must.Get(r.State([]byte(`{"statement":{"type":"agent.clear","agent_id":"coder"}}`)))(t)
 	}

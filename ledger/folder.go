@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,6 +68,9 @@ func Exists(dir string) bool {
 
 // lockFolder takes a folder that is absent, empty or a ledger's.
 func lockFolder(dir string) (*folder, error) {
+	if err := CheckFormat(dir); err != nil {
+		return nil, err
+	}
 	if err := durable.Folder(dir); err != nil {
 		return nil, err
 	}
@@ -154,6 +158,22 @@ func (f *folder) checkFiles(names ...string) error {
 	}
 	return nil
 }
+
+// CheckFormat refuses a folder that names another format, where even the lock and the other
+// files' names may mean something else. So it comes before anything that writes there.
+func CheckFormat(dir string) error {
+	var named bool
+	_, err := textfile.Load(filepath.Join(dir, formatFile), 1<<10, func(file []byte) (string, error) {
+		named = anyFormat.MatchString(textfile.Trim(file))
+		return checkFormat(file)
+	})
+	if !named { // absent or torn, perhaps by a crash in its creation, which is for the caller to judge
+		return nil
+	}
+	return err
+}
+
+var anyFormat = regexp.MustCompile(`^poccd data folder, format \d+(\s|$)`)
 
 func checkFormat(file []byte) (string, error) {
 	found := textfile.Trim(file)

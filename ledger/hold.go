@@ -2,7 +2,9 @@ package ledger
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 
@@ -22,7 +24,12 @@ type Hold struct {
 	Checkpoint string `json:"checkpoint,omitzero"`
 	// Copied is how far a copy has got in the content of its source.
 	Copied content.Place `json:"copied,omitzero"`
+	// Whole is the size of the log when a backup last had all that goes with it.
+	Whole uint64 `json:"whole,omitzero"`
 }
+
+// DisownedFile holds the size up to which checkpoints of another history are ignored.
+const DisownedFile = "disowned"
 
 // Why is how a folder came to be on hold.
 type Why string
@@ -48,6 +55,9 @@ func (f *folder) writeHold(h Hold) error {
 }
 
 func (l *Ledger) openHold() error {
+	if err := l.openDisowned(); err != nil {
+		return err
+	}
 	h, err := textfile.Load(l.folder.path(holdFile), 1<<20, func(file []byte) (h Hold, _ error) {
 		err := json.Unmarshal([]byte(textfile.Trim(file)), &h)
 		return h, err
@@ -73,12 +83,31 @@ func (l *Ledger) PutOnHold(change func(*Hold)) error {
 		before = *h
 	}
 	h := before
-	if change(&h); h == before {
+	if change(&h); h == before && !l.holdUnsaved {
 		return nil
 	}
 	l.held.Store(&h)
 	l.queue.fail(h.refusal())
-	return l.folder.writeHold(h)
+	err := l.folder.writeHold(h)
+	if l.holdUnsaved = err != nil; err != nil {
+		l.logger.Error("the hold could not be saved, so after a restart the ledger would sign again; do not serve this folder", "cause", err)
+	}
+	return err
+}
+
+// Disown lets the ledger ignore the checkpoint that has put it on hold, and any no larger, as
+// those of a stray copy. It holds from the next time that the folder is opened.
+func (l *Ledger) Disown() error {
+	_, stray, _ := merkle.Claims(l.Hold().Checkpoint) // without one, nothing is disowned
+	return durable.Replace(l.folder.path(DisownedFile), 0o600, durable.Bytes(fmt.Appendln(nil, max(stray.Size, l.disowned))))
+}
+
+func (l *Ledger) openDisowned() (err error) {
+	l.disowned, err = textfile.Load(l.folder.path(DisownedFile), 1<<10, func(file []byte) (uint64, error) { return strconv.ParseUint(textfile.Trim(file), 10, 64) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // Release ends the hold, from the next time that the folder is opened.
@@ -100,7 +129,7 @@ func (l *Ledger) Confront(note string) (shown merkle.Checkpoint, has bool, _ err
 	if err != nil {
 		return shown, false, problem.New(problem.BadRequest, "not a checkpoint of this ledger: %v", err)
 	}
-	if has, err := l.Had(shown.Head); has || err != nil {
+	if has, err := l.Had(shown.Head); has || err != nil || l.Hold() == nil && shown.Size <= l.disowned {
 		return shown, has, err
 	}
 	return shown, false, l.PutOnHold(func(h *Hold) {

@@ -61,8 +61,10 @@ type Ledger struct {
 
 	queue queue
 	// held is set while the ledger is on hold, and changed under holding.
-	held    atomic.Pointer[Hold]
-	holding sync.Mutex
+	held        atomic.Pointer[Hold]
+	holding     sync.Mutex
+	holdUnsaved bool
+	disowned    uint64
 	// See [Stats].
 	scrubbed, damaged atomic.Uint64
 	scrubbedAt        atomic.Int64
@@ -134,7 +136,7 @@ func (l *Ledger) Health() error { return l.queue.health() }
 func (l *Ledger) Close() error {
 	l.stopBackground()
 	l.queue.close()
-	return errors.Join(l.index.Flush(l.Checkpoint().Head), l.release())
+	return errors.Join(l.PutOnHold(func(*Hold) {}), l.index.Flush(l.Checkpoint().Head), l.release())
 }
 
 // release closes whatever has been opened.

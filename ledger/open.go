@@ -60,7 +60,7 @@ func Open(dir string, options Options) (*Ledger, error) {
 func OpenExisting(dir string, options Options) (*Ledger, error) {
 	errNone := fmt.Errorf("%s holds no ledger; name its folder with --data", dir)
 	if _, err := os.Stat(filepath.Join(dir, unfinishedFile)); err == nil || !Exists(dir) {
-		return nil, errNone
+		return nil, cmp.Or(CheckFormat(dir), errNone)
 	}
 	return openWith(dir, options, func(*folder) error { return errNone })
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/ledger/boltlog"
@@ -28,8 +29,8 @@ type Spare func(tile uint64) ([][]byte, error)
 
 // RepairLog writes a folder's log anew, with every hash worked out again, and with spare's entries
 // for those that are damaged. It keeps the result only if that has the root which the ledger
-// last signed. If the old file cannot show that this was its end, the folder is put on hold.
-func RepairLog(dir string, spare Spare) (err error) {
+// last signed, and that of spareHead. If the old file cannot show that this was its end, the folder is put on hold.
+func RepairLog(dir string, spare Spare, spareHead merkle.Head) (err error) {
 	f, err := lockFolder(dir)
 	if err != nil {
 		return err
@@ -39,9 +40,11 @@ func RepairLog(dir string, spare Spare) (err error) {
 		return err
 	}
 	r := repair{spare: spare}
-	if r.signed, err = f.openHead(); err != nil {
+	own, err := f.openHead()
+	if err != nil {
 		return err
 	}
+	r.heads, r.signed = []merkle.Head{own, spareHead}, max(own.Size, spareHead.Size)
 	if err := errors.Join(r.openOld(f.path(logFile)), removeIfThere(f.path(repairedFile))); err != nil {
 		return err
 	}
@@ -72,7 +75,9 @@ func removeIfThere(path string) error {
 }
 
 type repair struct {
-	signed merkle.Head
+	// signed is the size of the largest of the heads.
+	heads  []merkle.Head
+	signed uint64
 	// old is nil, or oldSize 0, if it is too damaged to say.
 	old     *boltlog.Log
 	oldSize uint64
@@ -102,10 +107,12 @@ func (r *repair) write(path string) (size uint64, err error) {
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
 	tree := merkle.NewTree()
-	for end := max(r.signed.Size, r.oldSize); size < end; size = tree.Size() {
+	for end := max(r.signed, r.oldSize); size < end; size = tree.Size() {
 		stop := min(size+repairStep, end)
-		if size < r.signed.Size {
-			stop = min(stop, r.signed.Size)
+		for _, head := range r.heads {
+			if size < head.Size {
+				stop = min(stop, head.Size)
+			}
 		}
 		var entries [][]byte
 		for i := size; i < min(stop, end); i++ {
@@ -121,8 +128,9 @@ func (r *repair) write(path string) (size uint64, err error) {
 		if err := log.Append(size, entries, extend(tree, entries)); err != nil {
 			return 0, err
 		}
-		if tree.Size() == r.signed.Size && tree.Head() != r.signed {
-			return 0, fmt.Errorf("the log is %w beyond what it can mend itself; name a backup or an export of this ledger that has the damaged entries", ErrDamaged)
+		if slices.ContainsFunc(r.heads, func(h merkle.Head) bool { return h.Size == tree.Size() && h != tree.Head() }) {
+			return 0, fmt.Errorf("the log is %w, and what can be read of it has another root at %d entries than was signed: it takes a sound backup or export of this history, or else %s is the damaged one, and it takes a restore",
+				ErrDamaged, tree.Size(), headFile)
 		}
 	}
 	return size, nil
@@ -137,7 +145,7 @@ func (r *repair) entry(index uint64) ([]byte, error) {
 		}
 		own = r.old.Salvage(index)
 	}
-	if index >= r.signed.Size {
+	if index >= r.signed {
 		return nil, nil
 	}
 	if tile := index / merkle.TileWidth; r.spare != nil && (r.spared == nil || r.spareTile != tile) {
@@ -156,8 +164,16 @@ func (r *repair) entry(index uint64) ([]byte, error) {
 	return own, nil
 }
 
-// RepairContent mends an entry's content from another copy of the ledger.
+// RepairContent mends an entry's content: by itself if it can, or else from another copy of
+// the ledger, unless that is nil.
 func (l *Ledger) RepairContent(index uint64, from *Ledger) error {
+	var left Damage
+	if err := errors.Join(l.content.MendHead(index), l.scrubContent(&left, index)); err != nil || !left.Found() {
+		return err
+	}
+	if from == nil {
+		return fmt.Errorf("the content of entry %d is %w", index, ErrDamaged)
+	}
 	piece, _, err := from.content.Read(index, schema.MaxContentSize)
 	if piece == nil || err != nil {
 		return errors.Join(fmt.Errorf("the other copy lacks the content of entry %d", index), err)

@@ -44,6 +44,8 @@ const (
 	// vkeyFile holds the name, and is written last: nothing is signed before it exists.
 	vkeyFile = "witness.vkey"
 	lockFile = "lock"
+	// formatFile is how a later format will keep this release out.
+	formatFile = "format"
 )
 
 // A Folder is a witness's key and memory, locked by this process.
@@ -68,6 +70,10 @@ func OpenFolder(dir, name string) (*Folder, error) {
 	}
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+	}
+	if named, err := Dir(dir).Read(formatFile); err == nil && has(keyFile) {
+		return nil, fmt.Errorf("%s says %.80q, but this release reads only a witness's folder of format 1, which has no such file; a newer release may have written it",
+			filepath.Join(dir, formatFile), textfile.Trim(named))
 	}
 	for _, entry := range entries {
 		// A creation that was cut short leaves no more than these, and has signed nothing.

@@ -45,8 +45,13 @@ var errOvertaken = errors.New("it has seen a later checkpoint")
 
 var errAhead = errors.New("if so, this is an older copy of the log, or another copy is running")
 
-// cosign has the witness cosign a checkpoint of log. It is not safe for concurrent use.
-func (r *Remote) cosign(ctx context.Context, log Log, c merkle.Checkpoint) (merkle.Cosignature, error) {
+// Contradicts reports whether a witness has refused a checkpoint because it has seen more, or another history.
+func Contradicts(err error) bool {
+	return errors.Is(err, errAhead) || statusOf(err) == http.StatusUnprocessableEntity
+}
+
+// Cosign has the witness cosign a checkpoint of log. It is not safe for concurrent use.
+func (r *Remote) Cosign(ctx context.Context, log Log, c merkle.Checkpoint) (merkle.Cosignature, error) {
 	lines, err := r.offer(ctx, log, c)
 	if refusal, ok := errors.AsType[*outbound.StatusError](err); ok && refusal.Status == http.StatusConflict {
 		size, unsized := strconv.ParseUint(strings.TrimSuffix(refusal.Body, "\n"), 10, 63)

@@ -3,7 +3,6 @@ package witness
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"time"
 
@@ -87,7 +86,7 @@ func (c *Collector) visit(ctx context.Context, remote *Remote) {
 		c.resting[remote] = false
 		c.mu.Unlock()
 
-		cosignature, err := remote.cosign(ctx, c.log, checkpoint)
+		cosignature, err := remote.Cosign(ctx, c.log, checkpoint)
 		if ctx.Err() != nil {
 			return
 		}
@@ -122,7 +121,7 @@ func (c *Collector) tellLog(ctx context.Context, remote *Remote, cosignature mer
 	case !listens:
 	case err == nil:
 		listener.ConfirmClock(cosignature.Time)
-	case errors.Is(err, errAhead) || statusOf(err) == http.StatusUnprocessableEntity:
+	case Contradicts(err):
 		own, _ := c.log.Watch()
 		if note, _ := remote.Newest(ctx, own.Origin); note != "" {
 			_, _, _ = listener.Confront(note) // it logs what it finds

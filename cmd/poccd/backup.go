@@ -14,6 +14,7 @@ import (
 	"github.com/pocc-ledger/pocc/backup"
 	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/internal/auth"
+	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/ledger"
 )
 
@@ -54,7 +55,11 @@ func (c *backupCmd) Run(ctx context.Context, out *console) (err error) {
 	}
 	defer func() { err = errors.Join(err, source.Close()) }()
 	ctx = untilSignal(ctx)
-	to, err := backup.Open(ctx, c.To, source, folderOptions())
+	options := folderOptions()
+	if c.Follow {
+		options.ScrubEvery = time.Second
+	}
+	to, err := backup.Open(ctx, c.To, source, options)
 	if err != nil {
 		return advise(err)
 	}
@@ -86,7 +91,7 @@ func (c *backupCmd) follow(ctx context.Context, out *console, to *backup.Copy, s
 			return nil
 		}
 		err := to.Update(ctx, source)
-		if _, fault := errors.AsType[*audit.Fault](err); fault {
+		if _, fault := errors.AsType[*audit.Fault](err); fault || errors.Is(err, durable.ErrStopped) {
 			return err
 		}
 		if ctx.Err() == nil {
@@ -95,10 +100,13 @@ func (c *backupCmd) follow(ctx context.Context, out *console, to *backup.Copy, s
 	}
 }
 
-// source never holds the folder for long, which would keep its server from starting.
+// source opens the folder itself only for one pass, since no server can start meanwhile.
 func (c *backupCmd) source() (backup.Source, error) {
 	if !ledger.Exists(c.Data) {
 		return backup.Source{}, fmt.Errorf("%s holds no ledger; name its folder with --data", c.Data)
+	}
+	if err := ledger.CheckFormat(c.Data); err != nil {
+		return backup.Source{}, err
 	}
 	if !c.Follow {
 		if source, err := backup.OpenSource(c.Data, folderOptions()); !errors.Is(err, ledger.ErrInUse) {

@@ -39,7 +39,7 @@ func (c *checkCmd) Run(ctx context.Context, out *console) error {
 	bar := out.progress("checking")
 	found, err := backup.Checker{Dir: c.Data, Options: folderOptions(), Repair: c.Repair || spare != nil, Spare: spare, Progress: bar.set}.Run(untilSignal(ctx))
 	bar.end()
-	const advice = "To mend it, give --from a backup or an export; --repair alone mends hashes. Content that no backup has can be erased"
+	const advice = "To mend it, give --from a backup or an export; --repair alone mends hashes and the heads of content. Content that no backup has can be erased"
 	switch {
 	case errors.Is(err, ledger.ErrDamaged) || errors.Is(err, ledger.ErrLost):
 		return &audit.Fault{Err: fmt.Errorf("%w. %s", err, advice)}
@@ -59,7 +59,7 @@ func (c *checkCmd) Run(ctx context.Context, out *console) error {
 		if !found.Damage.Found() {
 			out.linef("All is sound in the %s of %s.", export.Count(found.Size, "entry", "entries"), c.Data)
 		}
-		if found.Held && found.LogRepaired {
+		if found.Held && (found.LogRepaired || spare != nil) {
 			out.notef("It is on hold, since the log may have been longer; see \"poccd resume\".")
 		}
 	})

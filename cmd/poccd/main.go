@@ -143,7 +143,7 @@ func exitStatus(err error) int {
 	}
 	switch code, _ := errors.AsType[problem.Code](err); code {
 	case "", problem.BadRequest, problem.Unauthorized, problem.Forbidden, problem.NotFound, problem.MethodNotAllowed, problem.Internal, problem.Unavailable,
-		problem.ContentErased, problem.ContentNotStored:
+		problem.RateLimited, problem.ContentErased, problem.ContentNotStored:
 		return exitTrouble
 	}
 	return exitRefused

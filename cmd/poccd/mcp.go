@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime/debug"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -69,13 +68,10 @@ func (c *mcpServeCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	config := tools.Config{Ledger: ledger, Agent: agent, When: func(text string) (time.Time, error) {
+	config := tools.Config{Ledger: ledger, Agent: agent, Version: buildVersion(), When: func(text string) (time.Time, error) {
 		var when moment
 		err := when.UnmarshalText([]byte(text))
 		return when.ahead(), err
 	}}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		config.Version = build.Main.Version
-	}
 	return tools.New(config).Run(ctx, &mcp.StdioTransport{})
 }

@@ -31,6 +31,7 @@ func openSource(dir string) (*backup.Source, func(), error) {
 type restoreCmd struct {
 	From string `arg:"" name:"folder" help:"A backup, or a copy of a data folder."`
 	dataFolder
+	WithoutDamagedContent bool `help:"Leave out content that is damaged in the backup, instead of failing."`
 }
 
 func (*restoreCmd) Help() string {
@@ -45,12 +46,22 @@ func (c *restoreCmd) Run(ctx context.Context, out *console) error {
 	}
 	defer release()
 	bar := out.progress("restoring")
-	report, err := backup.Restore(untilSignal(ctx), c.Data, *source, folderOptions(), bar.set)
-	if bar.end(); err != nil {
+	done, err := backup.Restorer{Dir: c.Data, Options: folderOptions(), SkipDamaged: c.WithoutDamagedContent, Progress: bar.set}.Run(untilSignal(ctx), *source)
+	bar.end()
+	if _, damaged := errors.AsType[*backup.ContentError](err); damaged {
+		return &audit.Fault{Err: fmt.Errorf("%w. Run `poccd check --repair` on the backup, or restore with --without-damaged-content", err)}
+	}
+	if err != nil {
 		return err
 	}
-	return out.result(summarize(report.Checkpoint), func() {
-		out.linef("Restored the %s of %s to %s. Every hash, signature and rule holds.", export.Count(report.Checkpoint.Size, "entry", "entries"), report.Checkpoint.Origin, c.Data)
+	if done.Skipped != nil {
+		out.notef("Left out the damaged content of the entries %v.", done.Skipped)
+	}
+	if done.Whole < done.Checkpoint.Size {
+		out.notef("The backup's last pass was cut short, so content may be missing from entry %d on.", done.Whole)
+	}
+	return out.result(summarize(done.Checkpoint), func() {
+		out.linef("Restored the %s of %s to %s. Every hash, signature and rule holds.", export.Count(done.Checkpoint.Size, "entry", "entries"), done.Checkpoint.Origin, c.Data)
 		out.notef("It is on hold, since the ledger may have signed for more. Make sure that the old server has stopped, and run:\n  poccd resume --data %s", shellWord(c.Data))
 	})
 }
@@ -60,6 +71,7 @@ type resumeCmd struct {
 	Checkpoint []string `sep:"none" placeholder:"FILE" help:"A checkpoint or proof that a client, monitor or auditor has saved: the newest that anyone has. Can be repeated."`
 	From       string   `placeholder:"DIR" help:"First take what the folder lacks from this backup or export."`
 	NoEvidence bool     `help:"Go on though no witness or checkpoint shows how far the log had got. If it had got further, that forks it."`
+	Disown     bool     `help:"Ignore from now on the checkpoint that has put it on hold, as one of a stray copy. Its witnesses must still agree with the folder."`
 }
 
 func (*resumeCmd) Help() string {
@@ -72,7 +84,7 @@ Examples:
 }
 
 func (c *resumeCmd) Run(ctx context.Context, out *console) error {
-	evidence := backup.Evidence{None: c.NoEvidence}
+	evidence := backup.Evidence{None: c.NoEvidence, Disown: c.Disown}
 	for _, path := range c.Checkpoint {
 		note, err := textfile.Load(path, maxProofFile, merkle.SavedCheckpoint)
 		if err != nil {
@@ -90,11 +102,11 @@ func (c *resumeCmd) Run(ctx context.Context, out *console) error {
 	resumed, err := backup.Resume(ctx, c.Data, evidence, folderOptions())
 	switch {
 	case errors.Is(err, backup.ErrNoEvidence):
-		return fmt.Errorf("%w. Give the newest that anyone has saved with --checkpoint, or if you are sure that nothing is missing, --no-evidence", err)
+		return fmt.Errorf("%w. Bring the witnesses back, or without any give the newest --checkpoint that anyone has; or if you are sure that nothing is missing, --no-evidence", err)
 	case errors.Is(err, backup.ErrBehind):
 		return fmt.Errorf("%w. To catch up, give --from a later backup or anyone's export. If there is none, %s", err, successor)
 	case errors.Is(err, audit.ErrForked):
-		return fmt.Errorf("%w. Restore the copy that the witnesses follow, or %s", err, successor)
+		return fmt.Errorf("%w. If this is the history that the witnesses follow, give --disown; if not, restore that one, or %s", err, successor)
 	case err != nil:
 		return err
 	}

@@ -54,6 +54,9 @@ func (c *tokenCmd) ProvideKeeper() (tokenKeeper, error) {
 		return c.connect(c.URL)
 	}
 	dir := cmp.Or(c.Data, os.Getenv("POCC_DATA"), defaultData)
+	if err := ledger.CheckFormat(dir); err != nil {
+		return nil, err
+	}
 	if _, err := os.Stat(filepath.Join(dir, ledger.AuthorityKeyFile)); err != nil {
 		return nil, fmt.Errorf("%s is not a ledger's folder (%w); name one with --data, or give an admin's --token", dir, err)
 	}

@@ -102,7 +102,7 @@ func (*witnessAddCmd) Help() string {
 
 func (c *witnessAddCmd) Run(out *console) error {
 	url, err := outbound.Base(c.URL)
-	if err != nil {
+	if err = cmp.Or(err, ledger.CheckFormat(c.Data)); err != nil {
 		return err
 	}
 	path, key := filepath.Join(c.Data, ledger.PolicyFile), strings.TrimSpace(c.Key)

@@ -189,6 +189,10 @@ func (s *Store) Revoke(id string) error {
 			return durable.Remove(s.path(name))
 		}
 	}
+	// An earlier attempt may have removed the file and failed to sync, and "no such token" must last.
+	if err := durable.SyncName(s.path("any")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	// The id is not repeated, in case it is a secret given by mistake.
 	return problem.New(problem.NotFound, "no token has that id; `poccd token list` shows the ids, of %d hex digits each", idLength)
 }

@@ -104,9 +104,8 @@ func TestIdsCountWithoutAGapAndAnewEachYear(t *testing.T) {
 		})
 	}
 	all.Wait()
-	w.offset.Add(int64(23 * time.Hour))
 	w.Restart()
-	w.offset.Add(int64(2 * time.Hour))
+	w.offset.Add(int64(25 * time.Hour))
 	ids[3] = w.issue(coder).ID
 	if slices.Sort(ids); !slices.Equal(ids, []string{"AP-2020-00001", "AP-2020-00002", "AP-2020-00003", "AP-2021-00001"}) {
 		t.Errorf("got %v", ids)

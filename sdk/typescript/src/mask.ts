@@ -4,6 +4,8 @@ import type { Plain } from "./values.js";
 export type Mask = (value: Plain) => unknown;
 
 const MASKED = "[masked]";
+/** Each layer of JSON quoted within JSON doubles its escapes, so what lies deeper is masked whole. */
+const MAX_LAYERS = 8;
 const WORDS = "password|passwd|passphrase|secret|token|api_key|private_key|secret_key|access_key|authorization|cookie|credentials?";
 const SECRET_NAME = new RegExp(`(?:${WORDS.replaceAll("_", "")})$`);
 const NAME_END = `(?:${WORDS.replaceAll("_", "[-_ ]?")})`;
@@ -26,7 +28,7 @@ const PATTERNS: [RegExp, string][] = [
 const isSecret = (name: string): boolean => SECRET_NAME.test(name.toLowerCase().replace(/[-_ ]/g, ""));
 
 /** In JSON that is given as text, escapes hide where a credential begins. */
-function maskEscaped(json: string): string {
+function maskEscaped(json: string, layers: number): string {
   if (!json.includes("\\") || !/^\s*[{[]/.test(json)) return json;
   let result = "", copied = 0;
   for (let open = json.indexOf('"'), end; open >= 0; open = json.indexOf('"', end + 1)) {
@@ -34,7 +36,7 @@ function maskEscaped(json: string): string {
     const string = json.slice(open, end + 1);
     if (!string.includes("\\")) continue;
     try {
-      const text = JSON.parse(string) as string, hidden = maskCredentials(text);
+      const text = JSON.parse(string) as string, hidden = maskText(text, layers + 1);
       if (hidden !== text) [result, copied] = [result + json.slice(copied, open) + JSON.stringify(hidden), end + 1];
     } catch {
       // It is not JSON after all.
@@ -43,9 +45,14 @@ function maskEscaped(json: string): string {
   return result + json.slice(copied);
 }
 
+function maskText(value: string, layers: number): string {
+  if (layers > MAX_LAYERS) return MASKED;
+  return PATTERNS.reduce((text, [pattern, masked]) => text.replace(pattern, masked), maskEscaped(value, layers));
+}
+
 /** The default `mask`: it hides members that are named like credentials, and well-known credentials in text. */
 export function maskCredentials(value: Plain): Plain {
-  if (typeof value === "string") return PATTERNS.reduce((text, [pattern, masked]) => text.replace(pattern, masked), maskEscaped(value));
+  if (typeof value === "string") return maskText(value, 0);
   if (value === null || typeof value !== "object") return value;
   if (Array.isArray(value)) return value.map(maskCredentials);
   const members = new Map<string, Plain>();

@@ -12,6 +12,7 @@ Mask = Callable[[Any], Any]
 """Takes JSON data, or the bytes that a function returned, and returns what is to be stored."""
 
 MASKED = "[masked]"
+_MAX_LAYERS = 8  # of JSON quoted within JSON; each doubles its escapes, so what lies deeper is masked whole
 _ENDINGS = (
     *("password", "passwd", "passphrase", "secret", "token", "apikey", "privatekey", "secretkey", "accesskey"),
     *("authorization", "cookie", "credential", "credentials"),
@@ -43,13 +44,7 @@ _PATTERNS = [
 def mask_credentials(value: Any) -> Any:
     """Replaces what looks like a credential, by a member's name or by its own shape."""
     if isinstance(value, str):
-        if "\\" in value and value.lstrip().startswith(("{", "[")):
-            value = _STRING.sub(_mask_escaped, value)
-        lower = value.lower()
-        for hints, pattern, replacement in _PATTERNS:
-            if any(map(lower.__contains__, hints)):
-                value = pattern.sub(replacement, value)
-        return value
+        return _mask_text(value, 0)
     if isinstance(value, bytes):
         with suppress(UnicodeError):
             return mask_credentials(value.decode()).encode()
@@ -66,13 +61,27 @@ def mask_credentials(value: Any) -> Any:
     return value
 
 
-def _mask_escaped(string: re.Match[str]) -> str:
+def _mask_text(text: str, layers: int) -> str:
+    if layers > _MAX_LAYERS:
+        return MASKED
+    if "\\" in text and text.lstrip().startswith(("{", "[")):
+        text = _STRING.sub(lambda string: _mask_escaped(string, layers), text)
+    lower = text.lower()
+    for hints, pattern, replacement in _PATTERNS:
+        if any(map(lower.__contains__, hints)):
+            text = pattern.sub(replacement, text)
+    return text
+
+
+def _mask_escaped(string: re.Match[str], layers: int) -> str:
     """In JSON that is given as text, escapes hide where a credential begins."""
+    if "\\" not in string[0]:
+        return string[0]
     try:
-        text = json.loads(string[0]) if "\\" in string[0] else ""
+        text = json.loads(string[0])
     except ValueError:
         return string[0]
-    hidden = mask_credentials(text)
+    hidden = _mask_text(text, layers + 1)
     return string[0] if hidden == text else json.dumps(values.mend(hidden), ensure_ascii=False)
 
 
