@@ -32,7 +32,7 @@ import (
 
 const (
 	floodOrigin  = "flood.example"
-	floodActions = 600_000
+	floodActions = 1_500_000 // enough for all that is served, waiting and being refused
 	// The connections are made during floodRamp, which is not measured.
 	floodRamp, floodTime = 3 * time.Second, 5 * time.Second
 )
@@ -163,7 +163,7 @@ func TestOverload(t *testing.T) {
 		actions[i] = must.Get(schema.Sign(action, alice, floodOrigin))(t).Bytes()
 	})
 	var top float64
-	for _, f := range []flood{{8, 256, 0}, {4000, 256, 10}, {256, 1, 0}, {2560, 1, 0}, {8, 0, 0}, {2560, 0, 0}} {
+	for _, f := range []flood{{8, 256, 0}, {12000, 256, 10}, {256, 1, 0}, {2560, 1, 0}, {8, 0, 0}, {2560, 0, 0}} {
 		t.Run(fmt.Sprint(f.connections, "x", f.batch), func(t *testing.T) {
 			f.offered *= top
 			top = f.run(t, program, actions)
