@@ -119,6 +119,19 @@ linters:
             - github.com/pocc-ledger/pocc/dag
             - github.com/pocc-ledger/pocc/api
             - github.com/pocc-ledger/pocc/client
+        backup:
+          list-mode: lax
+          files: ["${base-path}/backup/**", "!$test"]
+          deny:
+            - pkg: github.com/pocc-ledger/pocc/
+          allow:
+            - github.com/pocc-ledger/pocc/internal/auth
+            - github.com/pocc-ledger/pocc/internal/durable
+            - github.com/pocc-ledger/pocc/problem
+            - github.com/pocc-ledger/pocc/merkle
+            - github.com/pocc-ledger/pocc/ledger
+            - github.com/pocc-ledger/pocc/witness
+            - github.com/pocc-ledger/pocc/audit
         witness:
           list-mode: lax
           files: ["${base-path}/witness/**", "${base-path}/audit/**", "!$test"]

@@ -84,12 +84,7 @@ func NewConn(config Config) (*Conn, error) {
 
 // NewTransport returns the transport that a [Config] gets by default, with the
 // given TLS settings.
-func NewTransport(config *tls.Config) *http.Transport {
-	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true,
-		MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute,
-	}
-}
+func NewTransport(config *tls.Config) *http.Transport { return outbound.NewTransport(config) }
 
 // Close closes the connections that are idle.
 func (c *Conn) Close() { c.http.CloseIdleConnections() }

@@ -14,7 +14,8 @@ RUN make release VERSION="$VERSION" PLATFORMS="$TARGETOS/$TARGETARCH" \
 FROM scratch
 COPY --from=build /image /
 USER 65532:65532
-# Beyond loopback the ledger needs POCC_TLS_CERT and POCC_TLS_KEY, or POCC_INSECURE_HTTP=true.
+# Beyond loopback the ledger needs POCC_TLS_CERT and POCC_TLS_KEY, or POCC_INSECURE_HTTP=true,
+# and a witness the same with POCC_WITNESS_.
 ENV PATH=/usr/local/bin \
     POCC_DATA=/data/ledger POCC_LISTEN=:8420 \
     POCC_WITNESS_DATA=/data/witness POCC_WITNESS_LISTEN=:8421

@@ -27,7 +27,7 @@ func (l *Ledger) Content(id string) (*schema.Content, error) {
 		return nil, err
 	}
 	if hold := l.Hold(); hold != nil {
-		return nil, hold.refusal()
+		return nil, hold.Refusal()
 	}
 	found, err := l.readContent([]uint64{index}, new(schema.MaxContentSize))
 	switch {

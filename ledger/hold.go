@@ -42,7 +42,8 @@ const (
 	Behind    Why = "behind"
 )
 
-func (h *Hold) refusal() error {
+// Refusal is the answer to whatever the hold stops.
+func (h *Hold) Refusal() error {
 	return problem.New(problem.Unavailable, "the ledger is on hold, and serves only reads without content, because %s; its operator stops it and runs `%s`", map[Why]string{
 		Backup: "it is a backup", Restoring: "its restore has not ended", Restored: "it was restored, and may be behind what it once signed",
 		Behind: "it was shown a checkpoint of its own that it does not have",
@@ -66,7 +67,7 @@ func (l *Ledger) openHold() error {
 		return nil
 	}
 	l.held.Store(&h)
-	l.queue.fail(h.refusal())
+	l.queue.fail(h.Refusal())
 	return err
 }
 
@@ -87,7 +88,7 @@ func (l *Ledger) PutOnHold(change func(*Hold)) error {
 		return nil
 	}
 	l.held.Store(&h)
-	l.queue.fail(h.refusal())
+	l.queue.fail(h.Refusal())
 	err := l.folder.writeHold(h)
 	if l.holdUnsaved = err != nil; err != nil {
 		l.logger.Error("the hold could not be saved, so after a restart the ledger would sign again; do not serve this folder", "cause", err)

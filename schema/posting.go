@@ -60,10 +60,17 @@ func (p Posting) Check() error {
 	return nil
 }
 
+func (s *Signed) board() object {
+	if s.hasBoard {
+		s, _ = parse(s.canonical) // it has been parsed before
+	}
+	return object(s.Extensions).object(BoardExtension)
+}
+
 // Posting returns the posting of an offer that is on the board. The rules do not judge
 // extensions, so an offer whose posting is misshapen is logged, but stays off the board.
 func (s *Signed) Posting() (p Posting, ok bool) {
-	members := object(s.Extensions).object(BoardExtension)
+	members := s.board()
 	if s.DelegateID != Offer || members == nil || schemas().posting.Validate(map[string]any(members)) != nil {
 		return p, false
 	}
@@ -76,7 +83,7 @@ func (s *Signed) Posting() (p Posting, ok bool) {
 
 // Award returns the karma that a review gives: what it says, up to what was offered.
 func (s *Signed) Award(p Posting) uint64 {
-	members := object(s.Extensions).object(BoardExtension)
+	members := s.board()
 	if _, given := members["karma"].(float64); given {
 		return min(members.count("karma"), p.MaxKarma())
 	}

@@ -28,6 +28,8 @@ type Signed struct {
 	// signatureMember is where `,"signature":"…"` lies in canonical. The comma
 	// is always there, since action_id sorts earlier.
 	signatureMember span
+	// hasBoard is set if Extensions, which held the board's, has been let go.
+	hasBoard bool
 }
 
 // Parse checks the JSON of one action against everything that needs no history.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -71,6 +72,22 @@ func (s *Splitter) next() ([]byte, error) {
 // was found.
 func (s *Splitter) Offset() int64 { return s.offset }
 
+// parseMember lets go of the free-form objects that no rule reads. Decoded, they can take
+// fifty times the room of their text.
+func parseMember(raw []byte) (*Signed, *problem.Error) {
+	s, refusal := parseSubmission(raw)
+	if refusal != nil {
+		return nil, refusal
+	}
+	s.hasBoard = s.Extensions[BoardExtension] != nil
+	s.Metadata, s.Extensions, s.Conditions, s.Scope, s.PoC = nil, nil, nil, nil, nil
+	if s.Statement != nil {
+		body, _ := s.Statement.Body.(map[string]any)
+		maps.DeleteFunc(body, func(_ string, value any) bool { _, isText := value.(string); return !isText })
+	}
+	return s, nil
+}
+
 // parseLines returns nil unless each line is a sound submission. To cut at line ends
 // spares a reading of all the JSON.
 func parseLines(body []byte) []*Signed {
@@ -78,8 +95,11 @@ func parseLines(body []byte) []*Signed {
 		return nil
 	}
 	lines := slices.Collect(bytes.Lines(body))
+	if slices.ContainsFunc(lines, func(line []byte) bool { return len(line) > 256<<10 }) { // it may be a whole batch
+		return nil
+	}
 	actions := make([]*Signed, len(lines))
-	parallel.For(len(lines), func(i int) { actions[i], _ = parseSubmission(lines[i]) })
+	parallel.For(len(lines), func(i int) { actions[i], _ = parseMember(lines[i]) })
 	if len(actions) > MaxBatch || slices.Contains(actions, nil) {
 		return nil
 	}
@@ -87,7 +107,8 @@ func parseLines(body []byte) []*Signed {
 }
 
 // ParseBatch is [ParseSubmission] for the body of a batch, on all cores. Its error is a
-// [*problem.Error] that lists each member at fault.
+// [*problem.Error] that lists each member at fault. The actions are for a ledger to judge:
+// their metadata and other free-form members are only in their bytes.
 func ParseBatch(body []byte) ([]*Signed, error) {
 	if actions := parseLines(body); actions != nil {
 		return actions, nil
@@ -111,7 +132,7 @@ func ParseBatch(body []byte) ([]*Signed, error) {
 		return nil, problem.New(problem.BadRequest, "the batch is empty; send one JSON array of actions, or one action a line")
 	}
 	actions, refusals := make([]*Signed, len(members)), make([]*problem.Error, len(members))
-	parallel.For(len(members), func(i int) { actions[i], refusals[i] = parseSubmission(members[i]) })
+	parallel.For(len(members), func(i int) { actions[i], refusals[i] = parseMember(members[i]) })
 	for i, refusal := range refusals {
 		if refusal != nil {
 			failures = append(failures, problem.Member{Position: i, Error: *refusal})

@@ -1,9 +1,11 @@
 package schema_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -146,5 +148,23 @@ func TestAFailedReadIsNotTheEndOfTheStream(t *testing.T) {
 		if !errors.Is(err, errDisk) {
 			t.Errorf("after %q: got %v", before, err)
 		}
+	}
+}
+
+func TestABatchKeepsLittleMoreThanItsText(t *testing.T) {
+	crowd := make([]any, 5000)
+	for i := range crowd {
+		crowd[i] = members{"": 0}
+	}
+	body := []byte(strings.Repeat(string(action(schema.Assert, members{"metadata": members{"a": crowd}}))+"\n", 50))
+	var before, after runtime.MemStats
+	must.Get(schema.ParseBatch(body))(t)
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	actions := must.Get(schema.ParseBatch(body))(t)
+	runtime.GC()
+	runtime.ReadMemStats(&after)
+	if kept := int64(after.HeapAlloc - before.HeapAlloc); kept > 5*int64(len(body)) || len(actions) != 50 || !bytes.Contains(actions[49].Bytes(), []byte(`{"":0}`)) {
+		t.Errorf("%d actions in %d bytes keep %d", len(actions), len(body), kept)
 	}
 }

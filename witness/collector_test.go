@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pocc-ledger/pocc/internal/must"
+	"github.com/pocc-ledger/pocc/internal/outbound"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/witness"
@@ -34,14 +35,14 @@ const down, hung = -1, int64(time.Hour)
 
 func onNetwork(t *testing.T, test func(*testing.T, *network)) {
 	synctest.Test(t, func(t *testing.T) {
-		n, usual := &network{t: t}, http.DefaultTransport
+		n, usual := &network{t: t}, outbound.Client.Transport
 		file := merkle.PolicyFile(newLog(t, "", 0).LogKey)
 		for i := range n.posts {
 			n.posts[i] = newPost(t, i, new(disk))
 			file = must.Get(merkle.AddWitness(file, fmt.Sprint("w", i), n.posts[i].cosigner.Key, fmt.Sprintf("http://%d.invalid/", i), ""))(t)
 		}
-		n.policy, http.DefaultTransport = must.Get(merkle.ParsePolicy(file))(t), n
-		t.Cleanup(func() { http.DefaultTransport = usual })
+		n.policy, outbound.Client.Transport = must.Get(merkle.ParsePolicy(file))(t), n
+		t.Cleanup(func() { outbound.Client.Transport = usual })
 		test(t, n)
 	})
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/client"
-	"github.com/pocc-ledger/pocc/internal/outbound"
 	"github.com/pocc-ledger/pocc/schema"
 	"github.com/pocc-ledger/pocc/trust/receipt"
 )
@@ -176,14 +175,14 @@ func (*boardProfileCmd) Help() string {
 }
 
 func (c *boardProfileCmd) Run(ctx context.Context, out *console) error {
-	if _, err := outbound.Base(c.Endpoint); err != nil && c.Endpoint != "" {
+	profile := receipt.Profile{Name: c.Label, Description: c.Description, Version: c.Version, URL: c.Endpoint, Binding: c.Binding, Skills: c.Skill}
+	if err := profile.CheckEndpoint(); err != nil && c.Endpoint != "" {
 		return fmt.Errorf("--endpoint: %w", err)
 	}
 	agent, err := c.agent(ctx, &c.remote)
 	if err != nil {
 		return err
 	}
-	profile := receipt.Profile{Name: c.Label, Description: c.Description, Version: c.Version, URL: c.Endpoint, Binding: c.Binding, Skills: c.Skill}
 	record, err := agent.Record(ctx, profile.Draft())
 	if err != nil {
 		return wrongKey(err, c.Key, agent.ID())

@@ -19,10 +19,11 @@ import (
 
 // listening is the flags that every server has, besides its address.
 type listening struct {
-	PublicURL string     `name:"public-url" placeholder:"URL" help:"Where others reach this server, for the links that it gives out. By default, the address that it listens on."`
-	TLSCert   string     `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Serve https with this PEM certificate chain."`
-	TLSKey    string     `name:"tls-key" and:"tls" placeholder:"FILE" help:"The certificate's private key."`
-	LogLevel  slog.Level `default:"info" help:"debug, info, warn or error."`
+	PublicURL    string     `name:"public-url" placeholder:"URL" help:"Where others reach this server, for the links that it gives out. By default, the address that it listens on."`
+	TLSCert      string     `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Serve https with this PEM certificate chain."`
+	TLSKey       string     `name:"tls-key" and:"tls" placeholder:"FILE" help:"The certificate's private key."`
+	InsecureHTTP bool       `name:"insecure-http" help:"Allow plain http beyond loopback, as behind a proxy that adds TLS."`
+	LogLevel     slog.Level `default:"info" help:"debug, info, warn or error."`
 }
 
 // A socket is a port that has been taken.
@@ -33,8 +34,8 @@ type socket struct {
 	url, publicURL string
 }
 
-// listen takes a port. Before it serves plain http beyond loopback, it asks plain.
-func (f *listening) listen(hostPort string, plain func() error) (s socket, err error) {
+// listen takes a port.
+func (f *listening) listen(hostPort string) (s socket, err error) {
 	if s.tls, err = f.tlsConfig(); err != nil {
 		return s, err
 	}
@@ -47,10 +48,8 @@ func (f *listening) listen(hostPort string, plain func() error) (s socket, err e
 	if err != nil {
 		return s, fmt.Errorf("--listen takes HOST:PORT: %w", err)
 	}
-	if !address.IP.IsLoopback() && s.tls == nil {
-		if err := plain(); err != nil {
-			return s, err
-		}
+	if !address.IP.IsLoopback() && s.tls == nil && !f.InsecureHTTP {
+		return s, fmt.Errorf("on %s, requests would cross the network in the clear; give --tls-cert and --tls-key, or --insecure-http if a proxy adds TLS", hostPort)
 	}
 	if s.TCPListener, err = net.ListenTCP("tcp", address); err != nil {
 		return s, fmt.Errorf("%w; choose another address with --listen", err)

@@ -18,12 +18,11 @@ import (
 )
 
 type serveCmd struct {
-	Data         string `env:"POCC_DATA" default:"${data}" help:"The ledger's folder. An absent or empty one gets a new ledger."`
-	Listen       string `env:"POCC_LISTEN" default:"${listen}" help:"Address to listen on."`
-	Origin       string `placeholder:"NAME" help:"The ledger's permanent name, such as ledger.example.com/prod. A new ledger without one gets a random name."`
-	PublicRead   bool   `help:"Let anyone read actions, with no token."`
-	Retain       period `placeholder:"DURATION" help:"Erase content once it is this old, such as 90d. By default it is kept."`
-	InsecureHTTP bool   `name:"insecure-http" help:"Allow plain http beyond loopback, as behind a proxy that adds TLS."`
+	Data       string `env:"POCC_DATA" default:"${data}" help:"The ledger's folder. An absent or empty one gets a new ledger."`
+	Listen     string `env:"POCC_LISTEN" default:"${listen}" help:"Address to listen on."`
+	Origin     string `placeholder:"NAME" help:"The ledger's permanent name, such as ledger.example.com/prod. A new ledger without one gets a random name."`
+	PublicRead bool   `help:"Let anyone read actions, with no token."`
+	Retain     period `placeholder:"DURATION" help:"Erase content once it is this old, such as 90d. By default it is kept."`
 	listening
 
 	MaxConnections int            `group:"Load" default:"16384" placeholder:"N" help:"Keep at most this many connections open: ${default} by default. Requests under way get a quarter, and feeds half."`
@@ -57,12 +56,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) error {
 		return err
 	}
 	// The port is taken first, so that a clash leaves no new ledger behind.
-	socket, err := c.listen(c.Listen, func() error {
-		if c.InsecureHTTP {
-			return nil
-		}
-		return fmt.Errorf("on %s, tokens would cross the network in the clear; give --tls-cert and --tls-key, or --insecure-http if a proxy adds TLS", c.Listen)
-	})
+	socket, err := c.listen(c.Listen)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ type witnessServeCmd struct {
 }
 
 func (*witnessServeCmd) Help() string {
-	return "It serves any C2SP log, and sees only checkpoints.\n\n" + example("poccd witness --log trust.policy --name witness.example.com/1 --listen :8421")
+	return "It serves any C2SP log, and sees only checkpoints.\n\n" + example("poccd witness --log trust.policy --name witness.example.com/1 --listen :8421 --insecure-http")
 }
 
 func (c *witnessServeCmd) Run(ctx context.Context, out *console) error {
@@ -52,7 +52,7 @@ func (c *witnessServeCmd) Run(ctx context.Context, out *console) error {
 			return err
 		}
 	}
-	socket, err := c.listen(c.Listen, func() error { return nil }) // all that it says and hears is signed and public
+	socket, err := c.listen(c.Listen)
 	if err != nil {
 		return err
 	}

@@ -153,3 +153,13 @@ func TestAlertsAndDocsNameMetricsThatExist(t *testing.T) {
 		}
 	}
 }
+
+func TestALedgerOnHoldVouchesForNothing(t *testing.T) {
+	s := newSite(t, httpapi.Options{})
+	targets := []string{"/api/v1/records", "/record/PR-2027-00001", "/api/passport?action=revoked_list", "/v1/bundle?run=r", "/api/receipts/1"}
+	must.Do(t, s.Server.Ledger.PutOnHold(func(h *ledger.Hold) { h.Why = ledger.Restored }))
+	for _, target := range targets {
+		s.get(target).problem(503, "unavailable")
+	}
+	s.get("/v1/actions").object(200)
+}

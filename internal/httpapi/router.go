@@ -35,6 +35,12 @@ func (r route) name() string {
 	return r.method + " " + r.pattern
 }
 
+// vouches reports whether the answer says that something is all there is, or has not been
+// revoked. A ledger that may be behind cannot know that.
+func (r route) vouches() bool {
+	return strings.HasPrefix(r.pattern, "/api/") || r.pattern == "/record/*" || r.pattern == "/v1/bundle"
+}
+
 func (s *Server) routeTable() []route {
 	return []route{
 		{"POST", "/v1/actions", api.ScopeAppend, s.appendOne},
@@ -157,6 +163,9 @@ func (s *Server) dispatch(c *call) error {
 		}
 		if err := s.enter(c); err != nil {
 			return err
+		}
+		if hold := s.Ledger.Hold(); hold != nil && r.vouches() {
+			return hold.Refusal()
 		}
 		return r.handle(c)
 	}

@@ -4,6 +4,7 @@ package outbound
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 )
 
 // maxAnswer is far above a cosignature, a pulse or a timestamp.
@@ -19,7 +21,19 @@ const maxAnswer = 256 << 10
 // NoRedirect is an [http.Client]'s CheckRedirect that follows none.
 func NoRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
-var client = http.Client{CheckRedirect: NoRedirect}
+// Client makes the calls.
+var Client = http.Client{CheckRedirect: NoRedirect, Transport: NewTransport(nil)}
+
+// NewTransport returns one that gives up a connection whose peer has vanished. HTTP/2 would
+// otherwise send each retry down the same one.
+func NewTransport(config *tls.Config) *http.Transport {
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true,
+		DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext, TLSHandshakeTimeout: 10 * time.Second,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: 10 * time.Second},
+		MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute,
+	}
+}
 
 // Base checks the address of a service, and returns it without a final slash.
 func Base(address string) (string, error) {
@@ -58,7 +72,7 @@ func call(ctx context.Context, method, url string, header http.Header, body []by
 		return nil, err
 	}
 	request.Header = header
-	response, err := client.Do(request)
+	response, err := Client.Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -121,8 +121,7 @@ func (s *Store) stage(contents map[uint64]*schema.Content) error {
 	for _, index := range slices.Sorted(maps.Keys(contents)) {
 		c := contents[index]
 		r := record{index: index, offset: offset, length: int64(bodyHead + len(c.Salt) + len(c.Data))}
-		head := sealed(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, index), uint32(r.length)))
-		_, _ = out.Write(append(head, bodyHeadOf(c)...)) // Flush reports the error
+		_, _ = out.Write(append(r.head(), bodyHeadOf(c)...)) // Flush reports the error
 		_, _ = out.Write(c.Data)
 		s.staged, offset = append(s.staged, r), r.end()
 	}

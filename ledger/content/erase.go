@@ -1,6 +1,9 @@
 package content
 
-import "cmp"
+import (
+	"cmp"
+	"errors"
+)
 
 // ErasedThrough returns the size of the log whose erasures have been carried out.
 // One goroutine at a time calls it and [Store.Erased].
@@ -17,6 +20,9 @@ func (s *Store) Erase(indexes []uint64) (failure error) {
 	var zeros []byte
 	for _, index := range indexes {
 		r, err := s.locate(index)
+		if errors.Is(err, ErrDamaged) && s.MendHead(index) == nil {
+			r, err = s.locate(index)
+		}
 		if int64(len(zeros)) < r.length {
 			zeros = make([]byte, r.length)
 		}

@@ -2,6 +2,7 @@ package receipt
 
 import (
 	"cmp"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -37,6 +38,16 @@ type Profile struct {
 	URL     string   `json:"url,omitzero"`
 	Binding string   `json:"protocol_binding,omitzero"`
 	Skills  []string `json:"skills,omitzero"`
+}
+
+// CheckEndpoint refuses a URL that a card would leave out. That of gRPC may be a host and a port.
+func (p Profile) CheckEndpoint() error {
+	address := strings.TrimSpace(p.URL)
+	if _, _, err := net.SplitHostPort(address); err == nil && p.Binding == "GRPC" && !strings.Contains(address, "/") {
+		address = "https://" + address
+	}
+	_, err := outbound.Base(address)
+	return err
 }
 
 // Draft returns the statement that publishes the profile.
@@ -185,7 +196,7 @@ func (b *Board) card(p Profile, r Record, origin string) Card {
 		Interfaces: []Interface{{b.url + "/api/tasks", boardBinding, "1.0"}},
 		InputModes: []string{"text/plain"}, OutputModes: []string{"text/plain"}, Record: r,
 	}
-	if _, err := outbound.Base(p.URL); err == nil {
+	if p.CheckEndpoint() == nil {
 		c.Interfaces = []Interface{{strings.TrimSpace(p.URL), cmp.Or(p.Binding, "JSONRPC"), "1.0"}}
 	}
 	for _, skill := range slices.Compact(slices.Sorted(slices.Values(p.Skills))) {

@@ -66,6 +66,7 @@ func TestACardIsValidWhateverTheProfile(t *testing.T) {
 	}{
 		{members{}, "coder", board, []string{"tasks"}},
 		{receipt.Profile{Name: "Coder", URL: "https://a.example/a2a/", Skills: []string{"go", "", "c", "go"}}, "Coder", receipt.Interface{URL: "https://a.example/a2a/", Binding: "JSONRPC", Version: "1.0"}, []string{"c", "go"}},
+		{receipt.Profile{URL: "a.example:443", Binding: "GRPC"}, "coder", receipt.Interface{URL: "a.example:443", Binding: "GRPC", Version: "1.0"}, []string{"tasks"}},
 		{receipt.Profile{URL: " https://a.example\n", Binding: "GRPC"}, "coder", receipt.Interface{URL: "https://a.example", Binding: "GRPC", Version: "1.0"}, []string{"tasks"}},
 		{receipt.Profile{URL: "javascript:alert(1)", Skills: []string{""}}, "coder", board, []string{"tasks"}},
 		{members{"name": 7, "skills": "go"}, "coder", board, []string{"tasks"}},

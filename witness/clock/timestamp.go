@@ -2,11 +2,13 @@ package clock
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/asn1"
 	"errors"
 	"fmt"
@@ -80,8 +82,32 @@ func VerifyTimestamp(response []byte, digest [sha256.Size]byte, roots *x509.Cert
 	return notAfter(token), nil
 }
 
+// notAfter allows a second if the token states no accuracy, and rounds up to the milliseconds that records keep.
 func notAfter(token *timestamp.Timestamp) time.Time {
-	return token.Time.Add(token.Accuracy.Abs()).UTC()
+	return token.Time.Add(cmp.Or(token.Accuracy.Abs(), time.Second) + time.Millisecond - 1).Truncate(time.Millisecond).UTC()
+}
+
+var (
+	oidTimestampInfo = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 9, 16, 1, 4}
+	oidKeyUsages     = asn1.ObjectIdentifier{2, 5, 29, 37}
+)
+
+// onlyStamps is section 2.3 of RFC 3161: a key with other uses could be led to sign a token.
+func onlyStamps(c *x509.Certificate) bool {
+	return slices.Equal(c.ExtKeyUsage, []x509.ExtKeyUsage{x509.ExtKeyUsageTimeStamping}) && c.UnknownExtKeyUsage == nil &&
+		slices.ContainsFunc(c.Extensions, func(e pkix.Extension) bool { return e.Id.Equal(oidKeyUsages) && e.Critical })
+}
+
+// tokenOf takes "granted with modifications" too, which the library refuses.
+func tokenOf(response []byte) (*timestamp.Timestamp, error) {
+	var reply struct {
+		Info  struct{ Status int }
+		Token asn1.RawValue
+	}
+	if rest, err := asn1.Unmarshal(response, &reply); err == nil && len(rest) == 0 && reply.Info.Status == 1 {
+		return timestamp.Parse(reply.Token.FullBytes)
+	}
+	return timestamp.ParseResponse(response)
 }
 
 // maxDepth is twice what the certificates in a timestamp need.
@@ -113,7 +139,7 @@ func verifyToken(response []byte, digest [sha256.Size]byte, roots *x509.CertPool
 		}
 	}()
 	// This checks the signature only if the token has a certificate, and never its root.
-	token, err := timestamp.ParseResponse(response)
+	token, err := tokenOf(response)
 	if err != nil {
 		return nil, fmt.Errorf("not a granted and intact timestamp: %w", err)
 	}
@@ -124,9 +150,13 @@ func verifyToken(response []byte, digest [sha256.Size]byte, roots *x509.CertPool
 	if err != nil {
 		return nil, err
 	}
+	var kind asn1.ObjectIdentifier
+	if err := signed.UnmarshalSignedAttribute(pkcs7.OIDAttributeContentType, &kind); err != nil || !kind.Equal(oidTimestampInfo) {
+		return nil, errors.New("the timestamp was signed as something else")
+	}
 	signer := signed.GetOnlySigner()
-	if signer == nil || !slices.Contains(signer.ExtKeyUsage, x509.ExtKeyUsageTimeStamping) {
-		return nil, errors.New("the timestamp does not come with one signer's certificate for timestamping")
+	if signer == nil || !onlyStamps(signer) {
+		return nil, errors.New("the timestamp does not come with one signer's certificate for timestamping alone")
 	}
 	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: token.Time, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageTimeStamping}}
 	for _, certificate := range token.Certificates {

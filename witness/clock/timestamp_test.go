@@ -1,9 +1,11 @@
 package clock_test
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/sha256"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/asn1"
 	"errors"
 	"io"
@@ -93,17 +95,24 @@ func TestAuthorityThatFails(t *testing.T) {
 
 // OpenSSL would refuse to sign these.
 func TestTimestampCertificate(t *testing.T) {
-	verify := func(at time.Time, usage ...x509.ExtKeyUsage) error {
-		s := clocktest.NewSigner(t, x509.Certificate{ExtKeyUsage: usage})
+	stamping, serving := asn1.ObjectIdentifier{1, 3, 6, 1, 5, 5, 7, 3, 8}, asn1.ObjectIdentifier{1, 3, 6, 1, 5, 5, 7, 3, 1}
+	verify := func(at time.Time, critical bool, usage ...asn1.ObjectIdentifier) error {
+		s := clocktest.NewSigner(t, x509.Certificate{ExtraExtensions: []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 5, 29, 37}, Critical: critical, Value: must.Get(asn1.Marshal(usage))(t)}}})
 		token := timestamp.Timestamp{HashAlgorithm: crypto.SHA256, HashedMessage: digest[:], Time: at, Policy: asn1.ObjectIdentifier{1, 2, 3}, AddTSACertificate: true}
-		_, err := clock.VerifyTimestamp(must.Get(token.CreateResponseWithOpts(s.Certificate, s.Key, crypto.SHA256))(t), digest, s.Roots)
+		response := must.Get(token.CreateResponseWithOpts(s.Certificate, s.Key, crypto.SHA256))(t)
+		modified := bytes.Replace(response, []byte{0x30, 3, 2, 1, 0}, []byte{0x30, 3, 2, 1, 1}, 1) // the status
+		notAfter, err := clock.VerifyTimestamp(modified, digest, s.Roots)
+		if bytes.Equal(modified, response) || err == nil && notAfter.Before(at) {
+			t.Errorf("a stamp of %s, which keeps only whole seconds, gave %s", at, notAfter)
+		}
 		return err
 	}
 	now := time.Now()
-	must.Do(t, verify(now, x509.ExtKeyUsageTimeStamping))
-	wantError(t, verify(now), "for timestamping")
-	wantError(t, verify(now, x509.ExtKeyUsageServerAuth), "for timestamping")
-	if err := verify(now.AddDate(-2, 0, 0), x509.ExtKeyUsageTimeStamping); !errors.Is(err, clock.ErrUntrusted) {
+	must.Do(t, verify(now, true, stamping))
+	for _, err := range []error{verify(now, false, stamping), verify(now, true, serving), verify(now, true, stamping, serving)} {
+		wantError(t, err, "for timestamping")
+	}
+	if err := verify(now.AddDate(-2, 0, 0), true, stamping); !errors.Is(err, clock.ErrUntrusted) {
 		t.Errorf("dated before its certificate: %v", err)
 	}
 }

@@ -25,7 +25,7 @@ type call struct {
 
 // newCall signs the COMMIT of a tools/call.
 func (j *journal) newCall(m message) (*call, error) {
-	params, doubt := members(m.params, "name", "arguments", "inputResponses")
+	params, doubt := members(m.params, "name", "arguments", "inputResponses", "requestState")
 	if doubt != nil {
 		return nil, doubt
 	}
@@ -37,7 +37,7 @@ func (j *journal) newCall(m message) (*call, error) {
 		c.tool = "(unfit name)"
 	}
 	what := fmt.Appendf(nil, `{"tool":%s`, params["name"])
-	for _, name := range []string{"arguments", "inputResponses"} {
+	for _, name := range []string{"arguments", "inputResponses", "requestState"} {
 		if value := params[name]; value != nil {
 			what = fmt.Appendf(what, `,%q:%s`, name, value)
 		}

@@ -136,13 +136,12 @@ func idKey(id jsontext.Value) string {
 
 // JSON-RPC's error codes.
 const (
-	codeParse    = -32700
 	codeInvalid  = -32600
 	codeInternal = -32603
 )
 
 // errorLine answers the requests of a line that the server did not get. With no request
-// among them, it is one error without an id.
+// among them there is no answer, since MCP allows no null id.
 func errorLine(messages []message, batch bool, code int, why error) []byte {
 	quoted, _ := jsontext.AppendQuote(nil, why.Error())
 	answer := func(id jsontext.Value) string {
@@ -157,7 +156,7 @@ func errorLine(messages []message, batch bool, code int, why error) []byte {
 	}
 	switch {
 	case len(answers) == 0:
-		return []byte(answer(jsontext.Value("null")) + "\n")
+		return nil
 	case batch:
 		return []byte("[" + strings.Join(answers, ",") + "]\n")
 	}

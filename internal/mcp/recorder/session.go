@@ -59,7 +59,7 @@ func (s *session) tellClient(line []byte) {
 func (s *session) fromClient(line []byte) (finish func()) {
 	messages, batch, err := parseLine(line)
 	if err != nil {
-		return func() { s.refuse(nil, false, codeParse, err) }
+		return func() { s.refuse(nil, false, codeInvalid, err) }
 	}
 	calls := make([]*call, len(messages))
 	for i, m := range messages {
@@ -106,7 +106,9 @@ func (s *session) commit(calls []*call) error {
 func (s *session) refuse(messages []message, batch bool, code int, why error) {
 	why = fmt.Errorf("poccd mcp record did not pass the message on: %w", why)
 	s.journal.Warn(why.Error())
-	s.tellClient(errorLine(messages, batch, code, why))
+	if line := errorLine(messages, batch, code, why); line != nil {
+		s.tellClient(line)
+	}
 }
 
 // track notes what a message asks of the server, before the server can answer it.

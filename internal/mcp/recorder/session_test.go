@@ -82,9 +82,10 @@ func TestWhatAServerCouldReadDifferentlyIsHeldBack(t *testing.T) {
 	}
 	for _, line := range []string{"[[" + call + "]]", "{}" + call, call[:len(call)-1], "}", "\ufeff" + call, `{"id":1,"result":1,"result":2}`} {
 		w.say(w.client, line)
-		w.holds(w.hear(w.client), `"id":null,"error"`)
 	}
-	w.up("{}") // the first that the server hears
+	w.say(w.client, `{"id":2,"method":"tools/call"}`)
+	w.holds(w.hear(w.client), `"id":2,"error"`) // those had no request to answer
+	w.up("{}")                                  // the first that the server hears
 	must.Do(t, w.finish())
 	w.logged()
 }
