@@ -135,6 +135,9 @@ func (a *Attester) Run(ctx context.Context, agents []string, every time.Duration
 			}
 		}
 		for _, agent := range due {
+			if !witness.Leads(a.Log) {
+				break
+			}
 			switch record, created, err := a.Attest(ctx, agent); {
 			case ctx.Err() != nil:
 				return

@@ -13,6 +13,7 @@ import (
 	"github.com/pocc-ledger/pocc/audit"
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/merkle"
 )
@@ -186,10 +187,10 @@ func (c *Copy) checkHas(newest merkle.Checkpoint) error {
 func mirrorAccess(dir, source string) error {
 	names := []string{ledger.PolicyFile, ledger.DisownedFile, auth.AdminFile}
 	for _, folder := range []string{source, dir} {
-		tokens, _ := fs.Glob(os.DirFS(folder), auth.TokensDir+"/*.json") // the pattern is sound
+		tokens, _ := fs.Glob(os.DirFS(folder), shelf.Tokens+"/*.json") // the pattern is sound
 		names = append(names, tokens...)
 	}
-	err := os.MkdirAll(filepath.Join(dir, auth.TokensDir), 0o700)
+	err := os.MkdirAll(filepath.Join(dir, shelf.Tokens), 0o700)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		path := filepath.Join(dir, name)
 		have, _ := os.ReadFile(path)

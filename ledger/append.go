@@ -19,7 +19,11 @@ import (
 type submission struct {
 	batch []*dag.Candidate
 	order []int
-	done  chan struct{}
+	// weight counts its actions, and each 8 KiB of their content.
+	weight int
+	// only, if set, may refuse an action that the rules allow.
+	only func(dag.History) error
+	done chan struct{}
 
 	// The answer is err, or else failures, or else results under checkpoint.
 	err        error
@@ -32,8 +36,10 @@ type submission struct {
 // Append logs one action, and stores the content attached to it. When it returns
 // nil the action is on disk, covered by the answer's checkpoint and visible to every
 // later read. A refusal is a [*problem.Error].
-func (l *Ledger) Append(action *schema.Signed) (api.Appended, error) {
-	s, err := l.submit([]*schema.Signed{action}, api.AllProofs)
+func (l *Ledger) Append(action *schema.Signed) (api.Appended, error) { return l.appendIf(action, nil) }
+
+func (l *Ledger) appendIf(action *schema.Signed, only func(dag.History) error) (api.Appended, error) {
+	s, err := l.submit([]*schema.Signed{action}, api.AllProofs, only)
 	if err != nil {
 		return api.Appended{}, err
 	}
@@ -46,7 +52,7 @@ func (l *Ledger) Append(action *schema.Signed) (api.Appended, error) {
 // AppendBatch is [Ledger.Append] for actions that are logged all or not at all,
 // and may refer to each other in any order.
 func (l *Ledger) AppendBatch(actions []*schema.Signed, proofs api.Proofs) (api.Batch, error) {
-	s, err := l.submit(actions, proofs)
+	s, err := l.submit(actions, proofs, nil)
 	if err != nil {
 		return api.Batch{}, err
 	}
@@ -57,12 +63,15 @@ func (l *Ledger) AppendBatch(actions []*schema.Signed, proofs api.Proofs) (api.B
 }
 
 // submit does all that needs no turn in the sequencer, and then waits for one.
-func (l *Ledger) submit(actions []*schema.Signed, proofs api.Proofs) (*submission, error) {
+func (l *Ledger) submit(actions []*schema.Signed, proofs api.Proofs, only func(dag.History) error) (*submission, error) {
+	if hold := l.held.Load(); hold != nil {
+		return nil, hold.Refusal()
+	}
 	if err := l.queue.enter(); err != nil {
 		return nil, err
 	}
 	defer l.queue.leave()
-	s := &submission{batch: make([]*dag.Candidate, len(actions)), results: make([]api.Result, len(actions))}
+	s := &submission{batch: make([]*dag.Candidate, len(actions)), results: make([]api.Result, len(actions)), only: only}
 	err := l.Read(l.Checkpoint().Size, func(h dag.History) (err error) {
 		keys := map[string]identity.PublicKey{}
 		for i, action := range actions {
@@ -72,6 +81,9 @@ func (l *Ledger) submit(actions []*schema.Signed, proofs api.Proofs) (*submissio
 				keys[action.Agent] = key
 			}
 			s.batch[i] = &dag.Candidate{Signed: action, CheckedKey: key, KeyAsOf: h.Size()}
+			if s.weight++; action.Attached != nil {
+				s.weight += len(action.Attached.Data) >> 13
+			}
 		}
 		s.order, err = dag.Order(h, s.batch)
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -23,9 +24,13 @@ func (l *Ledger) authorityDefaults() schema.Action {
 
 // State signs the draft of a statement as the authority, and appends it like any
 // other action. A draft that has its own action_id is safe to retry.
-func (l *Ledger) State(draft []byte) (api.Stated, error) {
+func (l *Ledger) State(draft []byte) (api.Stated, error) { return l.StateIf(draft, nil) }
+
+// StateIf is [Ledger.State], unless only refuses the history that the statement would follow. That
+// must give a [*problem.Error], and not wait.
+func (l *Ledger) StateIf(draft []byte, only func(dag.History) error) (api.Stated, error) {
 	defaults := l.authorityDefaults()
-	stated, err := l.state(draft, defaults)
+	stated, err := l.state(draft, defaults, only)
 	refusal, _ := errors.AsType[*problem.Error](err)
 	switch {
 	case errors.Is(err, problem.TimestampOrder): // the clock of an agent that it names is ahead
@@ -40,10 +45,10 @@ func (l *Ledger) State(draft []byte) (api.Stated, error) {
 	default:
 		return stated, err
 	}
-	return l.state(draft, defaults)
+	return l.state(draft, defaults, only)
 }
 
-func (l *Ledger) state(draft []byte, defaults schema.Action) (api.Stated, error) {
+func (l *Ledger) state(draft []byte, defaults schema.Action, only func(dag.History) error) (api.Stated, error) {
 	action, err := schema.SignJSON(draft, defaults, l.authority, l.charter.Origin)
 	refusal, _ := errors.AsType[*problem.Error](err)
 	if refusal != nil && refusal.Field == "/content_hash" || err == nil && (action.Statement == nil || action.Agent != l.charter.Authority) {
@@ -56,7 +61,7 @@ func (l *Ledger) state(draft []byte, defaults schema.Action) (api.Stated, error)
 	if err != nil {
 		return api.Stated{}, err
 	}
-	appended, err := l.Append(action)
+	appended, err := l.appendIf(action, only)
 	return api.Stated{Appended: appended, Action: action.Bytes()}, err
 }
 

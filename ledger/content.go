@@ -1,7 +1,7 @@
 package ledger
 
 import (
-	"errors"
+	"slices"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
@@ -35,44 +35,39 @@ func (l *Ledger) Content(id string) (*schema.Content, error) {
 		return nil, err
 	case found[0].erasedBy != "":
 		return nil, problem.New(problem.ContentErased, "the content of %q was erased by %q", id, found[0].erasedBy)
-	case !found[0].stored:
+	case !found[0].Stored:
 		return nil, problem.New(problem.ContentNotStored, "the ledger holds no content for %q; its agent can send it, unless an erasure covers it", id)
 	}
 	return found[0].Content, nil
 }
 
-// A holding is what the store has of one entry's content.
+// A holding is what the ledger has of one entry's content.
 type holding struct {
-	// Content is nil if there is none, or if there was no room for it.
-	*schema.Content
-	stored   bool
+	content.Piece
 	erasedBy string
-	err      error
 }
 
 // readContent returns the content of entries, as far as there is room, and takes it from that.
 func (l *Ledger) readContent(indexes []uint64, room *int) ([]holding, error) {
-	found := make([]holding, len(indexes))
-	for i, index := range indexes {
-		f := &found[i]
-		if f.Content, f.stored, f.err = l.content.Read(index, *room); f.err != nil && !errors.Is(f.err, content.ErrDamaged) {
-			return nil, f.err
-		}
-		if f.Content != nil {
-			*room -= len(f.Data)
-		}
+	pieces, err := l.store.ReadContent(indexes, room)
+	if err == nil && slices.ContainsFunc(pieces, func(p content.Piece) bool { return p.Damage != nil }) {
+		err = l.Sync() // another node may have erased it just now
+	}
+	if err != nil {
+		return nil, err
 	}
 	// Erasures are looked for afterwards and in the newest log, whatever moment the
 	// reader asked about. One that overtook the reads above is then seen as such.
+	found := make([]holding, len(pieces))
 	return found, l.Read(l.Checkpoint().Size, func(h dag.History) error {
-		for i, f := range found {
-			if !f.stored && f.err == nil {
+		for i, p := range pieces {
+			if !p.Stored && p.Damage == nil {
 				continue
 			}
 			if erasure, erased := dag.ErasureOf(h, h.Node(indexes[i])); erased {
-				found[i] = holding{erasedBy: erasure.ID}
-			} else if f.err != nil {
-				return f.err
+				found[i].erasedBy = erasure.ID
+			} else if found[i].Piece = p; p.Damage != nil {
+				return p.Damage
 			}
 		}
 		return nil
@@ -92,7 +87,7 @@ func (r *reading) addContent(items []*api.Item) error {
 		switch f := found[i]; {
 		case f.erasedBy != "":
 			items[i].Content = &api.Content{Status: api.Erased, ErasedBy: f.erasedBy}
-		case !f.stored:
+		case !f.Stored:
 			items[i].Content = &api.Content{Status: api.NeverStored}
 		case f.Content == nil:
 			items[i].Content = &api.Content{Status: api.Stored, Omitted: true}

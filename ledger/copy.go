@@ -5,11 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/ledger/content"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
@@ -40,7 +44,7 @@ func OpenCopy(dir, source string, genesis []byte, why Why, options Options) (*Le
 		if err = cmp.Or(logErr, authorityErr, err); err != nil {
 			return err
 		}
-		return errors.Join(f.writeHold(Hold{Why: why}), f.lay(genesis, charter.LogKey, logKey, authority))
+		return errors.Join(writeHold(shelf.Dir(dir), Hold{Why: why}), f.lay(genesis, charter.LogKey, logKey, authority))
 	})
 }
 
@@ -55,25 +59,22 @@ func charterOf(genesis []byte) (dag.Charter, error) {
 var errNotHeld = errors.New("only a ledger that is on hold takes entries from another copy")
 
 // Import adds entries of its own log to a ledger that was opened on hold, once vouch has
-// accepted the head that they lead to. It is not safe to call twice at once.
+// accepted the head that they lead to.
 func (l *Ledger) Import(entries [][]byte, vouch func(merkle.Head) error) error {
 	if l.Hold() == nil {
 		return errNotHeld
 	}
-	size := l.tree.Size()
-	tree, err := merkle.LoadTree(l.store, size)
-	if err != nil {
-		return err
-	}
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	tree := l.tree.Clone()
 	hashes := extend(tree, entries)
 	if err := vouch(tree.Head()); err != nil {
 		return err
 	}
-	if err := l.store.Append(size, entries, hashes); err != nil {
+	if err := l.store.Commit(change{From: l.tree.Head(), To: tree.Head(), Entries: entries, Hashes: hashes, Copied: true}); err != nil {
 		return err
 	}
-	l.tree = tree
-	if err := l.replay(size, tree.Size()); err != nil {
+	if err := l.catchUp(l.tree, tree.Head()); err != nil {
 		return err
 	}
 	if err := l.resume(); err != nil {
@@ -99,34 +100,42 @@ func (l *Ledger) ImportContent(ctx context.Context, source string, from content.
 	if l.Hold() == nil {
 		return from, nil, errNotHeld
 	}
-	next, err := content.Scan(filepath.Join(source, contentFile), l.charter.LogKey, from, l.Checkpoint().Size, func(pieces map[uint64]*schema.Content) error {
-		for index, piece := range pieces {
-			has, err := l.content.Has(index)
-			erased := false
-			if !has && err == nil {
-				erased, err = l.isErased(index)
-			}
-			switch {
-			case err != nil:
-				return err
-			case has:
-				delete(pieces, index)
-			case erased: // an empty record keeps "erased" apart from "never stored"
-				pieces[index] = &schema.Content{}
-			case piece == nil || l.checkContent(index, piece) != nil:
-				delete(pieces, index)
-				unreadable = append(unreadable, index)
+	next, err := content.Scan(filepath.Join(source, contentFile), l.charter.LogKey, from, l.Checkpoint().Size, func(pieces map[uint64]*schema.Content, _ content.Place) error {
+		indexes := slices.Collect(maps.Keys(pieces))
+		have, err := l.store.ReadContent(indexes, new(math.MinInt32))
+		for i, piece := range have {
+			if piece.Stored || piece.Damage != nil {
+				delete(pieces, indexes[i])
 			}
 		}
-		if err := cmp.Or(ctx.Err(), l.content.Stage(pieces)); err != nil {
+		bad, vetErr := l.vetContent(pieces)
+		if unreadable, err = append(unreadable, bad...), cmp.Or(err, vetErr, ctx.Err()); err != nil {
 			return err
 		}
-		return l.content.Commit()
+		l.writing.Lock()
+		defer l.writing.Unlock()
+		return l.store.Commit(change{From: l.tree.Head(), To: l.tree.Head(), Contents: pieces, Copied: true})
 	})
 	if err != nil || unreadable != nil {
 		next = from
 	}
 	return next, unreadable, err
+}
+
+// vetContent readies content to be copied, and takes out the entries whose content is not theirs.
+func (l *Ledger) vetContent(pieces map[uint64]*schema.Content) (unreadable []uint64, _ error) {
+	for index, piece := range pieces {
+		switch erased, err := l.isErased(index); {
+		case err != nil:
+			return nil, err
+		case erased: // an empty record keeps "erased" apart from "never stored"
+			pieces[index] = &schema.Content{}
+		case piece == nil || l.checkContent(index, piece) != nil:
+			delete(pieces, index)
+			unreadable = append(unreadable, index)
+		}
+	}
+	return unreadable, nil
 }
 
 func (l *Ledger) isErased(index uint64) (erased bool, _ error) {
@@ -140,7 +149,11 @@ func (l *Ledger) checkContent(index uint64, piece *schema.Content) error {
 	if err != nil {
 		return err
 	}
-	entry, err := schema.ParseEntry(raw[0])
+	return contentFits(index, raw[0], piece)
+}
+
+func contentFits(index uint64, raw []byte, piece *schema.Content) error {
+	entry, err := schema.ParseEntry(raw)
 	if err == nil {
 		_, err = entry.Action.With(piece)
 	}

@@ -16,9 +16,12 @@ func (l *Ledger) carryOutErasures() error {
 	l.erasing.Lock()
 	defer l.erasing.Unlock()
 	size := l.Checkpoint().Size
-	var failure error
+	through, failure := l.store.ErasedThrough()
+	if failure != nil || through >= size && l.node != nil {
+		return failure
+	}
 	// Each step goes on with the erasure at index erasure, from the entry from.
-	for erasure, from := l.content.ErasedThrough(), uint64(0); erasure < size; {
+	for erasure, from := through, uint64(0); erasure < size; {
 		var indexes []uint64
 		err := l.Read(size, func(h dag.History) error {
 			for erasure = range dag.Under(h, dag.OfStatement(schema.ContentErase), erasure) {
@@ -37,13 +40,13 @@ func (l *Ledger) carryOutErasures() error {
 			return err
 		}
 		if indexes != nil {
-			failure = cmp.Or(failure, l.content.Erase(indexes))
+			failure = cmp.Or(failure, l.store.Erase(indexes))
 		}
 	}
 	if failure != nil {
 		return failure
 	}
-	return l.content.Erased(size)
+	return l.store.Erased(size)
 }
 
 // Expire erases the content of all that was received more than age ago. It logs
@@ -59,7 +62,7 @@ func (l *Ledger) Expire(age time.Duration) error {
 	if err != nil {
 		return err
 	}
-	if due, err := l.content.HasAny(start, end); !due || err != nil {
+	if due, err := l.store.HasAny(start, end); !due || err != nil {
 		return err
 	}
 	draft := l.authorityDefaults()
@@ -75,8 +78,10 @@ func (l *Ledger) Expire(age time.Duration) error {
 // no more than an hour and no less than a second.
 func (l *Ledger) retain(ctx context.Context, age time.Duration) {
 	for tick := time.Tick(min(max(age/100, time.Second), time.Hour)); ; {
-		if err := l.Expire(age); err != nil {
-			l.logger.Error("content past its retention period could not be erased", "cause", err)
+		if l.Hold() == nil && l.Leads() {
+			if err := l.Expire(age); err != nil {
+				l.logger.Error("content past its retention period could not be erased", "cause", err)
+			}
 		}
 		select {
 		case <-tick:

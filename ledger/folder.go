@@ -14,7 +14,9 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/ledger/pgstore"
 	"github.com/pocc-ledger/pocc/merkle"
 )
 
@@ -35,11 +37,14 @@ const (
 	headFile   = "head"
 	formatFile = "format"
 	lockFile   = "lock"
-	holdFile   = "hold"
+	holdFile   = pgstore.HoldFile
+	nodeFile   = "node"
 	// unfinishedFile is there from the start of a ledger's creation to its end.
 	unfinishedFile = "creation-unfinished"
 
 	format = "poccd data folder, format 1"
+	// nodeFormat is also the fence of a folder whose ledger has moved.
+	nodeFormat = "poccd node folder, format 1"
 )
 
 // A folder is a data folder that this process has locked.
@@ -60,10 +65,22 @@ var (
 
 // Exists reports whether a folder is a ledger's, whole or not.
 func Exists(dir string) bool {
-	return slices.ContainsFunc([]string{logFile, logKeyFile, formatFile}, func(name string) bool {
-		_, err := os.Stat(filepath.Join(dir, name))
-		return err == nil
-	})
+	return slices.ContainsFunc([]string{logFile, logKeyFile, formatFile}, (&folder{dir: dir}).has)
+}
+
+func (f *folder) has(name string) bool {
+	_, err := os.Stat(f.path(name))
+	return err == nil
+}
+
+// IsNode reports whether a folder is that of a node, whose ledger is in a database.
+func IsNode(dir string) bool {
+	file, _ := shelf.Dir(dir).Read(formatFile)
+	return textfile.Trim(file) == nodeFormat
+}
+
+func (f *folder) isData() bool {
+	return !IsNode(f.dir) && (f.has(formatFile) || f.has(logFile) || f.has(unfinishedFile))
 }
 
 // lockFolder takes a folder that is absent, empty or a ledger's.
@@ -164,7 +181,7 @@ func (f *folder) checkFiles(names ...string) error {
 func CheckFormat(dir string) error {
 	var named bool
 	_, err := textfile.Load(filepath.Join(dir, formatFile), 1<<10, func(file []byte) (string, error) {
-		named = anyFormat.MatchString(textfile.Trim(file))
+		named = anyFormat.MatchString(textfile.Trim(file)) && textfile.Trim(file) != nodeFormat
 		return checkFormat(file)
 	})
 	if !named { // absent or torn, perhaps by a crash in its creation, which is for the caller to judge
@@ -173,10 +190,13 @@ func CheckFormat(dir string) error {
 	return err
 }
 
-var anyFormat = regexp.MustCompile(`^poccd data folder, format \d+(\s|$)`)
+var anyFormat = regexp.MustCompile(`^poccd (data|node) folder, format \d+(\s|$)`)
 
 func checkFormat(file []byte) (string, error) {
 	found := textfile.Trim(file)
+	if found == nodeFormat {
+		return "", errors.New("this is the folder of a node, whose ledger is in PostgreSQL; name that with --store")
+	}
 	if found != format {
 		return "", fmt.Errorf("says %q, but this release reads only %q; a newer release may have written it", found, format)
 	}

@@ -1,16 +1,17 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"strconv"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/ledger/content"
+	"github.com/pocc-ledger/pocc/ledger/pgstore"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 )
@@ -40,39 +41,60 @@ const (
 	Restoring Why = "restoring"
 	Restored  Why = "restored"
 	Behind    Why = "behind"
+	// Unconfirmed ends by itself, once every node has compared a database that has restarted or changed.
+	Unconfirmed Why = "unconfirmed"
 )
 
 // Refusal is the answer to whatever the hold stops.
 func (h *Hold) Refusal() error {
+	if h.Why == Unconfirmed {
+		return problem.New(problem.Unavailable,
+			"the database has restarted or changed, and not every node has yet found there all that it has signed; retry shortly. If a node is gone for good, the operator runs `poccd resume`")
+	}
 	return problem.New(problem.Unavailable, "the ledger is on hold, and serves only reads without content, because %s; its operator stops it and runs `%s`", map[Why]string{
 		Backup: "it is a backup", Restoring: "its restore has not ended", Restored: "it was restored, and may be behind what it once signed",
 		Behind: "it was shown a checkpoint of its own that it does not have",
 	}[h.Why], map[bool]string{true: "poccd restore", false: "poccd resume"}[h.Why == Backup || h.Why == Restoring])
 }
 
-func (f *folder) writeHold(h Hold) error {
+func writeHold(to shelf.Shelf, h Hold) error {
 	file, _ := json.Marshal(h) // a checkpoint that opens is UTF-8
-	return durable.Replace(f.path(holdFile), 0o600, durable.Bytes(append(file, '\n')))
+	return to.Write(holdFile, append(file, '\n'))
 }
 
-func (l *Ledger) openHold() error {
-	if err := l.openDisowned(); err != nil {
-		return err
-	}
-	h, err := textfile.Load(l.folder.path(holdFile), 1<<20, func(file []byte) (h Hold, _ error) {
-		err := json.Unmarshal([]byte(textfile.Trim(file)), &h)
-		return h, err
-	})
+// readJSON leaves into as it is if there is no such file.
+func (l *Ledger) readJSON(name string, into any) error {
+	file, err := l.files.Read(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	l.held.Store(&h)
-	l.queue.fail(h.Refusal())
+	if err == nil && json.Unmarshal([]byte(textfile.Trim(file)), into) != nil {
+		err = fmt.Errorf("the file %q of %s is damaged", name, l.files)
+	}
 	return err
 }
 
+func (l *Ledger) readHold() error {
+	l.holding.Lock()
+	defer l.holding.Unlock()
+	var h *Hold
+	var disowned uint64
+	if err := cmp.Or(l.readJSON(holdFile, &h), l.readJSON(DisownedFile, &disowned)); err != nil {
+		return err
+	}
+	if l.disowned.Store(disowned); !l.holdUnsaved {
+		l.held.Store(h)
+	}
+	return nil
+}
+
 // Hold returns nil unless the ledger is on hold.
-func (l *Ledger) Hold() *Hold { return l.held.Load() }
+func (l *Ledger) Hold() *Hold {
+	if h := l.held.Load(); h != nil || l.node == nil {
+		return h
+	}
+	return l.node.doubt.Load()
+}
 
 // PutOnHold stops the ledger from taking actions, now and after a restart. If it is on hold
 // already, change is given that hold.
@@ -88,8 +110,7 @@ func (l *Ledger) PutOnHold(change func(*Hold)) error {
 		return nil
 	}
 	l.held.Store(&h)
-	l.queue.fail(h.Refusal())
-	err := l.folder.writeHold(h)
+	err := writeHold(l.files, h)
 	if l.holdUnsaved = err != nil; err != nil {
 		l.logger.Error("the hold could not be saved, so after a restart the ledger would sign again; do not serve this folder", "cause", err)
 	}
@@ -100,19 +121,16 @@ func (l *Ledger) PutOnHold(change func(*Hold)) error {
 // those of a stray copy. It holds from the next time that the folder is opened.
 func (l *Ledger) Disown() error {
 	_, stray, _ := merkle.Claims(l.Hold().Checkpoint) // without one, nothing is disowned
-	return durable.Replace(l.folder.path(DisownedFile), 0o600, durable.Bytes(fmt.Appendln(nil, max(stray.Size, l.disowned))))
+	return l.files.Write(DisownedFile, fmt.Appendln(nil, max(stray.Size, l.disowned.Load())))
 }
 
-func (l *Ledger) openDisowned() (err error) {
-	l.disowned, err = textfile.Load(l.folder.path(DisownedFile), 1<<10, func(file []byte) (uint64, error) { return strconv.ParseUint(textfile.Trim(file), 10, 64) })
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+// Release ends the hold: for nodes at once, and for a folder from the next time that it is opened.
+func (l *Ledger) Release() error {
+	if l.node != nil {
+		return l.node.db.Adopt()
 	}
-	return err
+	return l.files.Remove(holdFile)
 }
-
-// Release ends the hold, from the next time that the folder is opened.
-func (l *Ledger) Release() error { return durable.Remove(l.folder.path(holdFile)) }
 
 // Had reports whether the log once had a head.
 func (l *Ledger) Had(head merkle.Head) (bool, error) {
@@ -130,14 +148,22 @@ func (l *Ledger) Confront(note string) (shown merkle.Checkpoint, has bool, _ err
 	if err != nil {
 		return shown, false, problem.New(problem.BadRequest, "not a checkpoint of this ledger: %v", err)
 	}
-	if has, err := l.Had(shown.Head); has || err != nil || l.Hold() == nil && shown.Size <= l.disowned {
+	// Another node may have signed it. One that is on hold is still brought up to date.
+	if err := l.Sync(); err != nil && (l.Hold() == nil || errors.Is(err, pgstore.ErrUnreachable)) {
+		return shown, false, err
+	}
+	if has, err := l.Had(shown.Head); has || err != nil || l.Hold() == nil && shown.Size <= l.disowned.Load() {
 		return shown, has, err
 	}
-	return shown, false, l.PutOnHold(func(h *Hold) {
-		if h.Why == "" {
+	return shown, false, l.holdFor(shown)
+}
+
+func (l *Ledger) holdFor(shown merkle.Checkpoint) error {
+	return l.PutOnHold(func(h *Hold) {
+		if h.Why == "" || h.Why == Unconfirmed {
 			h.Why = Behind
-			l.logger.Error("the ledger was shown a checkpoint of its own that it does not have, and signs no more; it is an older copy, or another copy has run",
-				"entries", l.Checkpoint().Size, "shown", shown.Size)
+			l.logger.Error("the log does not have a checkpoint that its key has signed, so the ledger signs no more; it is an older copy, or another copy has run",
+				"log", l.logName(), "signed", shown.Size)
 		}
 		if _, kept, _ := merkle.Claims(h.Checkpoint); shown.Size > kept.Size {
 			h.Checkpoint = shown.Bare()

@@ -19,52 +19,45 @@ import (
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/ledger/content"
 	"github.com/pocc-ledger/pocc/ledger/index"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
-// A store keeps the entries and the hashes of the tree. Whatever it returns has
-// been checked for damage.
-type store interface {
-	merkle.HashReader
-	Size() (uint64, error)
-	ReadEntries(indexes []uint64) ([][]byte, error)
-	// Append is all or nothing, and succeeds only if the log still has the given
-	// size. After an error, either may have happened. It keeps none of the bytes.
-	Append(size uint64, entries [][]byte, hashes [][]merkle.Hash) error
-	Close() error
-}
-
-// A Ledger is an open data folder. It is safe for concurrent use.
+// A Ledger is an open data folder, or one node of a ledger in a database. It is safe for concurrent use.
 type Ledger struct {
-	charter   dag.Charter
-	now       func() time.Time
-	uptime    func() time.Duration
-	believed  believed
-	logger    *slog.Logger
-	folder    *folder
-	store     store
-	index     *index.Index
+	charter  dag.Charter
+	now      func() time.Time
+	uptime   func() time.Duration
+	believed believed
+	logger   *slog.Logger
+	folder   *folder
+	store    store
+	index    *index.Index
+	// content is set for a ledger in a folder, and node for one in a database.
 	content   *content.Store
+	node      *node
+	files     shelf.Shelf
 	authority *identity.Key
 	// own trusts the log's key alone.
 	policy, own *merkle.Policy
 	// verifier is faster than the check that auditors make, and gives its verdict.
 	verifier *identity.Verifier
 
-	// The sequencer owns these three. The arena holds the entries of one round.
-	signer *merkle.Signer
-	tree   *merkle.Tree
-	arena  []byte
+	// Whoever holds writing owns these three, and adds to the index. The arena holds the entries of one round.
+	writing sync.Mutex
+	signer  *merkle.Signer
+	tree    *merkle.Tree
+	arena   []byte
 
 	queue queue
 	// held is set while the ledger is on hold, and changed under holding.
 	held        atomic.Pointer[Hold]
 	holding     sync.Mutex
 	holdUnsaved bool
-	disowned    uint64
+	disowned    atomic.Uint64
 	// See [Stats].
 	scrubbed, damaged atomic.Uint64
 	scrubbedAt        atomic.Int64
@@ -129,14 +122,27 @@ func (l *Ledger) Authority() *identity.Key { return l.authority }
 
 // Health returns the error that appends would get now, or nil if the ledger
 // takes them.
-func (l *Ledger) Health() error { return l.queue.health() }
+func (l *Ledger) Health() error {
+	if hold := l.Hold(); hold != nil {
+		return hold.Refusal()
+	}
+	return l.queue.health()
+}
+
+// Files returns the shelf for small files that go with the ledger, and whether other nodes share it.
+func (l *Ledger) Files() (_ shelf.Shelf, shared bool) { return l.files, l.node != nil }
 
 // Close answers the appends that are waiting, refuses further ones, and releases
 // the folder.
 func (l *Ledger) Close() error {
 	l.stopBackground()
 	l.queue.close()
-	return errors.Join(l.PutOnHold(func(*Hold) {}), l.index.Flush(l.Checkpoint().Head), l.release())
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.node != nil {
+		_ = l.node.db.Leave(&l.node.member) // or else the others forget it
+	}
+	return errors.Join(l.PutOnHold(func(*Hold) {}), l.index.Flush(l.tree.Head()), l.release())
 }
 
 // release closes whatever has been opened.
@@ -144,9 +150,6 @@ func (l *Ledger) release() error {
 	var errs []error
 	if l.index != nil {
 		errs = append(errs, l.index.Close())
-	}
-	if l.content != nil {
-		errs = append(errs, l.content.Close())
 	}
 	if l.store != nil {
 		errs = append(errs, l.store.Close())

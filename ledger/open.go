@@ -18,6 +18,7 @@ import (
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/ledger/boltlog"
 	"github.com/pocc-ledger/pocc/ledger/content"
 	"github.com/pocc-ledger/pocc/ledger/index"
@@ -26,6 +27,9 @@ import (
 
 // Options adjust [Open]. The zero value is ready to use.
 type Options struct {
+	// Store, if set, is the URL of a PostgreSQL database that holds the ledger. The folder then
+	// has only one node's keys and index.
+	Store string
 	// Origin is the name that the ledger must have. If it is empty, any will do,
 	// and a new ledger gets a random one.
 	Origin string
@@ -52,6 +56,11 @@ type Options struct {
 func Open(dir string, options Options) (*Ledger, error) {
 	if options.Now == nil {
 		options.Now = time.Now
+	}
+	if options.Store != "" && !Exists(dir) {
+		if err := found(dir, options); err != nil {
+			return nil, err
+		}
 	}
 	return openWith(dir, options, func(f *folder) error { return create(f, options) })
 }
@@ -89,30 +98,32 @@ func open(dir string, options Options, create func(*folder) error) (*Ledger, err
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{folder: f, now: options.Now, uptime: options.Uptime, eraseStep: 1 << 14, verifier: identity.NewVerifier(), logger: cmp.Or(options.Logger, slog.Default())}
+	l := &Ledger{folder: f, files: shelf.Dir(dir), now: options.Now, uptime: options.Uptime, eraseStep: 1 << 14, verifier: identity.NewVerifier(), logger: cmp.Or(options.Logger, slog.Default())}
 	l.paused, _ = lru.New[string, any](16) // fails only for a size below 1
-	for _, step := range []func() error{
-		func() error { return f.createOnce(func() error { return create(f) }) },
-		f.checkWhole,
-		l.openHold,
-		l.openLog,
-		func() error { return l.openCharter(options.Origin) },
-		func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<18)) },
-		l.openContent,
-		l.resume,
-		l.openPolicy,
-		l.carryOutErasures,
-	} {
+	openCharter := func() error { return l.openCharter(options.Origin) }
+	steps := []func() error{
+		func() error { return f.createOnce(func() error { return create(f) }) }, f.checkWhole, l.readHold, l.openLog, openCharter, l.openContent,
+	}
+	if options.Store != "" {
+		steps = []func() error{func() error { return l.connect(options.Store) }, openCharter, func() error { return l.node.join() }}
+	}
+	for _, step := range append(steps, func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<18)) }, l.resume, l.openPolicy, l.carryOutErasures) {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, l.release())
 		}
 	}
 	l.believe(slices.MinFunc([]time.Time{l.now(), l.published.Load().lastReceived.Add(longGap)}, time.Time.Compare))
-	l.queue.start(l.sequence)
 	ctx, cancel := context.WithCancel(context.Background())
 	var background sync.WaitGroup
 	l.stopBackground = func() { cancel(); background.Wait() }
-	if options.Retain > 0 && l.Hold() == nil {
+	if l.node == nil {
+		l.queue.start(l.sequence)
+	} else {
+		_ = l.Sync() // watch says what is wrong
+		l.queue.start(l.node.sequence)
+		background.Go(func() { l.node.watch(ctx) })
+	}
+	if options.Retain > 0 {
 		background.Go(func() { l.retain(ctx, options.Retain) })
 	}
 	if options.ScrubEvery > 0 {
@@ -132,13 +143,13 @@ func (l *Ledger) openLog() error {
 	if err != nil {
 		return err
 	}
-	l.store = log
-	size, err := l.store.Size()
+	l.store = &fileStore{Log: log}
+	size, err := log.Size()
 	if err != nil {
 		return err
 	}
 	if err := l.checkReaches(size, signed, headFile, "one of the two is damaged or from an older copy; `poccd check --from` mends the log"); err != nil {
-		return fmt.Errorf("%w: %w", ErrLost, err)
+		return err
 	}
 	tail := size - min(size, merkle.TileWidth)
 	if l.tree, err = merkle.LoadTree(l.store, tail); err != nil {
@@ -151,23 +162,27 @@ func (l *Ledger) openLog() error {
 	for _, entry := range entries {
 		l.tree.Append(merkle.LeafHash(entry))
 	}
-	if err := l.checkReaches(size, l.tree.Head(), "its own last entries", "it is damaged; `poccd check --from` mends it"); err != nil {
-		return fmt.Errorf("%w: %w", ErrLost, err)
-	}
-	return nil
+	return l.checkReaches(size, l.tree.Head(), "its own last entries", "it is damaged; `poccd check --from` mends it")
 }
 
 // checkReaches checks that the stored tree, of the given size, once had a head
 // that is known from another source.
 func (l *Ledger) checkReaches(size uint64, head merkle.Head, source, advice string) error {
 	if head.Size > size || size == 0 {
-		return fmt.Errorf("%s has %d entries, but by %s it had %d: %s", l.folder.path(logFile), size, source, head.Size, advice)
+		return fmt.Errorf("%w: %s has %d entries, but by %s it had %d: %s", ErrLost, l.logName(), size, source, head.Size, advice)
 	}
 	tree, err := merkle.LoadTree(l.store, head.Size)
 	if err == nil && tree.Head() != head {
-		err = fmt.Errorf("%s and %s give different roots at size %d: %s", l.folder.path(logFile), source, head.Size, advice)
+		err = fmt.Errorf("%w: %s and %s give different roots at size %d: %s", ErrLost, l.logName(), source, head.Size, advice)
 	}
 	return err
+}
+
+func (l *Ledger) logName() string {
+	if l.node != nil {
+		return l.node.db.String()
+	}
+	return l.folder.path(logFile)
 }
 
 // openCharter reads entry 0, and checks that the keys are the ones that it names.
@@ -180,7 +195,7 @@ func (l *Ledger) openCharter(origin string) error {
 		l.own, err = merkle.LogPolicy("", l.charter.LogKey)
 	}
 	if err != nil {
-		return fmt.Errorf("entry 0 of %s: %w", l.folder.path(logFile), err)
+		return fmt.Errorf("entry 0 of %s: %w", l.logName(), err)
 	}
 	if origin != "" && origin != l.charter.Origin {
 		return fmt.Errorf("%s holds the ledger with origin %q, not %q; an origin never changes, so leave it out or use another folder", l.folder.dir, l.charter.Origin, origin)
@@ -204,6 +219,7 @@ func (l *Ledger) openCharter(origin string) error {
 
 func (l *Ledger) openContent() (err error) {
 	l.content, err = content.Open(l.folder.path(contentFile), l.folder.path(contentMapFile), l.charter.LogKey, l.tree.Size())
+	l.store.(*fileStore).Store = l.content
 	return err
 }
 

@@ -16,6 +16,8 @@ type queue struct {
 	wake    sync.Cond
 	waiting []*submission
 	actions int
+	// limit, if set, bounds the weight of a group.
+	limit   int
 	closed  bool
 	failure error // why the sequencer has stopped writing
 	// running counts the sequencer, and the appends between enter and leave.
@@ -42,8 +44,13 @@ func (q *queue) take() []*submission {
 	for len(q.waiting) == 0 && !q.closed {
 		q.wake.Wait()
 	}
-	group := q.waiting
-	q.waiting, q.actions = nil, 0
+	n := 0
+	for weight := 0; n < len(q.waiting) && (q.limit == 0 || weight < q.limit); n++ {
+		weight += q.waiting[n].weight
+		q.actions -= len(q.waiting[n].batch)
+	}
+	group := q.waiting[:n]
+	q.waiting = append([]*submission(nil), q.waiting[n:]...)
 	return group
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/ledger/boltlog"
 	"github.com/pocc-ledger/pocc/ledger/internal/boltfile"
 	"github.com/pocc-ledger/pocc/merkle"
@@ -54,7 +55,7 @@ func RepairLog(dir string, spare Spare, spareHead merkle.Head) (err error) {
 	}
 	if size != r.oldSize && err == nil {
 		if _, missing := os.Stat(f.path(holdFile)); missing != nil {
-			err = f.writeHold(Hold{Why: Restored})
+			err = writeHold(shelf.Dir(dir), Hold{Why: Restored})
 		}
 	}
 	if err != nil {
@@ -168,7 +169,8 @@ func (r *repair) entry(index uint64) ([]byte, error) {
 // the ledger, unless that is nil.
 func (l *Ledger) RepairContent(index uint64, from *Ledger) error {
 	var left Damage
-	if err := errors.Join(l.content.MendHead(index), l.scrubContent(&left, index)); err != nil || !left.Found() {
+	entries, err := l.store.ReadEntries([]uint64{index})
+	if err := errors.Join(err, l.content.MendHead(index), l.scrubContent(&left, index, entries)); err != nil || !left.Found() {
 		return err
 	}
 	if from == nil {

@@ -34,31 +34,68 @@ func (l *Ledger) openIndex(foldAfter int) error {
 	// An index is folded only after the log's commit. If it knows more than the
 	// log, it is evidence of loss, and is not to be thrown away unasked.
 	size := l.tree.Size()
-	if err := l.checkReaches(size, watermark, indexFile, "if the log is the right one and has lost nothing, delete the index"); err != nil {
+	if err := l.checkReaches(size, watermark, indexFile, "if the log is the right one and has lost nothing, delete the index"); errors.Is(err, ErrLost) {
+		return errors.New(err.Error()) // it is not for a repair to settle
+	} else if err != nil {
 		return err
 	}
 	if size-watermark.Size > replayStep {
 		l.logger.Info("indexing the log", "from", watermark.Size, "to", size)
 	}
-	for start := watermark.Size; start < size; start += replayStep {
-		if err := l.replay(start, min(start+replayStep, size)); err != nil {
+	tree, err := merkle.LoadTree(l.store, watermark.Size)
+	if err != nil {
+		return err
+	}
+	return l.catchUp(tree, l.tree.Head())
+}
+
+// errDiverges means that what the store has does not lead from one head to another.
+var errDiverges = fmt.Errorf("the log is %w: its entries do not lead to its head", ErrDamaged)
+
+// readNext extends a tree by some of the stored entries, if they lead to a head.
+func (l *Ledger) readNext(tree *merkle.Tree, head merkle.Head) (entries [][]byte, hashes [][]merkle.Hash, err error) {
+	if entries, err = l.store.ReadEntries(indexRange(tree.Size(), min(tree.Size()+replayStep, head.Size))); err != nil {
+		return nil, nil, err
+	}
+	var proof []merkle.Hash
+	if hashes = extend(tree, entries); tree.Size() < head.Size {
+		proof, err = merkle.ProveConsistency(l.store, tree.Size(), head.Size)
+	}
+	if err == nil && merkle.CheckConsistency(tree.Head(), head, proof) != nil {
+		err = errDiverges
+	}
+	return entries, hashes, err
+}
+
+// catchUp brings the index, and the tree of what that holds, up to a head of the store's.
+func (l *Ledger) catchUp(tree *merkle.Tree, head merkle.Head) error {
+	for tree.Size() < head.Size {
+		next := tree.Clone()
+		entries, _, err := l.readNext(next, head)
+		if err == nil {
+			err = l.replay(tree.Size(), entries)
+		}
+		if err != nil {
 			return err
 		}
+		*tree = *next
+		if err := l.index.Committed(tree.Head()); err != nil {
+			return err
+		}
+	}
+	if tree.Head() != head {
+		return errDiverges
 	}
 	return nil
 }
 
-// replay adds entries of the ledger's own log to the index. They pass through
+// replay adds entries of the ledger's own log to the index, all or none. They pass through
 // the same rules as at first, but for their signatures.
-func (l *Ledger) replay(start, end uint64) error {
-	raw, err := l.store.ReadEntries(indexRange(start, end))
-	if err != nil {
-		return err
-	}
+func (l *Ledger) replay(start uint64, raw [][]byte) error {
 	entries, errs := make([]schema.Entry, len(raw)), make([]error, len(raw))
 	parallel.For(len(raw), func(i int) { entries[i], errs[i] = schema.ParseEntry(raw[i]) })
 	var r round
-	err = l.index.Read(start, func(v *index.View) error {
+	err := l.index.Read(start, func(v *index.View) error {
 		for i, entry := range entries {
 			if version := l.charter.RulesAfter(v); version > dag.RulesVersion {
 				return errNewerRules(version)
@@ -68,7 +105,7 @@ func (l *Ledger) replay(start, end uint64) error {
 				record, errs[i] = l.charter.Judge(v, &dag.Candidate{Signed: entry.Action, Trusted: true}, entry.ReceivedAt)
 			}
 			if errs[i] != nil {
-				return fmt.Errorf("entry %d of %s cannot be replayed: %w", v.Size(), l.folder.path(logFile), errs[i])
+				return fmt.Errorf("entry %d of %s cannot be replayed: %w", v.Size(), l.logName(), errs[i])
 			}
 			r.add(v, record, entry.Action)
 		}
@@ -76,14 +113,11 @@ func (l *Ledger) replay(start, end uint64) error {
 		return nil
 	})
 	if err != nil {
+		l.index.Remove(r.records)
 		return err
 	}
 	l.index.Mark(r.records, r.markings)
-	tree, err := merkle.LoadTree(l.store, end)
-	if err != nil {
-		return err
-	}
-	return l.index.Committed(tree.Head())
+	return nil
 }
 
 // Read calls use with the history below size, which is at most that of the newest

@@ -19,6 +19,7 @@ import (
 	"github.com/pocc-ledger/pocc/audit"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/must"
+	"github.com/pocc-ledger/pocc/internal/pgtest"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
@@ -38,12 +39,18 @@ type rig struct {
 	dir     string
 	clock   time.Time
 	options Options
+	// database is set within [TestOnPostgreSQL].
+	database string
 }
 
 // rigOf returns a closed rig whose folder holds the given files.
 func rigOf(t *testing.T, content files) *rig {
 	r := &rig{t: t, dir: t.TempDir(), clock: start}
 	r.options = Options{Origin: origin, Now: func() time.Time { return r.clock }, Logger: slog.New(slog.DiscardHandler)}
+	if strings.HasPrefix(t.Name(), "TestOnPostgreSQL/") {
+		r.database = postgres.NewDatabase()
+		r.options.Store = pgtest.URL(r.database, postgres.Address)
+	}
 	for name, data := range content {
 		must.Do(t, os.WriteFile(r.path(name), data, 0o600))
 	}
@@ -168,6 +175,11 @@ func (r *rig) files() files {
 	content := files{}
 	for _, entry := range must.Get(os.ReadDir(r.dir))(r.t) {
 		content[entry.Name()] = must.Get(fs.ReadFile(os.DirFS(r.dir), entry.Name()))(r.t)
+	}
+	if r.database != "" {
+		var bodies []byte
+		postgres.Exec(r.database, `SELECT string_agg(body, '') FROM pocc_content`, &bodies)
+		content["the database"] = bodies
 	}
 	return content
 }

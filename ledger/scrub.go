@@ -14,6 +14,7 @@ import (
 	"github.com/pocc-ledger/pocc/ledger/index"
 	"github.com/pocc-ledger/pocc/ledger/internal/boltfile"
 	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -50,38 +51,50 @@ func (d *Damage) inIndex(err error) error {
 	return err
 }
 
-// scrubEntries takes one entry at a time, so that damage is put down to the right one.
+// scrubEntries halves a range that has damage, so as to put that down to the right entry.
 func (l *Ledger) scrubEntries(d *Damage, start, end uint64) error {
-	for i := start; i < end; i++ {
-		raw, err := l.store.ReadEntries([]uint64{i})
-		if errors.Is(err, boltfile.ErrDamaged) || err == nil && !l.hashesAddUp(i) {
-			d.Entries = append(d.Entries, i)
-			continue
-		}
-		if err == nil && !d.Index {
-			err = d.inIndex(l.scrubNode(i, raw[0]))
-		}
-		if err == nil && !d.Index {
-			err = d.inIndex(l.scrubContent(d, i))
-		}
-		if err != nil {
+	raw, err := l.store.ReadEntries(indexRange(start, end))
+	if err == nil {
+		err = l.checkHashes(start, end)
+	}
+	switch middle := (start + end) / 2; {
+	case errors.Is(err, boltfile.ErrDamaged) && middle > start:
+		if err := l.scrubEntries(d, start, middle); err != nil {
 			return err
 		}
+		return l.scrubEntries(d, middle, end)
+	case errors.Is(err, boltfile.ErrDamaged):
+		d.Entries = append(d.Entries, start)
+		return nil
 	}
-	return nil
+	for i := 0; i < len(raw) && err == nil && !d.Index; i++ {
+		err = d.inIndex(l.scrubNode(start+uint64(i), raw[i]))
+	}
+	if err != nil || d.Index {
+		return err
+	}
+	return d.inIndex(l.scrubContent(d, start, raw))
 }
 
-// hashesAddUp checks each hash that a leaf has completed against its two children. The left ones
-// are stored with other leaves, whose damage is theirs.
-func (l *Ledger) hashesAddUp(leaf uint64) bool {
-	for level := 1; level < merkle.Completed(leaf); level++ {
-		parent := merkle.NodeID{Level: uint(level), Index: leaf >> level}
-		hashes, err := l.store.ReadHashes([]merkle.NodeID{{Level: parent.Level - 1, Index: 2 * parent.Index}, {Level: parent.Level - 1, Index: 2*parent.Index + 1}, parent})
-		if err == nil && merkle.NodeHash(hashes[0], hashes[1]) != hashes[2] {
-			return false
+// checkHashes holds each hash that the leaves have completed against its two children. The left
+// ones are stored with other leaves, whose damage is theirs.
+func (l *Ledger) checkHashes(start, end uint64) error {
+	var ids []merkle.NodeID
+	for leaf := start; leaf < end; leaf++ {
+		for level := range uint(merkle.Completed(leaf)) - 1 {
+			ids = append(ids, merkle.NodeID{Level: level, Index: leaf>>level - 1}, merkle.NodeID{Level: level, Index: leaf >> level}, merkle.NodeID{Level: level + 1, Index: leaf >> (level + 1)})
 		}
 	}
-	return true
+	hashes, err := l.store.ReadHashes(ids)
+	if errors.Is(err, boltfile.ErrDamaged) && end-start == 1 {
+		return nil
+	}
+	for i := 0; i < len(ids) && err == nil; i += 3 {
+		if merkle.NodeHash(hashes[i], hashes[i+1]) != hashes[i+2] {
+			err = boltfile.ErrDamaged
+		}
+	}
+	return err
 }
 
 func (l *Ledger) scrubNode(i uint64, entry []byte) error {
@@ -95,16 +108,24 @@ func (l *Ledger) scrubNode(i uint64, entry []byte) error {
 	})
 }
 
-func (l *Ledger) scrubContent(d *Damage, i uint64) error {
-	found, err := l.readContent([]uint64{i}, new(schema.MaxContentSize))
-	if err == nil && found[0].Content != nil {
-		err = l.checkContent(i, found[0].Content)
+// scrubContent takes the entries from start on together, and singly those that were too long or one of which is damaged.
+func (l *Ledger) scrubContent(d *Damage, start uint64, entries [][]byte) error {
+	found, err := l.readContent(indexRange(start, start+uint64(len(entries))), new(schema.MaxContentSize))
+	damaged := errors.Is(err, content.ErrDamaged)
+	if err != nil && !damaged {
+		return err
 	}
-	if errors.Is(err, content.ErrDamaged) {
-		d.Content = append(d.Content, i)
-		return nil
+	for i := range entries {
+		switch index := start + uint64(i); {
+		case len(entries) > 1 && (damaged || found[i].Stored && found[i].Content == nil):
+			if err := l.scrubContent(d, index, entries[i:i+1]); err != nil {
+				return err
+			}
+		case damaged || found[i].Content != nil && contentFits(index, entries[i], found[i].Content) != nil:
+			d.Content = append(d.Content, index)
+		}
 	}
-	return err
+	return nil
 }
 
 // scrubSlowly takes a tile and a part of the index at each tick, and at most one pass a day.
@@ -130,7 +151,7 @@ func (l *Ledger) scrubSlowly(ctx context.Context, every time.Duration) {
 			if step < index.ScrubParts && err == nil {
 				err = d.inIndex(l.index.Scrub(int(step)))
 			}
-			if err != nil || d.count() > before {
+			if err != nil && !errors.Is(err, problem.Unavailable) || d.count() > before {
 				l.damaged.Add(uint64(max(d.count()-before, 1)))
 				l.logger.Error("the scrub has found damage; stop the server and run `poccd check`", "entries", firstFew(d.Entries), "content", firstFew(d.Content), "index", d.Index, "cause", err)
 			}
@@ -156,9 +177,12 @@ type Stats struct {
 	Scrubbed, Damaged  uint64
 	ScrubbedAt         int64
 	Held, ClockInDoubt bool
+	// CutOff says that a node cannot follow its database, and Leads is [Ledger.Leads].
+	CutOff, Leads bool
 }
 
 // Stats returns them as they are now.
 func (l *Ledger) Stats() Stats {
-	return Stats{l.index.Lag(l.Checkpoint().Size), l.scrubbed.Load(), l.damaged.Load(), l.scrubbedAt.Load(), l.Hold() != nil, l.doubts(l.now())}
+	return Stats{l.index.Lag(l.Checkpoint().Size), l.scrubbed.Load(), l.damaged.Load(), l.scrubbedAt.Load(), l.Hold() != nil, l.doubts(l.now()),
+		l.node != nil && l.node.level.Load() == nil, l.Leads()}
 }

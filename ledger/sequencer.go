@@ -4,11 +4,10 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/ledger/index"
+	"github.com/pocc-ledger/pocc/ledger/pgstore"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
@@ -25,6 +24,7 @@ type round struct {
 	records   []*dag.Record
 	entries   [][]byte
 	leaves    []merkle.Hash
+	head      merkle.Head
 	markings  []dag.Marking
 	contents  map[uint64]*schema.Content // by entry
 }
@@ -43,22 +43,29 @@ func (r *round) mark(v *index.View, start int) {
 	}
 }
 
-// sequence judges and commits a group, and fills in each answer. Even a refusal
-// waits for the commit, since it may name a winner from the same group.
 func (l *Ledger) sequence(group []*submission) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	_, _ = l.decide(group) // each answer has the error
+}
+
+// decide judges and commits a group, and fills in each answer. Even a refusal
+// waits for the commit, since it may name a winner from the same group.
+func (l *Ledger) decide(group []*submission) (*round, error) {
 	before := l.published.Load()
 	r := &round{receivedAt: l.timeAfter(before), contents: map[uint64]*schema.Content{}}
 	if l.arena = l.arena[:0]; cap(l.arena) > maxArena {
 		l.arena = nil
 	}
 	err := l.queue.failed()
+	if hold := l.Hold(); hold != nil {
+		err = hold.Refusal()
+	}
 	if err == nil {
 		err = l.index.Read(before.Size, func(v *index.View) error {
 			for _, s := range group {
 				l.judge(v, r, s)
-				if err := l.keepContent(v, r, s); err != nil {
-					return err
-				}
+				r.keepContent(v, s)
 			}
 			return nil
 		})
@@ -73,9 +80,10 @@ func (l *Ledger) sequence(group []*submission) {
 	}
 	if err != nil {
 		l.index.Remove(r.records)
-	} else if err := l.index.Committed(l.Checkpoint().Head); err != nil {
+	} else if err := l.index.Committed(after.Head); err != nil {
 		_ = l.stopWriting(err) // this group is safe in the log
 	}
+	return r, err
 }
 
 // judge adds a submission to the round: all of it, or none. It carries on past
@@ -83,12 +91,16 @@ func (l *Ledger) sequence(group []*submission) {
 func (l *Ledger) judge(v *index.View, r *round, s *submission) {
 	start := len(r.records)
 	var refused map[string]bool
+	s.failures = nil
 	for _, position := range s.order {
 		c := s.batch[position]
 		record, err := l.charter.Judge(v, c, r.receivedAt)
 		if err == nil && record.Rules > dag.RulesVersion {
 			err = problem.At("/statement/rules", problem.InvalidTransition,
 				"this server knows rules up to version %d, and could take no action after that statement; upgrade it first", dag.RulesVersion)
+		}
+		if err == nil && s.only != nil {
+			err = s.only(v)
 		}
 		if err == nil {
 			r.add(v, record, c.Signed)
@@ -122,7 +134,7 @@ func (l *Ledger) judge(v *index.View, r *round, s *submission) {
 
 // keepContent adds an accepted submission's content to the round. With an action
 // that the log holds already, that is how content is sent later.
-func (l *Ledger) keepContent(v *index.View, r *round, s *submission) error {
+func (r *round) keepContent(v *index.View, s *submission) {
 	for position, c := range s.batch {
 		if c.Attached == nil || s.failures != nil {
 			continue
@@ -133,16 +145,9 @@ func (l *Ledger) keepContent(v *index.View, r *round, s *submission) error {
 				result.Content = api.Erased
 				continue
 			}
-			// A second copy would outlive the erasure of the first.
-			if has, err := l.content.Has(result.Index); err != nil {
-				return err
-			} else if has {
-				continue
-			}
 		}
 		r.contents[result.Index] = c.Attached
 	}
-	return nil
 }
 
 // followsFrom reports whether a member was refused only for naming one that had
@@ -164,41 +169,30 @@ func resultOf(n dag.Node, duplicate bool) api.Result {
 }
 
 func (l *Ledger) commit(r *round) error {
-	// The two files sync side by side, so content costs an append little time.
-	var writes errgroup.Group
-	if len(r.contents) > 0 {
-		writes.Go(func() error { return l.content.Stage(r.contents) })
+	tree := l.tree.Clone()
+	hashes := extend(tree, r.entries)
+	r.head, r.leaves = tree.Head(), make([]merkle.Hash, len(hashes))
+	for i, completed := range hashes {
+		r.leaves[i] = completed[0]
 	}
 	// The commit point. A crash before it leaves nothing; a crash after it leaves
 	// entries that nobody was told of, which a retry finds as duplicates.
-	err := errors.Join(l.appendEntries(r), writes.Wait())
-	if err == nil && len(r.contents) > 0 {
-		err = l.content.Commit()
+	err := l.store.Commit(change{From: l.Checkpoint().Head, To: r.head, Entries: r.entries, Hashes: hashes, Contents: r.contents})
+	if errors.Is(err, pgstore.ErrUnreachable) {
+		return err // a database can be asked what has landed
 	}
 	if err == nil && len(r.entries) > 0 {
-		err = l.folder.writeHead(l.tree.Head())
+		err = l.folder.writeHead(r.head)
 	}
 	if err != nil {
 		return l.stopWriting(err)
 	}
 	if len(r.entries) > 0 {
+		l.tree = tree
 		l.index.Mark(r.records, r.markings)
 		l.publish(r.receivedAt)
 	}
 	return nil
-}
-
-func (l *Ledger) appendEntries(r *round) error {
-	entries := r.entries
-	if len(entries) == 0 {
-		return nil
-	}
-	size, hashes := l.tree.Size(), extend(l.tree, entries)
-	r.leaves = make([]merkle.Hash, len(hashes))
-	for i, completed := range hashes {
-		r.leaves[i] = completed[0]
-	}
-	return l.store.Append(size, entries, hashes)
 }
 
 // publish signs the tree, whose entries and head are on disk, and shows it to readers.

@@ -25,8 +25,8 @@ type hookedStore struct {
 	beforeRead func()
 }
 
-func (s *hookedStore) Append(size uint64, entries [][]byte, hashes [][]merkle.Hash) error {
-	return s.write(len(entries), func() error { return s.store.Append(size, entries, hashes) })
+func (s *hookedStore) Commit(c change) error {
+	return s.write(len(c.Entries), func() error { return s.store.Commit(c) })
 }
 
 func (s *hookedStore) ReadHashes(ids []merkle.NodeID) ([]merkle.Hash, error) {
@@ -159,7 +159,7 @@ func TestNothingIsServedPastThePublishedHead(t *testing.T) {
 		before, s := r.answers(actions), r.stall()
 		begin(r.Ledger, r.sign(alice, schema.Action{ID: "absent", Type: schema.Revise, OriginalID: "revision0", RunID: "run1"}))
 		defer s.end()
-		if size := must.Get(r.store.Size())(t); size != 8 {
+		if size := must.Get(s.store.(*fileStore).Size())(t); size != 8 {
 			t.Fatalf("the store has %d entries, so the write has not landed", size)
 		}
 		if got := r.answers(actions); !maps.Equal(got, before) {

@@ -11,6 +11,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"math/bits"
+	"slices"
 
 	"github.com/transparency-dev/merkle/compact"
 	"github.com/transparency-dev/merkle/rfc6962"
@@ -117,6 +118,12 @@ func (t *Tree) Append(leaf Hash) []Hash {
 	// which neither constructor returns.
 	_ = t.edge.Append(leaf[:], func(_ NodeID, hash []byte) { completed = append(completed, Hash(hash)) })
 	return completed
+}
+
+// Clone returns a tree that grows apart from t.
+func (t *Tree) Clone() *Tree {
+	edge, _ := ranges.NewRange(0, t.Size(), slices.Clone(t.edge.Hashes())) // they fit those bounds
+	return &Tree{edge}
 }
 
 // Size returns the number of leaves.

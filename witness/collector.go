@@ -12,12 +12,13 @@ import (
 	"time"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 )
 
-// heldFile keeps the newest checkpoint with a quorum over a restart.
-const heldFile = "witnessed"
+// heldFile keeps the newest checkpoint with a quorum over a restart, and shows it to other nodes.
+const heldFile = shelf.Witnessed
 
 // A Log is what a [Collector] brings to the witnesses. It has at least one entry.
 type Log interface {
@@ -35,11 +36,38 @@ type Listener interface {
 	ConfirmClock(time.Time) bool
 }
 
+// A Node is a [Log] that others sign too.
+type Node interface {
+	// Sync takes in what they have signed.
+	Sync() error
+	// Leads reports whether this one goes to the witnesses unasked.
+	Leads() bool
+}
+
+// Leads reports whether work that one node does for all falls to this one.
+func Leads(log Log) bool {
+	node, is := log.(Node)
+	return !is || node.Leads()
+}
+
+// reaching returns the log's newest checkpoint, which has at least size entries if any does.
+func reaching(log Log, size uint64) (newest merkle.Checkpoint, err error) {
+	newest, _ = log.Watch()
+	if node, is := log.(Node); is && size > newest.Size {
+		err = node.Sync()
+		newest, _ = log.Watch()
+	}
+	if size <= newest.Size {
+		err = nil
+	}
+	return newest, err
+}
+
 // Holds reports whether the log once had a head.
 func Holds(log Log, head merkle.Head) (bool, error) {
-	newest, _ := log.Watch()
+	newest, err := reaching(log, head.Size)
 	if head.Size > newest.Size {
-		return false, nil
+		return false, err
 	}
 	proof, err := log.ProveConsistency(head.Size, newest.Size)
 	return err == nil && merkle.CheckConsistency(head, newest.Head, proof) == nil, err
@@ -103,7 +131,8 @@ func Collect(log Log, policy *merkle.Policy, store Store, logger *slog.Logger, t
 		timing:  Timing{Refresh: cmp.Or(timing.Refresh, 30*time.Second), Patience: cmp.Or(timing.Patience, 10*time.Second)},
 		resting: map[*Remote]bool{}, last: map[*Remote]api.Witness{}, heldChanged: make(signal), changed: make(signal),
 	}
-	if err := c.resume(); err != nil {
+	saved, _ := store.Read(heldFile)
+	if err := c.resume(saved); err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
@@ -127,10 +156,9 @@ func namesOf(remotes []*Remote) []string {
 	return names
 }
 
-// resume takes up the checkpoint that was held before. It is only a cache, unless it
-// shows that the log has lost what it signed.
-func (c *Collector) resume() error {
-	note, _ := c.store.Read(heldFile)
+// resume takes up a checkpoint that was held before, or by another node. It is only a cache,
+// unless it shows that the log has lost what it signed.
+func (c *Collector) resume(note []byte) error {
 	held, unusable := c.policy.WithoutQuorum().Open(string(note))
 	if unusable != nil {
 		return nil //nolint:nilerr // the witnesses will sign again
@@ -139,8 +167,16 @@ func (c *Collector) resume() error {
 	if err == nil && !holds {
 		err = fmt.Errorf("%w: the file %q holds its checkpoint of %d entries, which the log does not extend; restore the whole folder from one backup", ErrLostHistory, heldFile, held.Size)
 	}
-	if c.policy.CheckQuorum(held) == nil {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if holds && c.policy.CheckQuorum(held) == nil && held.Size >= c.held.Size {
 		c.held = held
+		c.heldChanged.raise()
+		for _, remote := range c.remotes {
+			if i := slices.IndexFunc(held.Witnesses, func(w merkle.Cosignature) bool { return w.Witness == remote.Name }); i >= 0 && !Leads(c.log) {
+				c.last[remote] = api.Witness{Size: held.Size, Time: api.Time{Time: held.Witnesses[i].Time}}
+			}
+		}
 	}
 	return err
 }
@@ -148,13 +184,20 @@ func (c *Collector) resume() error {
 // ErrLostHistory means that a log does not hold all that witnesses have seen of it.
 var ErrLostHistory = errors.New("the log has lost history")
 
-// save writes the held checkpoint, at most once a second and once more at the end.
+// save writes the held checkpoint, at most once a second and once more at the end. A node that
+// does not lead reads it instead.
 func (c *Collector) save(ctx context.Context) {
 	for saved, ending := "", false; !ending; {
 		select {
 		case <-time.After(time.Second):
 		case <-ctx.Done():
 			ending = true
+		}
+		if !Leads(c.log) {
+			if note, _ := c.store.Read(heldFile); string(note) != saved && c.resume(note) == nil {
+				saved = string(note)
+			}
+			continue
 		}
 		c.mu.Lock()
 		note := c.held.Note

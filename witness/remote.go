@@ -53,10 +53,16 @@ func Contradicts(err error) bool {
 // Cosign has the witness cosign a checkpoint of log. It is not safe for concurrent use.
 func (r *Remote) Cosign(ctx context.Context, log Log, c merkle.Checkpoint) (merkle.Cosignature, error) {
 	lines, err := r.offer(ctx, log, c)
-	if refusal, ok := errors.AsType[*outbound.StatusError](err); ok && refusal.Status == http.StatusConflict {
+	// Other nodes bring it checkpoints too, so its size can change more than once.
+	for tries := 0; statusOf(err) == http.StatusConflict && tries < 8; tries++ {
+		refusal, _ := errors.AsType[*outbound.StatusError](err)
 		size, unsized := strconv.ParseUint(strings.TrimSuffix(refusal.Body, "\n"), 10, 63)
-		switch newest, _ := log.Watch(); {
-		case unsized != nil:
+		if unsized != nil || tries > 0 && size <= r.size {
+			break
+		}
+		switch newest, unknown := reaching(log, size); {
+		case unknown != nil:
+			err = unknown
 		case size > newest.Size:
 			err = fmt.Errorf("it says that it has seen %d entries, and the log has %d; %w", size, newest.Size, errAhead)
 		case size > c.Size:

@@ -51,6 +51,8 @@ func (c *Collector) lead(ctx context.Context) {
 		due := c.round.began.Add(c.timing.Refresh)
 		if size := c.round.checkpoint.Size; c.waiting > 0 && c.wanted > c.held.Size && newest.Size > size {
 			due, grown = time.Time{}, nil
+		} else if !Leads(c.log) {
+			due = time.Now().Add(time.Second) // to look again
 		} else if newest.Size > size {
 			due, grown = c.round.began.Add(pace), nil
 		}

@@ -23,8 +23,9 @@ type Ledger interface {
 	Checkpoint() merkle.Checkpoint
 	Read(size uint64, use func(dag.History) error) error
 	ProofFiles(under merkle.Checkpoint, indexes ...uint64) ([]merkle.ProofFile, error)
-	// State signs the draft of a statement as the authority, and appends it.
-	State(draft []byte) (api.Stated, error)
+	// StateIf signs the draft of a statement as the authority, and appends it, unless only is set
+	// and refuses the history that it would follow.
+	StateIf(draft []byte, only func(dag.History) error) (api.Stated, error)
 }
 
 // A Book is one series in one ledger. It is safe for concurrent use.
@@ -40,11 +41,16 @@ func New(ledger Ledger, series *schema.Series) *Book { return &Book{ledger: ledg
 
 // State appends a statement of the authority's.
 func State(ledger Ledger, draft schema.Action) (api.Stated, error) {
+	return StateIf(ledger, draft, nil)
+}
+
+// StateIf is [State] with a condition; see [Ledger].
+func StateIf(ledger Ledger, draft schema.Action, only func(dag.History) error) (api.Stated, error) {
 	raw, err := json.Marshal(draft)
 	if err != nil {
 		return api.Stated{}, problem.New(problem.BadRequest, "the text is not valid UTF-8")
 	}
-	return ledger.State(raw)
+	return ledger.StateIf(raw, only)
 }
 
 // Read calls use with all that the ledger has logged.
@@ -80,18 +86,28 @@ func (b *Book) Issue(cause, agent, key string, body func(serial string, now time
 func (b *Book) IssueAs(actionID, agent, key string, body func(serial string, now time.Time) (any, error)) (serial string, issued bool, err error) {
 	b.issuing.Lock()
 	defer b.issuing.Unlock()
-	if serial, err = b.issuedBy(actionID); serial != "" || err != nil {
-		return serial, false, err
+	// Another node may take the serial first, or issue one for the same id.
+	for tried := ""; ; tried = serial {
+		if earlier, readErr := b.issuedBy(actionID); earlier != "" || readErr != nil {
+			return earlier, false, readErr
+		}
+		now := b.ledger.Info().Time.Time
+		if err := Read(b.ledger, func(h dag.History) error { serial = dag.NextSerial(h, b.series, now); return nil }); err != nil {
+			return "", false, err
+		}
+		if serial == tried {
+			return serial, false, err
+		}
+		statement := &schema.Statement{Type: b.series.Issue, Serial: serial, Agent: agent, Key: key}
+		if statement.Body, err = body(serial, now); err != nil {
+			return serial, false, err
+		}
+		var stated api.Stated
+		stated, err = State(b.ledger, schema.Action{ID: actionID, Timestamp: schema.FormatTime(now), Statement: statement})
+		if !errors.Is(err, problem.InvalidTransition) && !errors.Is(err, problem.IDConflict) {
+			return serial, err == nil && !stated.Duplicate, err
+		}
 	}
-	now := b.ledger.Info().Time.Time
-	if err := Read(b.ledger, func(h dag.History) error { serial = dag.NextSerial(h, b.series, now); return nil }); err != nil {
-		return "", false, err
-	}
-	statement := &schema.Statement{Type: b.series.Issue, Serial: serial, Agent: agent, Key: key}
-	if statement.Body, err = body(serial, now); err == nil {
-		_, err = State(b.ledger, schema.Action{ID: actionID, Timestamp: schema.FormatTime(now), Statement: statement})
-	}
-	return serial, err == nil, err
 }
 
 func (b *Book) find(h dag.History, serial string) (dag.Node, error) {

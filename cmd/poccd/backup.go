@@ -23,6 +23,17 @@ type dataFolder struct {
 	Data string `env:"POCC_DATA" default:"${data}" placeholder:"DIR" help:"The ledger's folder."`
 }
 
+// storeFlag is the flag of a command that can work on a ledger in PostgreSQL.
+type storeFlag struct {
+	Store string `env:"POCC_STORE" placeholder:"URL" help:"The ledger's PostgreSQL database, as postgres://USER@HOST/NAME. The folder is then one node's. Give the password in $$PGPASSWORD or ~/.pgpass."`
+}
+
+func (f storeFlag) options() ledger.Options {
+	options := folderOptions()
+	options.Store = f.Store
+	return options
+}
+
 // folderOptions lets a ledger that a command opens tell only of trouble.
 func folderOptions() ledger.Options {
 	return ledger.Options{Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))}
@@ -107,6 +118,9 @@ func (c *backupCmd) source() (backup.Source, error) {
 	}
 	if err := ledger.CheckFormat(c.Data); err != nil {
 		return backup.Source{}, err
+	}
+	if ledger.IsNode(c.Data) {
+		return backup.Source{}, fmt.Errorf("%s is a node's folder; back up its keys, and the database with PostgreSQL's own tools", c.Data)
 	}
 	if !c.Follow {
 		if source, err := backup.OpenSource(c.Data, folderOptions()); !errors.Is(err, ledger.ErrInUse) {

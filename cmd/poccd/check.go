@@ -17,6 +17,7 @@ import (
 
 type checkCmd struct {
 	dataFolder
+	storeFlag
 	Repair bool   `help:"Write a damaged log anew. The result is kept only if it has the root that was last signed."`
 	From   string `placeholder:"DIR" help:"Repair, with the entries and content of this backup, or the entries of this export."`
 }
@@ -31,13 +32,16 @@ Examples:
 }
 
 func (c *checkCmd) Run(ctx context.Context, out *console) error {
+	if c.Store != "" && (c.Repair || c.From != "") {
+		return errors.New("a database is mended from its own standby or backup; without --repair and --from, this checks it")
+	}
 	spare, release, err := openSource(c.From)
 	if err != nil {
 		return err
 	}
 	defer release()
 	bar := out.progress("checking")
-	found, err := backup.Checker{Dir: c.Data, Options: folderOptions(), Repair: c.Repair || spare != nil, Spare: spare, Progress: bar.set}.Run(untilSignal(ctx))
+	found, err := backup.Checker{Dir: c.Data, Options: c.options(), Repair: c.Repair || spare != nil, Spare: spare, Progress: bar.set}.Run(untilSignal(ctx))
 	bar.end()
 	const advice = "To mend it, give --from a backup or an export; --repair alone mends hashes and the heads of content. Content that no backup has can be erased"
 	switch {

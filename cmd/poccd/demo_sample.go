@@ -22,7 +22,8 @@ func (d *demo) serveSample(dir, data string) error {
 	}
 	return d.withWitness(dir, data, func(*witnessing) error {
 		return d.withLedger(data, d.sampleRuns, func() error {
-			interrupted, link := untilSignal(d.ctx), d.server.SignInLink().Link
+			signIn, _ := d.server.SignInLink() // its code is kept in memory
+			interrupted, link := untilSignal(d.ctx), signIn.Link
 			out.text("A ledger with made-up runs is ready. Open this link, which works once:\n\n    " + link + "\n\nPress Ctrl-C to stop it; it keeps nothing.\n")
 			err := out.flush()
 			if openInBrowser(link); err == nil {

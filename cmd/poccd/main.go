@@ -30,6 +30,7 @@ type commands struct {
 	Erase   eraseCmd   `cmd:"" group:"Operate" help:"Erase stored content, by action, run, agent or age."`
 	Backup  backupCmd  `cmd:"" group:"Operate" help:"Back a ledger up, while it runs or not."`
 	Restore restoreCmd `cmd:"" group:"Operate" help:"Make a ledger's folder from a backup."`
+	Migrate migrateCmd `cmd:"" group:"Operate" help:"Move a ledger from its folder to PostgreSQL."`
 	Resume  resumeCmd  `cmd:"" group:"Operate" help:"Let a ledger that is on hold sign again, if that is safe."`
 	Check   checkCmd   `cmd:"" group:"Operate" help:"Look for damage in a ledger's folder, and mend it."`
 	Clock   clockCmd   `cmd:"" group:"Operate" help:"Confirm a ledger's clock after a long gap or a jump."`

@@ -68,6 +68,7 @@ func (c *restoreCmd) Run(ctx context.Context, out *console) error {
 
 type resumeCmd struct {
 	dataFolder
+	storeFlag
 	Checkpoint []string `sep:"none" placeholder:"FILE" help:"A checkpoint or proof that a client, monitor or auditor has saved: the newest that anyone has. Can be repeated."`
 	From       string   `placeholder:"DIR" help:"First take what the folder lacks from this backup or export."`
 	NoEvidence bool     `help:"Go on though no witness or checkpoint shows how far the log had got. If it had got further, that forks it."`
@@ -77,10 +78,13 @@ type resumeCmd struct {
 func (*resumeCmd) Help() string {
 	return `It ends the hold of a folder that is not being served, if that has all which its witnesses have seen, and the checkpoints that you give. It exits with 1 if the folder is behind.
 
+For a ledger in PostgreSQL, give it a spare folder with a copy of log.key, authority.key and trust.policy. The nodes can go on running.
+
 Examples:
 
     poccd resume
-    poccd resume --checkpoint last.checkpoint --from auditor-export`
+    poccd resume --checkpoint last.checkpoint --from auditor-export
+    poccd resume --data spare --store postgres://pocc@localhost/pocc`
 }
 
 func (c *resumeCmd) Run(ctx context.Context, out *console) error {
@@ -99,7 +103,7 @@ func (c *resumeCmd) Run(ctx context.Context, out *console) error {
 	defer release()
 	evidence.From = source
 	const successor = "leave it on hold, where it serves reads for good, and start a successor in a new folder"
-	resumed, err := backup.Resume(ctx, c.Data, evidence, folderOptions())
+	resumed, err := backup.Resume(ctx, c.Data, evidence, c.options())
 	switch {
 	case errors.Is(err, backup.ErrNoEvidence):
 		return fmt.Errorf("%w. Bring the witnesses back, or without any give the newest --checkpoint that anyone has; or if you are sure that nothing is missing, --no-evidence", err)
@@ -111,7 +115,11 @@ func (c *resumeCmd) Run(ctx context.Context, out *console) error {
 		return err
 	}
 	return out.result(resumed, func() {
-		out.linef("%s is no longer on hold, with %s. Serve it.", c.Data, export.Count(resumed.Size, "entry", "entries"))
+		if entries := export.Count(resumed.Size, "entry", "entries"); c.Store == "" {
+			out.linef("%s is no longer on hold, with %s. Serve it.", c.Data, entries)
+		} else {
+			out.linef("The database is no longer on hold, with %s. Its nodes take actions again.", entries)
+		}
 		for _, name := range slices.Sorted(maps.Keys(resumed.Witnesses)) {
 			out.field("witness", fmt.Sprintf("%s has seen %d", name, resumed.Witnesses[name]))
 		}

@@ -18,7 +18,8 @@ import (
 )
 
 type serveCmd struct {
-	Data       string `env:"POCC_DATA" default:"${data}" help:"The ledger's folder. An absent or empty one gets a new ledger."`
+	Data string `env:"POCC_DATA" default:"${data}" help:"The ledger's folder. An absent or empty one gets a new ledger."`
+	storeFlag
 	Listen     string `env:"POCC_LISTEN" default:"${listen}" help:"Address to listen on."`
 	Origin     string `placeholder:"NAME" help:"The ledger's permanent name, such as ledger.example.com/prod. A new ledger without one gets a random name."`
 	PublicRead bool   `help:"Let anyone read actions, with no token."`
@@ -46,12 +47,13 @@ Examples:
 
     poccd serve
     poccd serve --data /var/lib/pocc --origin ledger.example.com/prod \
-        --listen :8420 --tls-cert chain.pem --tls-key key.pem`
+        --listen :8420 --tls-cert chain.pem --tls-key key.pem
+    poccd serve --data node-1 --store postgres://pocc@localhost/pocc`
 }
 
 func (c *serveCmd) Run(ctx context.Context, out *console) error {
 	logger := c.logger(out)
-	options := httpapi.Options{Ledger: ledger.Options{Origin: c.Origin, Retain: time.Duration(c.Retain), ScrubEvery: time.Second, Logger: logger}, PublicRead: c.PublicRead}
+	options := httpapi.Options{Ledger: ledger.Options{Store: c.Store, Origin: c.Origin, Retain: time.Duration(c.Retain), ScrubEvery: time.Second, Logger: logger}, PublicRead: c.PublicRead}
 	if err := errors.Join(c.readLoad(&options), c.readRegister(&options), c.readClock(&options.Clock)); err != nil {
 		return err
 	}
@@ -72,9 +74,9 @@ func (c *serveCmd) Run(ctx context.Context, out *console) error {
 		out.notef("Created a ledger in %s. Back that folder up: its keys cannot be replaced. To use it:", c.Data)
 		out.notef("  export POCC_URL=%s POCC_TOKEN=\"$(cat %s)\" POCC_POLICY=%s", socket.url, c.shellPath(auth.AdminFile), c.shellPath(ledger.PolicyFile))
 	}
-	if !out.json {
+	if link, err := server.SignInLink(); !out.json && err == nil {
 		out.notef("Explore it with this link, which works once, within the hour:")
-		out.notef("  %s", server.SignInLink().Link)
+		out.notef("  %s", link.Link)
 	}
 	if err := server.Ledger.Health(); err != nil {
 		logger.Warn("taking no actions", "cause", err)

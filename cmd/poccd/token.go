@@ -11,6 +11,7 @@ import (
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/ledger"
+	"github.com/pocc-ledger/pocc/ledger/pgstore"
 )
 
 type tokenCmd struct {
@@ -19,11 +20,12 @@ type tokenCmd struct {
 	Revoke tokenRevokeCmd `cmd:"" help:"Revoke a token."`
 
 	Data string `placeholder:"DIR" help:"Work on a ledger's folder, running or not, instead of over HTTP. With no token or URL either, it is $$POCC_DATA or ${data}."`
+	storeFlag
 	address
 }
 
 func (*tokenCmd) Help() string {
-	return `A change takes effect on the next request. Over HTTP these commands take an admin token; on the ledger's own machine, --data needs none.
+	return `A change takes effect on the next request. Over HTTP these commands take an admin token; on the ledger's own machine, --data or --store needs none.
 
 Examples:
 
@@ -50,6 +52,13 @@ func (f folderTokens) RevokeToken(_ context.Context, id string) error { return f
 
 // ProvideKeeper is how kong gives each subcommand its tokenKeeper.
 func (c *tokenCmd) ProvideKeeper() (tokenKeeper, error) {
+	if c.Store != "" && c.Token == "" && c.TokenFile == "" {
+		db, err := pgstore.Open(c.Store) // it ends with the process
+		if err == nil {
+			_, err = db.State()
+		}
+		return folderTokens{auth.Shared(db)}, err
+	}
 	if c.Data == "" && (c.Token != "" || c.TokenFile != "" || c.URL != defaultURL) {
 		return c.connect(c.URL)
 	}
@@ -59,6 +68,9 @@ func (c *tokenCmd) ProvideKeeper() (tokenKeeper, error) {
 	}
 	if _, err := os.Stat(filepath.Join(dir, ledger.AuthorityKeyFile)); err != nil {
 		return nil, fmt.Errorf("%s is not a ledger's folder (%w); name one with --data, or give an admin's --token", dir, err)
+	}
+	if ledger.IsNode(dir) {
+		return nil, fmt.Errorf("%s is a node's folder, and the tokens are in the database; name that with --store, and give no token", dir)
 	}
 	return folderTokens{auth.NewStore(dir)}, nil
 }

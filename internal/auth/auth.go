@@ -1,7 +1,7 @@
 // Package auth keeps a ledger's bearer tokens. A token lets a caller in; who
 // acted is said by the signature on the action.
 //
-// Each token is a file in the data folder, named by the SHA-256 of its secret.
+// Each token is a file in the data folder or the database, named by the SHA-256 of its secret.
 // The server looks for that file on every request, so a token that another
 // process creates or revokes takes effect at once.
 package auth
@@ -12,7 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -24,7 +24,7 @@ import (
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/internal/durable"
-	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -35,36 +35,37 @@ const (
 	// MaxGrantSize is the most bytes that a token's description may take.
 	MaxGrantSize = 1 << 20
 
-	// TokensDir holds a file for each token.
-	TokensDir = "tokens"
-
 	secretPrefix = "pocc_"
 	idLength     = 12
 )
 
-// A Store is the tokens of one data folder. It is safe for concurrent use.
+// A Store is the tokens of one ledger. It is safe for concurrent use.
 type Store struct {
-	dataDir  string
-	known    sync.Map // by file name; a token's file never changes
-	meters   sync.Map // by id, of the tokens that have a rate
-	sessions sessions
+	files, sessions shelf.Shelf
+	known           sync.Map // by file name; a token's file never changes
+	meters          sync.Map // by id, of the tokens that have a rate
 }
 
-// NewStore returns the store in a ledger's data folder.
-func NewStore(dataDir string) *Store { return &Store{dataDir: dataDir} }
+// NewStore returns the store in a ledger's data folder. Its sessions end with the process.
+func NewStore(dataDir string) *Store {
+	return &Store{files: shelf.Dir(dataDir), sessions: new(shelf.Memory)}
+}
 
-func (s *Store) path(name string) string { return filepath.Join(s.dataDir, TokensDir, name) }
+// Shared returns the store on a shelf that several nodes use, for sessions too.
+func Shared(files shelf.Shelf) *Store { return &Store{files: files, sessions: files} }
+
+func pathOf(name string) string { return shelf.Tokens + "/" + name }
 
 // fileName needs no salt or stretching, since a secret is 130 random bits.
 func fileName(secret string) string { return schema.HashOf([]byte(secret)) + ".json" }
 
 // CreateAdmin gives a new ledger its first token, in [AdminFile].
-func (s *Store) CreateAdmin() error {
-	token, err := s.Create(api.Grant{Name: AdminFile, Scopes: []api.Scope{api.ScopeAdmin}})
+func CreateAdmin(dataDir string) error {
+	token, err := NewStore(dataDir).Create(api.Grant{Name: AdminFile, Scopes: []api.Scope{api.ScopeAdmin}})
 	if err != nil {
 		return err
 	}
-	return durable.Create(filepath.Join(s.dataDir, AdminFile), []byte(token.Secret+"\n"), 0o600)
+	return durable.Create(filepath.Join(dataDir, AdminFile), []byte(token.Secret+"\n"), 0o600)
 }
 
 // Create makes a token. Its secret is in the result, and is stored nowhere.
@@ -79,10 +80,7 @@ func (s *Store) Create(grant api.Grant) (api.Token, error) {
 	if err != nil {
 		return api.Token{}, err
 	}
-	if err := os.MkdirAll(s.path(""), 0o700); err != nil {
-		return api.Token{}, err
-	}
-	if err := durable.Replace(s.path(name), 0o600, durable.Bytes(file)); err != nil { // no reader finds half of it
+	if err := s.files.Write(pathOf(name), file); err != nil {
 		return api.Token{}, err
 	}
 	token.Secret = secret
@@ -116,13 +114,11 @@ func check(grant api.Grant) error {
 // Authenticate returns the token that has the given secret.
 func (s *Store) Authenticate(secret string) (*api.Token, error) {
 	name := fileName(secret)
-	if token := s.session(name); token != nil {
-		return token, nil
+	if token, ok := s.known.Load(name); ok && s.files.Has(pathOf(name)) {
+		return token.(*api.Token), nil
 	}
-	if _, err := os.Stat(s.path(name)); err == nil {
-		if token, ok := s.known.Load(name); ok {
-			return token.(*api.Token), nil
-		}
+	if token, err := s.session(name); token != nil || err != nil {
+		return token, err
 	}
 	token, err := s.read(name)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -138,25 +134,20 @@ func (s *Store) Authenticate(secret string) (*api.Token, error) {
 	return &token, nil
 }
 
-func (s *Store) read(name string) (api.Token, error) {
-	return textfile.Load(s.path(name), 2*MaxGrantSize, func(file []byte) (token api.Token, _ error) {
-		if err := json.Unmarshal(file, &token); err != nil {
-			return token, fmt.Errorf("damaged; delete it, and create the token anew: %w", err)
-		}
-		return token, nil
-	})
+func (s *Store) read(name string) (token api.Token, _ error) {
+	file, err := s.files.Read(pathOf(name))
+	if err == nil && json.Unmarshal(file, &token) != nil {
+		err = fmt.Errorf("%s in %s is damaged; delete it, and create the token anew", pathOf(name), s.files)
+	}
+	return token, err
 }
 
 // names returns the file names of the tokens.
-func (s *Store) names() ([]string, error) {
-	entries, err := os.ReadDir(s.path(""))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var names []string
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".json" {
-			names = append(names, entry.Name())
+func (s *Store) names() (names []string, _ error) {
+	paths, err := s.files.List(shelf.Tokens)
+	for _, name := range paths {
+		if path.Ext(name) == ".json" {
+			names = append(names, path.Base(name))
 		}
 	}
 	return names, err
@@ -186,12 +177,8 @@ func (s *Store) Revoke(id string) error {
 	}
 	for _, name := range names {
 		if len(id) == idLength && strings.HasPrefix(name, id) {
-			return durable.Remove(s.path(name))
+			return s.files.Remove(pathOf(name))
 		}
-	}
-	// An earlier attempt may have removed the file and failed to sync, and "no such token" must last.
-	if err := durable.SyncName(s.path("any")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
 	}
 	// The id is not repeated, in case it is a secret given by mistake.
 	return problem.New(problem.NotFound, "no token has that id; `poccd token list` shows the ids, of %d hex digits each", idLength)

@@ -16,9 +16,10 @@ import (
 var appendOnly = []api.Scope{api.ScopeAppend}
 
 func TestAdminToken(t *testing.T) {
-	s := NewStore(t.TempDir())
-	must.Do(t, s.CreateAdmin())
-	path := filepath.Join(s.dataDir, AdminFile)
+	dir := t.TempDir()
+	s := NewStore(dir)
+	must.Do(t, CreateAdmin(dir))
+	path := filepath.Join(dir, AdminFile)
 	if mode := must.Get(os.Stat(path))(t).Mode(); mode != 0o600 && runtime.GOOS != "windows" {
 		t.Errorf("mode %v", mode)
 	}
@@ -76,7 +77,7 @@ func TestOnlyAWholeIDRevokes(t *testing.T) {
 func TestDamagedTokenAdmitsNobodyAndCanBeRevoked(t *testing.T) {
 	s := NewStore(t.TempDir())
 	token := must.Get(s.Create(api.Grant{Name: "n", Scopes: appendOnly}))(t)
-	must.Do(t, os.WriteFile(s.path(fileName(token.Secret)), []byte(`{"scopes":["admin"]`), 0o600))
+	must.Do(t, s.files.Write(pathOf(fileName(token.Secret)), []byte(`{"scopes":["admin"]`)))
 	_, authErr := s.Authenticate(token.Secret)
 	_, listErr := s.List()
 	for _, err := range []error{authErr, listErr} {

@@ -2,13 +2,14 @@ package auth
 
 import (
 	"crypto/rand"
-	"maps"
+	"errors"
+	"io/fs"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
 )
 
 // A sign-in link ends up in terminals and logs, so it holds no token: only a code, which
@@ -18,56 +19,63 @@ const (
 	sessionLifetime = 24 * time.Hour
 )
 
-// sessions are kept in memory, and end with the process. Each map goes from the hash of a
-// secret to when that expires.
-type sessions struct {
-	mu          sync.RWMutex
-	codes, live map[string]time.Time
+// Each file in these folders is named by the hash of a secret, and says when that expires.
+const codes, live = "codes", "sessions"
+
+func (s *Store) lasts(name string, now time.Time) (bool, error) {
+	file, err := s.sessions.Read(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return !schema.Instant(string(file)).Before(now), err
 }
 
-func newSecret(into *map[string]time.Time, prefix string, now time.Time, lifetime time.Duration) (string, api.Time) {
-	if *into == nil {
-		*into = map[string]time.Time{}
+func (s *Store) newSecret(folder, prefix string, now time.Time, lifetime time.Duration) (string, api.Time, error) {
+	names, _ := s.sessions.List(folder) // what is not tidied now will be later
+	for _, name := range names {
+		if lasts, err := s.lasts(name, now); !lasts && err == nil {
+			_ = s.sessions.Remove(name)
+		}
 	}
-	maps.DeleteFunc(*into, func(_ string, expires time.Time) bool { return expires.Before(now) })
 	secret, expires := prefix+strings.ToLower(rand.Text()), now.Add(lifetime).Truncate(time.Second)
-	(*into)[fileName(secret)] = expires
-	return secret, api.Time{Time: expires}
+	return secret, api.Time{Time: expires}, s.sessions.Write(folder+"/"+fileName(secret), []byte(schema.FormatTime(expires)))
 }
 
 // NewCode returns the code for a sign-in link.
-func (s *Store) NewCode(now time.Time) (string, api.Time) {
-	s.sessions.mu.Lock()
-	defer s.sessions.mu.Unlock()
-	return newSecret(&s.sessions.codes, "", now, codeLifetime)
+func (s *Store) NewCode(now time.Time) (string, api.Time, error) {
+	return s.newSecret(codes, "", now, codeLifetime)
 }
 
 // SignIn trades a code for the token of a session.
-func (s *Store) SignIn(code string, now time.Time) (api.Session, error) {
-	s.sessions.mu.Lock()
-	defer s.sessions.mu.Unlock()
-	expires := s.sessions.codes[fileName(code)]
-	if delete(s.sessions.codes, fileName(code)); expires.Before(now) {
-		return api.Session{}, problem.New(problem.Unauthorized, "that link has been used, is over an hour old, or is from before the server's last start; `poccd explore` prints a new one")
+func (s *Store) SignIn(code string, now time.Time) (session api.Session, _ error) {
+	name := codes + "/" + fileName(code)
+	lasts, err := s.lasts(name, now)
+	if lasts {
+		err = s.sessions.Remove(name)
 	}
-	var session api.Session
-	session.Token, session.ExpiresAt = newSecret(&s.sessions.live, secretPrefix, now, sessionLifetime)
-	return session, nil
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !lasts {
+		err = problem.New(problem.Unauthorized, "that link has been used, is over an hour old, or is from before the server's last start; `poccd explore` prints a new one")
+	}
+	if err == nil {
+		session.Token, session.ExpiresAt, err = s.newSecret(live, secretPrefix, now, sessionLifetime)
+	}
+	return session, err
 }
 
 // SignOut ends the session that has a token, if there is one.
-func (s *Store) SignOut(token *api.Token) {
-	s.sessions.mu.Lock()
-	defer s.sessions.mu.Unlock()
-	delete(s.sessions.live, token.ID)
+func (s *Store) SignOut(token *api.Token) error {
+	if name := live + "/" + token.ID; len(token.ID) != idLength {
+		if err := s.sessions.Remove(name); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
 
 // session returns the token of a session that has not ended, or nil.
-func (s *Store) session(name string) *api.Token {
-	s.sessions.mu.RLock()
-	defer s.sessions.mu.RUnlock()
-	if expires, ok := s.sessions.live[name]; !ok || expires.Before(time.Now()) {
-		return nil
+func (s *Store) session(name string) (*api.Token, error) {
+	if lasts, err := s.lasts(live+"/"+name, time.Now()); !lasts {
+		return nil, err
 	}
-	return &api.Token{ID: name, Grant: api.Grant{Name: "explorer", Scopes: []api.Scope{api.ScopeRead, api.ScopeContent}}}
+	return &api.Token{ID: name, Grant: api.Grant{Name: "explorer", Scopes: []api.Scope{api.ScopeRead, api.ScopeContent}}}, nil
 }

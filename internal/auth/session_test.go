@@ -10,12 +10,13 @@ import (
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/internal/must"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/problem"
 )
 
 func signInAt(t *testing.T, s *Store, then time.Time) string {
 	t.Helper()
-	code, _ := s.NewCode(then)
+	code, _, _ := s.NewCode(then)
 	return must.Get(s.SignIn(code, then))(t).Token
 }
 
@@ -28,7 +29,7 @@ func wantLetIn(t *testing.T, s *Store, what, secret string, want bool) {
 
 func TestOneOfManyGetsToUseACode(t *testing.T) {
 	s := NewStore(t.TempDir())
-	code, _ := s.NewCode(time.Now())
+	code, _, _ := s.NewCode(time.Now())
 	wantLetIn(t, s, "a code as a token", code, false)
 	var sessions atomic.Int32
 	var racing sync.WaitGroup
@@ -47,7 +48,7 @@ func TestOneOfManyGetsToUseACode(t *testing.T) {
 func TestACodeLastsAnHour(t *testing.T) {
 	s, start := NewStore(t.TempDir()), time.Date(2027, time.January, 2, 12, 0, 0, 0, time.UTC)
 	for age, good := range map[time.Duration]bool{0: true, time.Hour: true, time.Hour + time.Second: false} {
-		code, expires := s.NewCode(start)
+		code, expires, _ := s.NewCode(start)
 		session, err := s.SignIn(code, start.Add(age))
 		if (err == nil) != good || !expires.Equal(start.Add(time.Hour)) || good && !session.ExpiresAt.Equal(start.Add(age+24*time.Hour)) {
 			t.Errorf("after %v, a code that ends at %v gives %+v, %v", age, expires, session, err)
@@ -59,10 +60,10 @@ func TestASessionEnds(t *testing.T) {
 	s := NewStore(t.TempDir())
 	kept, left := signInAt(t, s, time.Now().Add(-23*time.Hour)), signInAt(t, s, time.Now())
 	wantLetIn(t, s, "after a day", signInAt(t, s, time.Now().Add(-25*time.Hour)), false)
-	s.SignOut(must.Get(s.Authenticate(left))(t))
+	must.Do(t, s.SignOut(must.Get(s.Authenticate(left))(t)))
 	wantLetIn(t, s, "after signing out", left, false)
 	wantLetIn(t, s, "another session", kept, true)
-	wantLetIn(t, NewStore(s.dataDir), "after a restart", kept, false)
+	wantLetIn(t, NewStore(string(s.files.(shelf.Dir))), "after a restart", kept, false)
 }
 
 func TestASessionOnlyReads(t *testing.T) {
@@ -82,10 +83,10 @@ func TestASessionOnlyReads(t *testing.T) {
 func TestWhatHasExpiredIsForgotten(t *testing.T) {
 	s := NewStore(t.TempDir())
 	for _, then := range []time.Time{time.Now().Add(-25 * time.Hour), time.Now()} {
-		s.NewCode(then)
+		_, _, _ = s.NewCode(then)
 		signInAt(t, s, then)
 	}
-	if len(s.sessions.codes) != 1 || len(s.sessions.live) != 1 {
-		t.Errorf("it holds %d codes and %d sessions", len(s.sessions.codes), len(s.sessions.live))
+	if codes, live := must.Get(s.sessions.List(codes))(t), must.Get(s.sessions.List(live))(t); len(codes) != 1 || len(live) != 1 {
+		t.Errorf("it holds %d codes and %d sessions", len(codes), len(live))
 	}
 }

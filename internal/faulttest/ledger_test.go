@@ -12,6 +12,7 @@ import (
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/internal/must"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
@@ -90,7 +91,7 @@ func (s *story) checkStopped(r *run, failed call) {
 	s.saw(s.client.Checkpoint().Note)
 	s.settle()
 	// While the disk is full, a fold in the background can fail first, and a token next.
-	if strings.Contains(failed.path, auth.TokensDir) || r.disk.fault.lasts != nil && filepath.Base(failed.path) == "index.db" {
+	if strings.Contains(failed.path, shelf.Tokens) || r.disk.fault.lasts != nil && filepath.Base(failed.path) == "index.db" {
 		return
 	}
 	r.disk.mend()

@@ -31,17 +31,21 @@ func (s *Server) explorerFile(c *call) error {
 
 // SignInLink returns a new link to the explorer. It carries the log key too, so that the
 // browser has that from the operator and not from the server.
-func (s *Server) SignInLink() api.SignInLink {
-	code, expires := s.tokens.NewCode(time.Now())
+func (s *Server) SignInLink() (api.SignInLink, error) {
+	code, expires, err := s.tokens.NewCode(time.Now())
 	fragment := url.Values{"code": {code}, "key": {s.Ledger.Info().LogKey}}.Encode()
-	return api.SignInLink{Link: s.url + "/explorer/#/signin?" + fragment, ExpiresAt: expires}
+	return api.SignInLink{Link: s.url + "/explorer/#/signin?" + fragment, ExpiresAt: expires}, err
 }
 
 func (s *Server) createLink(c *call) error {
 	if err := c.params.Err(); err != nil {
 		return err
 	}
-	return c.sendJSON(http.StatusCreated, s.SignInLink())
+	link, err := s.SignInLink()
+	if err != nil {
+		return err
+	}
+	return c.sendJSON(http.StatusCreated, link)
 }
 
 func (s *Server) signIn(c *call) error {
@@ -60,10 +64,10 @@ func (s *Server) signIn(c *call) error {
 
 func (s *Server) signOut(c *call) error {
 	return answer(c, func() (struct{}, error) {
-		if c.token != nil { // reads may be public
-			s.tokens.SignOut(c.token)
+		if c.token == nil { // reads may be public
+			return struct{}{}, nil
 		}
-		return struct{}{}, nil
+		return struct{}{}, s.tokens.SignOut(c.token)
 	})
 }
 

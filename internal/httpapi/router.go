@@ -158,6 +158,9 @@ func (s *Server) dispatch(c *call) error {
 			continue
 		}
 		c.route = r
+		if err := s.sync(r); err != nil {
+			return err
+		}
 		if err := s.admit(c, r.scope); err != nil {
 			return err
 		}
@@ -175,6 +178,17 @@ func (s *Server) dispatch(c *call) error {
 	allowed = slices.Compact(allowed)
 	c.w.Header().Set("Allow", api.List(allowed))
 	return problem.New(problem.MethodNotAllowed, "this path takes %s", strings.Join(allowed, " or "))
+}
+
+// sync makes a node answer as any other would.
+func (s *Server) sync(r route) error {
+	switch {
+	case r.pattern == "/healthz" || r.pattern == "/metrics": // with the tokens that it last saw
+		return nil
+	case r.method == http.MethodPost && strings.HasPrefix(r.pattern, "/v1/actions"):
+		return s.Ledger.SyncFiles()
+	}
+	return s.Ledger.Sync()
 }
 
 func (s *Server) admit(c *call, scope api.Scope) (err error) {

@@ -88,11 +88,14 @@ func Open(dir string, options Options) (*Server, error) {
 	s := &Server{tokens: auth.NewStore(dir), logger: options.Ledger.Logger, publicRead: options.PublicRead, url: options.URL, proxies: options.TrustedProxies}
 	options.Ledger.OnCreate = func() error {
 		s.Created = true
-		return s.tokens.CreateAdmin()
+		return auth.CreateAdmin(dir)
 	}
 	var err error
 	if s.Ledger, err = ledger.Open(dir, options.Ledger); err != nil {
 		return nil, err
+	}
+	if files, shared := s.Ledger.Files(); shared {
+		s.tokens = auth.Shared(files)
 	}
 	s.stopping, s.stopFeeds = context.WithCancel(context.Background())
 	s.routes = s.routeTable()

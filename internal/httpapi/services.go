@@ -41,7 +41,8 @@ func (s *Server) startServices(dir string, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	s.Witnesses, err = witness.Collect(s.Ledger, s.Ledger.Policy(), witness.Dir(dir), s.logger, options.Witnessing)
+	files, _ := s.Ledger.Files()
+	s.Witnesses, err = witness.Collect(s.Ledger, s.Ledger.Policy(), files, s.logger, options.Witnessing)
 	if errors.Is(err, witness.ErrLostHistory) {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
@@ -64,10 +65,20 @@ func (s *Server) startTrust(url string) {
 	authority := s.Ledger.Authority()
 	s.Desk, s.Stamps, s.Board = enroll.NewDesk(s.Ledger, authority), handshake.NewStamper(s.Ledger, authority), receipt.NewBoard(s.Ledger, authority, url)
 	s.Passports = passport.NewIssuer(s.Ledger, s.Desk, authority, url)
+	s.keep("passports that are due could not be revoked", s.Passports.Sweep)
+	s.keep("receipts that are due could not be issued", s.Board.Settle)
+}
+
+// keep has one node do a service's work in the background.
+func (s *Server) keep(failure string, work func() error) {
 	s.background.Go(func() {
-		book.Keep(s.stopping, s.logger, "passports that are due could not be revoked", s.Passports.Sweep)
+		book.Keep(s.stopping, s.logger, failure, func() error {
+			if !s.Ledger.Leads() {
+				return nil
+			}
+			return work()
+		})
 	})
-	s.background.Go(func() { book.Keep(s.stopping, s.logger, "receipts that are due could not be issued", s.Board.Settle) })
 }
 
 // elsewhere keeps another register's refusals from reading as this ledger's: its 401 is

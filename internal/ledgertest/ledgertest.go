@@ -60,6 +60,22 @@ func StartIn(t testing.TB, dir string, options httpapi.Options) *Ledger {
 	return l
 }
 
+// Keys returns a new folder with the files that a node needs to join.
+func (l *Ledger) Keys() string {
+	dir := l.t.TempDir()
+	for _, name := range []string{"log.key", ledger.AuthorityKeyFile, ledger.PolicyFile, auth.AdminFile} {
+		must.Do(l.t, os.WriteFile(filepath.Join(dir, name), must.Get(os.ReadFile(filepath.Join(l.Dir, name)))(l.t), 0o600))
+	}
+	return dir
+}
+
+// AddNode runs another node of a ledger in PostgreSQL, which reaches that at a URL.
+func (l *Ledger) AddNode(store string) *Ledger {
+	options := l.options
+	options.Ledger.Store = store
+	return StartIn(l.t, l.Keys(), options)
+}
+
 // Restart stops the server if it runs, and starts it on a new port.
 func (l *Ledger) Restart() {
 	l.t.Helper()

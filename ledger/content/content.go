@@ -203,24 +203,62 @@ func (s *Store) body(r record) (*schema.Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	if binary.BigEndian.Uint32(body) != crc32.Checksum(body[crcSize:], castagnoli) {
-		return nil, s.damaged(r.offset)
+	if c := ParseBody(body); c != nil {
+		return c, nil
+	}
+	return nil, s.damaged(r.offset)
+}
+
+// Body returns content as it is stored.
+func Body(c *schema.Content) []byte { return append(bodyHeadOf(c), c.Data...) }
+
+// ParseBody is the inverse of [Body], and gives nil for one that is erased or damaged.
+func ParseBody(body []byte) *schema.Content {
+	if len(body) < bodyHead || binary.BigEndian.Uint32(body) != crc32.Checksum(body[crcSize:], castagnoli) {
+		return nil
 	}
 	if body[crcSize] == 0 {
-		return &schema.Content{Data: body[bodyHead:]}, nil
+		return &schema.Content{Data: body[bodyHead:]}
 	}
-	return &schema.Content{Salt: body[bodyHead:][:schema.SaltSize], Data: body[bodyHead+schema.SaltSize:]}, nil
+	return &schema.Content{Salt: body[bodyHead:][:schema.SaltSize], Data: body[bodyHead+schema.SaltSize:]}
 }
+
+// MayFit reports whether a body's data could be no longer than room.
+func MayFit(body int64, room int) bool { return body-bodyHead-schema.SaltSize <= int64(room) }
 
 // Read returns an entry's content if it has any, unless that is certain to be
 // longer than limit.
 func (s *Store) Read(index uint64, limit int) (c *schema.Content, stored bool, err error) {
 	r, err := s.locate(index)
-	if r.offset == 0 || err != nil || r.length-bodyHead-schema.SaltSize > int64(limit) {
+	if r.offset == 0 || err != nil || !MayFit(r.length, limit) {
 		return nil, r.offset != 0, err
 	}
 	c, err = s.body(r)
 	return c, true, err
+}
+
+// A Piece is what a store has of one entry's content.
+type Piece struct {
+	// Content is nil if there is none, or if there was no room for it.
+	*schema.Content
+	Stored bool
+	// Damage is an [ErrDamaged], or nil.
+	Damage error
+}
+
+// ReadContent returns the content of entries, as far as there is room, and takes it from that.
+func (s *Store) ReadContent(indexes []uint64, room *int) ([]Piece, error) {
+	pieces := make([]Piece, len(indexes))
+	for i, index := range indexes {
+		p := &pieces[i]
+		if p.Content, p.Stored, p.Damage = s.Read(index, *room); p.Damage != nil && !errors.Is(p.Damage, ErrDamaged) {
+			return nil, p.Damage
+		}
+		if p.Content != nil {
+			*room -= len(p.Data)
+		}
+	}
+	return pieces, nil
 }
 
 // Close closes the files.

@@ -21,7 +21,7 @@ const scanStep = 4 << 20
 // Scan reads a data file that another process may be writing, from a place on, up to the
 // first record of an entry at or beyond size. It gives take a few records at a time, by entry,
 // with nil for one that is erased or damaged.
-func Scan(path, logKey string, from Place, size uint64, take func(map[uint64]*schema.Content) error) (Place, error) {
+func Scan(path, logKey string, from Place, size uint64, take func(_ map[uint64]*schema.Content, next Place) error) (Place, error) {
 	data, err := os.Open(path)
 	if err != nil {
 		return from, err
@@ -49,7 +49,7 @@ func Scan(path, logKey string, from Place, size uint64, take func(map[uint64]*sc
 			}
 		}
 		if len(pieces) > 0 {
-			if err := take(pieces); err != nil {
+			if err := take(pieces, from); err != nil {
 				return from, err
 			}
 		}
@@ -75,7 +75,7 @@ func (s *Store) Repair(index uint64, c *schema.Content) error {
 	if err != nil {
 		return err
 	}
-	body := append(bodyHeadOf(c), c.Data...)
+	body := Body(c)
 	if int64(len(body)) != r.length {
 		return s.damaged(r.offset)
 	}

@@ -7,6 +7,7 @@
 package enroll
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -15,7 +16,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
@@ -84,8 +84,6 @@ type Invitation struct {
 type Desk struct {
 	ledger book.Ledger
 	secret []byte
-	// registering is held from finding a name free until it is bound.
-	registering sync.Mutex
 }
 
 // NewDesk returns the desk of a ledger. What it has given out survives a restart.
@@ -149,12 +147,16 @@ func (d *Desk) checkFree(name string) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
-	return book.Read(d.ledger, func(h dag.History) error {
+	return book.Read(d.ledger, isFree(name))
+}
+
+func isFree(name string) func(dag.History) error {
+	return func(h dag.History) error {
 		if dag.KeyAt(h, name, h.Size()) != "" {
 			return problem.At("/agent_id", problem.IDConflict, "the name %q is registered already; its holder gets a token from the operator, who can also recover it with `poccd agent add --recover`", name)
 		}
 		return nil
-	})
+	}
 }
 
 // ErrUsed is the refusal of a challenge that has been answered.
@@ -201,8 +203,8 @@ func (d *Desk) Check(a Answer, message []byte) (key identity.PublicKey, _ error)
 // StatementID returns the action id of the one statement that a nonce can lead to.
 func StatementID(nonce string) string { return "pocc:challenge:" + schema.HashOf([]byte(nonce)) }
 
-func (d *Desk) spend(nonce string, s schema.Statement) (api.Stated, error) {
-	stated, err := book.State(d.ledger, schema.Action{ID: StatementID(nonce), Statement: &s})
+func (d *Desk) spend(nonce string, s schema.Statement, only func(dag.History) error) (api.Stated, error) {
+	stated, err := book.StateIf(d.ledger, schema.Action{ID: StatementID(nonce), Statement: &s}, only)
 	if stated.Duplicate || errors.Is(err, problem.IDConflict) {
 		return api.Stated{}, ErrUsed
 	}
@@ -225,12 +227,10 @@ func (d *Desk) Register(r Registration, byAdmin bool) (Registered, error) {
 	if err := d.checkAnswer(r.Answer, key, ChallengeMessage(r.Nonce)); err != nil {
 		return Registered{}, err
 	}
-	d.registering.Lock()
-	defer d.registering.Unlock()
-	if err := d.checkFree(r.Agent); err != nil {
-		return Registered{}, err
+	stated, err := d.spend(r.Nonce, schema.Statement{Type: schema.KeyBind, Name: r.Agent, Key: key.DID(), Possession: r.Possession}, isFree(r.Agent))
+	if err != nil {
+		err = cmp.Or(d.checkFree(r.Agent), err)
 	}
-	stated, err := d.spend(r.Nonce, schema.Statement{Type: schema.KeyBind, Name: r.Agent, Key: key.DID(), Possession: r.Possession})
 	return Registered{Agent: r.Agent, Key: key.DID(), Stated: stated}, err
 }
 
@@ -240,5 +240,5 @@ func (d *Desk) Heartbeat(a Answer) (api.Stated, error) {
 	if err != nil {
 		return api.Stated{}, err
 	}
-	return d.spend(a.Nonce, schema.Statement{Type: schema.AgentAlive, Agent: a.Agent, Key: key.DID()})
+	return d.spend(a.Nonce, schema.Statement{Type: schema.AgentAlive, Agent: a.Agent, Key: key.DID()}, nil)
 }

@@ -170,9 +170,14 @@ func Seal(key, value []byte) []byte {
 // transaction, which it fails with [ErrDamaged] if the record is absent or has
 // changed.
 func Unseal(key, sealed []byte) []byte {
-	end := len(sealed) - SealSize
-	if end < 0 || binary.BigEndian.Uint32(sealed[end:]) != checksum(key, sealed[:end]) {
+	if !Intact(key, sealed) {
 		panic(fmt.Sprintf("record %.32x is missing or fails its checksum", key))
 	}
-	return sealed[:end]
+	return sealed[:len(sealed)-SealSize]
+}
+
+// Intact reports whether [Seal] has made sealed for a key.
+func Intact(key, sealed []byte) bool {
+	end := len(sealed) - SealSize
+	return end >= 0 && binary.BigEndian.Uint32(sealed[end:]) == checksum(key, sealed[:end])
 }

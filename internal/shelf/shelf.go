@@ -1,0 +1,129 @@
+// Package shelf keeps small files: in a folder, in memory, or behind its interface in a database.
+package shelf
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/internal/textfile"
+)
+
+// maxSize is the most bytes in a file.
+const maxSize = 4 << 20
+
+// What a ledger's shelf holds for other packages.
+const (
+	// Tokens is a folder with a file for each token.
+	Tokens = "tokens"
+	// Witnessed is the newest checkpoint with a quorum.
+	Witnessed = "witnessed"
+)
+
+// A Shelf holds files under names like "hold" or "tokens/1.json". It is safe for concurrent use.
+type Shelf interface {
+	// Read fails with [fs.ErrNotExist] for a file that is not there.
+	Read(name string) ([]byte, error)
+	// Has is a cheap way to learn that Read is worth trying.
+	Has(name string) bool
+	// Write replaces a file, whole or not at all.
+	Write(name string, data []byte) error
+	// Remove fails with [fs.ErrNotExist] for all but one of those who remove a file at once.
+	Remove(name string) error
+	// List returns the names in a folder, in order.
+	List(folder string) ([]string, error)
+}
+
+// A Dir is a [Shelf] in a folder. What it has changed survives a power cut.
+type Dir string
+
+func (d Dir) path(name string) string { return filepath.Join(string(d), name) }
+
+// Read implements [Shelf].
+func (d Dir) Read(name string) ([]byte, error) {
+	return textfile.Load(d.path(name), maxSize, func(file []byte) ([]byte, error) { return file, nil })
+}
+
+// Has implements [Shelf].
+func (d Dir) Has(name string) bool {
+	_, err := os.Stat(d.path(name))
+	return err == nil
+}
+
+// Write implements [Shelf].
+func (d Dir) Write(name string, data []byte) error {
+	if folder := path.Dir(name); folder != "." {
+		if err := os.MkdirAll(d.path(folder), 0o700); err != nil {
+			return err
+		}
+	}
+	return durable.Replace(d.path(name), 0o600, durable.Bytes(data))
+}
+
+// Remove implements [Shelf].
+func (d Dir) Remove(name string) error { return durable.Remove(d.path(name)) }
+
+// List implements [Shelf].
+func (d Dir) List(folder string) (names []string, _ error) {
+	// A removal whose sync failed may not last, and what is listed as gone must.
+	err := durable.SyncName(d.path(folder + "/any"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	entries, readErr := os.ReadDir(d.path(folder))
+	err = errors.Join(err, readErr)
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), ".partial") {
+			names = append(names, folder+"/"+entry.Name())
+		}
+	}
+	return names, err
+}
+
+// Memory is a [Shelf] that ends with the process. The zero value is ready to use.
+type Memory struct{ files sync.Map }
+
+// Read implements [Shelf].
+func (m *Memory) Read(name string) ([]byte, error) {
+	if data, ok := m.files.Load(name); ok {
+		return data.([]byte), nil
+	}
+	return nil, fs.ErrNotExist
+}
+
+// Has implements [Shelf].
+func (m *Memory) Has(name string) bool {
+	_, ok := m.files.Load(name)
+	return ok
+}
+
+// Write implements [Shelf].
+func (m *Memory) Write(name string, data []byte) error {
+	m.files.Store(name, data)
+	return nil
+}
+
+// Remove implements [Shelf].
+func (m *Memory) Remove(name string) error {
+	if _, was := m.files.LoadAndDelete(name); !was {
+		return fs.ErrNotExist
+	}
+	return nil
+}
+
+// List implements [Shelf].
+func (m *Memory) List(folder string) (names []string, _ error) {
+	for name := range m.files.Range {
+		if path.Dir(name.(string)) == folder {
+			names = append(names, name.(string))
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}

@@ -1,0 +1,129 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/pocc-ledger/pocc/identity"
+	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/ledger/pgstore"
+	"github.com/pocc-ledger/pocc/merkle"
+)
+
+const joinAdvice = "to add a node, copy " + logKeyFile + ", " + AuthorityKeyFile + " and " + PolicyFile + " into its folder from another's"
+
+// found makes a new ledger in an empty folder and an empty database: in the one, and then
+// moves it to the other.
+func found(dir string, options Options) error {
+	db, err := pgstore.Open(options.Store)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if _, err := db.State(); !errors.Is(err, pgstore.ErrEmpty) {
+		return cmp.Or(err, fmt.Errorf("%s holds a ledger, and %s has no keys; %s", db, dir, joinAdvice))
+	}
+	if err := db.CheckSettings(); err != nil {
+		return err
+	}
+	local := options
+	local.Store = ""
+	l, err := Open(dir, local)
+	if err != nil {
+		return err
+	}
+	if err := l.Close(); err != nil {
+		return err
+	}
+	if _, err := Migrate(context.Background(), dir, options, func(_, _ uint64) {}); err != nil {
+		return fmt.Errorf("%w; the ledger in %s is new, so empty that folder and start again", err, dir)
+	}
+	return durable.Remove(l.folder.path(logFile))
+}
+
+// connect reaches the database of a node's folder, or of one that has only the files to join with.
+func (l *Ledger) connect(url string) error {
+	f := l.folder
+	if f.isData() {
+		return fmt.Errorf("%s holds a ledger of its own; move it to the database with `poccd migrate`, or %s", f.dir, joinAdvice)
+	}
+	for _, name := range []string{logKeyFile, AuthorityKeyFile, PolicyFile} {
+		if !f.has(name) {
+			return fmt.Errorf("%s is missing; %s", f.path(name), joinAdvice)
+		}
+	}
+	logKey, err := identity.ReadKey(f.path(logKeyFile))
+	if err != nil {
+		return err
+	}
+	db, err := pgstore.Open(url)
+	if err != nil {
+		return err
+	}
+	db.SealWith(logKey)
+	l.node = &node{Ledger: l, db: &nodeStore{DB: db}, left: map[string]bool{}}
+	l.node.standing.Store(&pgstore.Standing{})
+	l.store, l.files, l.queue.limit = l.node.db, db, nodeRound
+	switch s, err := l.node.look(); {
+	case errors.Is(err, pgstore.ErrEmpty):
+		return fmt.Errorf("%w, and to begin one anew with the keys in %s would fork their log; name the right database, or restore it", err, f.dir)
+	case err == nil && !s.Ready:
+		return fmt.Errorf("the move to %s has not ended; run `poccd migrate` again", db)
+	default:
+		return err
+	}
+}
+
+// join enters the node among the others, and takes up the log, unless that lacks what the node has signed.
+func (n *node) join() error {
+	f := n.folder
+	if !f.has(formatFile) {
+		err := durable.Replace(f.path(headFile), 0o600, durable.Bytes(headText(merkle.NewTree().Head())))
+		if err = cmp.Or(err, f.becomeNode()); err != nil {
+			return err
+		}
+	}
+	signed, err := f.openHead()
+	if err != nil {
+		return err
+	}
+	if n.member.Name, err = f.nodeName(); err != nil {
+		return err
+	}
+	n.member.Run = rand.Text()
+	s := n.read
+	if err := n.report(s); err != nil {
+		return err
+	}
+	if err := n.checkReaches(s.Size, signed, f.path(headFile), "the database has gone back in time, so every node is now on hold; see `poccd resume --help`"); errors.Is(err, ErrLost) {
+		return errors.Join(err, n.holdFor(n.signer.Sign(signed))) // as it has before
+	} else if err != nil {
+		return err
+	}
+	if n.tree, err = merkle.LoadTree(n.store, s.Size); err == nil && n.tree.Head() != s.Head {
+		err = fmt.Errorf("%s is %w: its hashes do not lead to its head", n.db, ErrDamaged)
+	}
+	return err
+}
+
+func (f *folder) becomeNode() error {
+	return durable.Replace(f.path(formatFile), 0o600, durable.Bytes([]byte(nodeFormat+"\n")))
+}
+
+// nodeName stays with the folder, as does the memory of what the node has signed.
+func (f *folder) nodeName() (string, error) {
+	name, err := textfile.Load(f.path(nodeFile), 1<<10, func(file []byte) (string, error) { return textfile.Trim(file), nil })
+	if !errors.Is(err, fs.ErrNotExist) {
+		return name, err
+	}
+	host, _ := os.Hostname() // only to help a person
+	name = host + "-" + strings.ToLower(rand.Text()[:10])
+	return name, durable.Replace(f.path(nodeFile), 0o600, durable.Bytes([]byte(name+"\n")))
+}

@@ -1,0 +1,278 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/ledger/pgstore"
+	"github.com/pocc-ledger/pocc/merkle"
+)
+
+const (
+	// poll is how often a node looks for what others have logged, when no request makes it.
+	poll = 100 * time.Millisecond
+	// A round that the database has failed is tried again for this long.
+	patience = 2 * time.Second
+	// nodeRound bounds a round, and the catching up before it, while other nodes wait.
+	nodeRound = 4096
+)
+
+// A node is a ledger that shares its store with others. Before it judges or answers, it
+// follows what they have logged, through the same replay as at a start.
+type node struct {
+	*Ledger
+	db *nodeStore
+
+	// These are guarded by the ledger's writing.
+	member   pgstore.Node
+	reported time.Time
+	// read is the state as of which the hold was read.
+	read pgstore.State
+	// left holds the eras that it has moved on from. Their servers may still be running.
+	left map[string]bool
+
+	// level is the state that it last followed, unless that failed.
+	level atomic.Pointer[level]
+	// doubt is the hold that the state of the database amounts to, if any.
+	doubt    atomic.Pointer[Hold]
+	standing atomic.Pointer[pgstore.Standing]
+}
+
+type level struct {
+	pgstore.State
+	reportDue time.Time
+}
+
+// Sync returns once the ledger shows all that any node had acknowledged when it was called.
+// A ledger in a folder always does.
+func (l *Ledger) Sync() error {
+	if l.node == nil {
+		return nil
+	}
+	had := l.Checkpoint().Size
+	s, err := l.node.db.State()
+	if err != nil {
+		l.node.level.Store(nil)
+	}
+	if err != nil || l.node.covers(s, had) {
+		return err
+	}
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.node.covers(s, had) {
+		return nil
+	}
+	return l.node.follow(s)
+}
+
+// SyncFiles is [Ledger.Sync] for [Ledger.Files] alone. An append needs no more, since it is
+// judged in its turn.
+func (l *Ledger) SyncFiles() error {
+	if l.node == nil {
+		return nil
+	}
+	_, err := l.node.db.State()
+	return err
+}
+
+// Leads reports whether this is the one node that does scheduled work. For some seconds two
+// may think so, or none.
+func (l *Ledger) Leads() bool { return l.node == nil || l.node.standing.Load().Leads }
+
+// covers reports whether a state, which was read when the node had a size, has nothing new.
+func (n *node) covers(s pgstore.State, had uint64) bool {
+	at, own := n.level.Load(), n.Checkpoint()
+	return at != nil && at.Era == s.Era && at.Files == s.Files && at.Confirmed == s.Confirmed && time.Now().Before(at.reportDue) &&
+		had <= s.Size && (s.Size < own.Size || s.Head == own.Head)
+}
+
+// follow brings the node up to a state, or to a later one. The caller holds writing.
+func (n *node) follow(s pgstore.State) (err error) {
+	defer func() {
+		if err != nil {
+			n.level.Store(nil)
+		}
+	}()
+	if s.Size < n.tree.Size() || s.Era != n.read.Era || s.Files != n.read.Files { // it may just be stale
+		if s, err = n.look(); err != nil {
+			return err
+		}
+	}
+	if s.Size > n.Checkpoint().Size || time.Since(n.reported) >= pgstore.Beat {
+		if err := n.report(s); err != nil {
+			return err
+		}
+	}
+	if err := n.extendTo(s.Head); err != nil {
+		return err
+	}
+	if n.member.Vouched != s.Era {
+		n.left[n.member.Vouched], n.member.Vouched = true, s.Era
+		if err := n.report(s); err != nil {
+			return err
+		}
+	}
+	if !s.Confirmed || !n.read.Confirmed {
+		if s, err = n.look(); err != nil {
+			return err
+		}
+	}
+	if hold := n.Hold(); hold != nil && hold.Why == Unconfirmed {
+		return hold.Refusal()
+	}
+	n.level.Store(&level{s, n.reported.Add(pgstore.Beat)})
+	return nil
+}
+
+// look reads the state, and the hold with it.
+func (n *node) look() (pgstore.State, error) {
+	s, err := n.db.State()
+	switch {
+	case err != nil:
+		return s, err
+	case n.left[s.Era]:
+		return s, fmt.Errorf("%w: %s is a server that another has replaced; stop it", pgstore.ErrUnreachable, n.db)
+	case s.Moved:
+		n.doubt.Store(&Hold{Why: Restored})
+	case !s.Confirmed:
+		n.doubt.Store(&Hold{Why: Unconfirmed})
+	default:
+		n.doubt.Store(nil)
+	}
+	if s.Era != n.read.Era || s.Files != n.read.Files {
+		err = n.readHold()
+	}
+	if err == nil {
+		n.read = s
+	}
+	return s, err
+}
+
+// report returns once a state's head is safe to sign: a commit can be seen before the
+// standby has it, if its writer or the server was stopped while it waited for that.
+func (n *node) report(s pgstore.State) error {
+	began := time.Now()
+	standing, err := n.db.Report(&n.member)
+	if n.standing.Store(&standing); err != nil {
+		return err
+	}
+	if standing.Era != s.Era {
+		return fmt.Errorf("%w: %s has just changed", pgstore.ErrUnreachable, n.db)
+	}
+	n.reported = began
+	return nil
+}
+
+// extendTo signs the database's head, or puts every node on hold if that does not extend its own.
+func (n *node) extendTo(head merkle.Head) error {
+	own := n.tree.Head()
+	err := n.catchUp(n.tree, head)
+	if errors.Is(err, errDiverges) {
+		if err = n.checkReaches(head.Size, own, "this node", ""); errors.Is(err, ErrLost) {
+			return errors.Join(n.holdFor(n.Checkpoint()), n.Hold().Refusal())
+		}
+		return errors.Join(err, fmt.Errorf("%s is %w: its entries from %d on do not lead to its head", n.db, ErrDamaged, n.tree.Size()))
+	}
+	if err != nil || head.Size == n.Checkpoint().Size {
+		return err
+	}
+	if err := n.resume(); err != nil {
+		return err
+	}
+	n.ConfirmClock(n.published.Load().lastReceived)
+	return nil
+}
+
+// An unsure is a round whose commit failed, and so may have landed.
+type unsure struct {
+	head    merkle.Head
+	results map[*submission][]api.Result
+}
+
+// sequence is [Ledger.sequence] in a turn. After a failure it takes another, which begins by
+// reading what has landed. That then counts as a duplicate, as it would for a client's retry.
+func (n *node) sequence(group []*submission) {
+	var u unsure
+	for giveUp := time.Now().Add(patience); ; time.Sleep(poll / 5) {
+		err := n.takeTurn(group, &u)
+		if err == nil {
+			break
+		}
+		if time.Now().After(giveUp) || n.held.Load() != nil || n.queue.health() != nil {
+			for _, s := range group {
+				s.err = err
+			}
+			return
+		}
+	}
+	if u.results == nil {
+		return
+	}
+	if landed, _ := n.Had(u.head); landed { // or else "duplicate" is still true
+		for s, first := range u.results {
+			for i := range first {
+				s.results[i].Duplicate = first[i].Duplicate
+			}
+		}
+	}
+}
+
+func (n *node) takeTurn(group []*submission, u *unsure) error {
+	turn, err := n.db.Turn()
+	if err == nil && turn.State.Size > n.Checkpoint().Size+4*nodeRound {
+		turn.End()
+		if err = n.Sync(); err == nil {
+			turn, err = n.db.Turn()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	defer turn.End()
+	n.writing.Lock()
+	defer n.writing.Unlock()
+	if err := n.follow(turn.State); err != nil {
+		return err
+	}
+	n.db.turn = turn
+	r, err := n.decide(group)
+	if n.db.turn = nil; err != nil && r.head.Size > n.tree.Size() {
+		*u = unsure{r.head, map[*submission][]api.Result{}}
+		for _, s := range group {
+			if s.failures == nil {
+				u.results[s] = slices.Clone(s.results)
+			}
+		}
+	}
+	return err
+}
+
+// watch keeps the node up to date until ctx ends, and says when it cannot.
+func (n *node) watch(ctx context.Context) {
+	var complaint string
+	var complained, erased time.Time
+	for tick := time.Tick(poll); ; {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+		err := n.Sync()
+		if err == nil && n.Leads() && time.Since(erased) > pgstore.Beat { // for a node that died in between
+			err, erased = n.carryOutErasures(), time.Now()
+		}
+		switch {
+		case err == nil && complaint != "":
+			n.logger.Info("the node serves again")
+			complaint = ""
+		case err != nil && (complaint == "" || err.Error() != complaint && time.Since(complained) > 5*time.Second || time.Since(complained) > time.Minute):
+			complaint, complained = err.Error(), time.Now()
+			n.logger.Warn("the node cannot serve", "cause", err, "awaited_nodes", n.standing.Load().Awaited)
+		}
+	}
+}
