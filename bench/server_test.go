@@ -75,8 +75,9 @@ type poccd struct {
 func serve(b *testing.B) poccd { return serveIn(b, b.TempDir()) }
 
 // serveIn is serve on the ledger in a folder.
-func serveIn(b *testing.B, data string) poccd {
-	p := start(b, `msg=serving url=(\S+)`, build(b, "poccd", "..", "./cmd/poccd"), "serve", "--data", data, "--listen", "127.0.0.1:0", "--origin", origin)
+func serveIn(b *testing.B, data string, flags ...string) poccd {
+	p := start(b, `msg=serving url=(\S+)`, build(b, "poccd", "..", "./cmd/poccd"),
+		append([]string{"serve", "--data", data, "--listen", "127.0.0.1:0", "--origin", origin}, flags...)...)
 	b.Cleanup(func() { p.stop(os.Interrupt) })
 	return poccd{process: p, data: data, Config: client.Config{
 		URL:    p.match[1],

@@ -179,7 +179,7 @@ func (r *rig) files() files {
 	if r.database != "" {
 		var bodies []byte
 		postgres.Exec(r.database, `SELECT string_agg(body, '') FROM pocc_content`, &bodies)
-		content["the database"] = bodies
+		content[contentFile] = bodies // a node has no such file
 	}
 	return content
 }

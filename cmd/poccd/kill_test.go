@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -147,13 +146,7 @@ func (s *siege) strike(moment string) bool {
 
 func (s *siege) run(args ...string) []byte {
 	s.Helper()
-	command := exec.CommandContext(s.Context(), "poccd", args...)
-	command.Dir = s.dir
-	said, err := command.CombinedOutput()
-	if err != nil {
-		s.Fatalf("%s: %v:\n%s", command, err, said)
-	}
-	return said
+	return soaktest.Command(s.T, s.dir, args...)
 }
 
 // judge audits a server, stops it, and checks its folder.

@@ -28,6 +28,7 @@ const (
 // A Link is a network to a server that can fail.
 type Link struct {
 	Address string
+	to      atomic.Value
 	judge   atomic.Pointer[func(sent []byte) Fate]
 	open    sync.Map
 }
@@ -36,17 +37,21 @@ type Link struct {
 func NewLink(t testing.TB, to string) *Link {
 	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))(t)
 	l := &Link{Address: listener.Addr().String()}
+	l.Point(to)
 	t.Cleanup(func() {
 		_ = listener.Close()
 		l.Cut()
 	})
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go l.carry(client, to)
+			go l.carry(client)
 		}
 	}()
 	return l
 }
+
+// Point leads new connections to another address, or with "" nowhere.
+func (l *Link) Point(to string) { l.to.Store(to) }
 
 // Judge gives each write from now on its fate. Nil delivers all.
 func (l *Link) Judge(judge func(sent []byte) Fate) { l.judge.Store(&judge) }
@@ -59,9 +64,9 @@ func (l *Link) Cut() {
 	}
 }
 
-func (l *Link) carry(client net.Conn, to string) {
+func (l *Link) carry(client net.Conn) {
 	defer client.Close()
-	server, err := net.Dial("tcp", to)
+	server, err := net.Dial("tcp", l.to.Load().(string))
 	if err != nil {
 		return
 	}
@@ -74,7 +79,7 @@ func (l *Link) carry(client net.Conn, to string) {
 		_ = server.Close()
 	}()
 	fate := Delivered
-	for buffer := make([]byte, 1<<20); fate == Delivered; {
+	for buffer := make([]byte, 64<<10); fate == Delivered; {
 		n, err := client.Read(buffer)
 		if err != nil {
 			break

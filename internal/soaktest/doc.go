@@ -1,8 +1,7 @@
 // Package soaktest tests a ledger under concurrent use.
 //
 // A [Load] keeps a server busy until it is killed, and holds the next one to all that the
-// last has answered. The package's own tests check that appends, races and reads are
-// linearizable.
+// last has answered. A [Contest] checks that appends, races and reads are linearizable.
 package soaktest
 
 import "os"

@@ -3,13 +3,11 @@ package soaktest
 import (
 	"context"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/anishathalye/porcupine"
 
@@ -20,41 +18,6 @@ import (
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/problem"
 )
-
-// callers is twice the number of requests beyond which a client begins to batch.
-const callers, callsEach = 12, 20
-
-// play has the callers make their calls at once, between two listings of the round.
-func (r *round) play(t *testing.T, c *client.Client, w way) []porcupine.Operation {
-	var (
-		clock   atomic.Int64
-		playing sync.WaitGroup
-		history [callers][]porcupine.Operation
-	)
-	do := func(caller int, what call) {
-		began := clock.Add(1)
-		answer, err := w.ask(t.Context(), c, what)
-		if err != nil {
-			t.Errorf("%v: %v", what, err)
-		}
-		history[caller] = append(history[caller], porcupine.Operation{ClientId: caller, Input: what, Call: began, Output: answer, Return: clock.Add(1)})
-	}
-	do(0, call{run: r.name})
-	for caller := range callers {
-		calls := make([]call, callsEach)
-		for i := range calls {
-			calls[i] = r.draw()
-		}
-		playing.Go(func() {
-			for _, what := range calls {
-				do(caller, what)
-			}
-		})
-	}
-	playing.Wait()
-	do(0, call{run: r.name})
-	return slices.Concat(history[:]...)
-}
 
 // start runs a ledger whose index folds and merges all the time.
 func start(t *testing.T) *ledgertest.Ledger {
@@ -77,7 +40,7 @@ func TestLinearizable(t *testing.T) {
 			c, calls, refusals := must.Get(client.Dial(t.Context(), config))(t), 0, map[problem.Code]int{}
 			for seed := range uint64(Scale(8, 500)) {
 				r := newRound(t, c, seed)
-				history := r.play(t, c, w)
+				history := r.play(t, w, nil, c)
 				r.check(t, history)
 				for _, op := range history {
 					if calls++; len(op.Input.(call).moves) > 1 {
@@ -101,17 +64,6 @@ func TestLinearizable(t *testing.T) {
 	}
 }
 
-func (r *round) check(t *testing.T, history []porcupine.Operation) {
-	model := modelFrom(r.base)
-	if porcupine.CheckOperations(model, history) {
-		return
-	}
-	_, info := porcupine.CheckOperationsVerbose(model, history, time.Minute)
-	picture := filepath.Join(t.ArtifactDir(), "history.html")
-	must.Do(t, porcupine.VisualizePath(model, info, picture))
-	t.Fatalf("%s is not linearizable; with -artifacts, see %s", r.name, picture)
-}
-
 // Each answer that a cache gives was once true, so only its time is wrong.
 func TestStaleReadsAreNotLinearizable(t *testing.T) {
 	var cache sync.Map
@@ -125,11 +77,11 @@ func TestStaleReadsAreNotLinearizable(t *testing.T) {
 	}
 	c := start(t).Dial()
 	r := newRound(t, c, 0)
-	history := r.play(t, c, cached)
-	if porcupine.CheckOperations(modelFrom(r.base), history) {
+	history := r.play(t, cached, nil, c)
+	if porcupine.CheckOperations(modelFrom(r.base, r.end), history) {
 		t.Error("a stale listing passed")
 	}
-	if fresh := slices.DeleteFunc(history, func(op porcupine.Operation) bool { return op.Input.(call).run != "" }); !porcupine.CheckOperations(modelFrom(r.base), fresh) {
+	if fresh := slices.DeleteFunc(history, func(op porcupine.Operation) bool { return op.Input.(call).run != "" }); !porcupine.CheckOperations(modelFrom(r.base, r.end), fresh) {
 		t.Error("the other calls failed too")
 	}
 }

@@ -22,8 +22,8 @@ type Load struct {
 
 	t      testing.TB
 	random *rand.Rand
-	// dying is set once the server may stop answering.
-	dying atomic.Bool
+	// dying is set once the server may stop answering, and stopped when the users are to go.
+	dying, stopped atomic.Bool
 	// scanned is how much of the content file is older than the last server's start.
 	scanned int64
 
@@ -66,7 +66,7 @@ func (l *Load) Start(c *client.Client) <-chan struct{} {
 	for _, work := range habits {
 		u := l.newUser(c)
 		users.Go(func() {
-			for work(u) {
+			for !l.stopped.Load() && work(u) {
 			}
 		})
 	}
@@ -75,6 +75,9 @@ func (l *Load) Start(c *client.Client) <-chan struct{} {
 	l.t.Cleanup(func() { <-gone })
 	return gone
 }
+
+// Stop lets each user finish what it is doing, and go.
+func (l *Load) Stop() { l.stopped.Store(true) }
 
 // ExpectDeath excuses the server from answering, until the next [Load.Recover].
 func (l *Load) ExpectDeath() { l.dying.Store(true) }

@@ -25,6 +25,7 @@ var (
 	servingLine = regexp.MustCompile(`msg=serving url=(\S+)`)
 	// A kill is no damage, so nothing should have to be repaired after one.
 	complaint = regexp.MustCompile(`level=(WARN|ERROR)|damaged|DATA RACE`)
+	expected  = regexp.MustCompile(`because it is a backup|the node cannot serve|cannot use its database`)
 )
 
 // Run starts the poccd on the path, in a folder.
@@ -38,7 +39,7 @@ func Run(t testing.TB, dir string, args ...string) *Process {
 			if match := servingLine.FindStringSubmatch(lines.Text()); match != nil {
 				p.URL <- match[1]
 			}
-			if !strings.Contains(lines.Text(), "because it is a backup") {
+			if !expected.MatchString(lines.Text()) {
 				p.said.WriteString(lines.Text() + "\n")
 			}
 		}
@@ -64,4 +65,16 @@ func (p *Process) Wait() (killed bool) {
 		p.t.Fatalf("%s: %v:\n%s", p.cmd, state, p.said.String())
 	}
 	return killed
+}
+
+// Command runs the poccd on the path to its end, and returns what it has said.
+func Command(t testing.TB, dir string, args ...string) []byte {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), "poccd", args...)
+	command.Dir = dir
+	said, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v:\n%s", command, err, said)
+	}
+	return said
 }

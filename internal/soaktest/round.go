@@ -15,10 +15,11 @@ import (
 // A round is a few things to fight over, and every move that can be made on them. Each
 // move comes after those that it refers to.
 type round struct {
-	name   string
-	base   uint64
-	moves  []*move
-	random *rand.Rand
+	name string
+	// Its entries are those from base to end-1.
+	base, end uint64
+	moves     []*move
+	random    *rand.Rand
 }
 
 func newRound(t *testing.T, c *client.Client, seed uint64) *round {

@@ -50,6 +50,9 @@ func (c call) String() string {
 
 // Both the model and the ledger's answers are put in these words.
 
+// unanswered stands for the failed tries of an append, of which one may land at any later time.
+const unanswered = "no answer"
+
 func refusedAs(code problem.Code, winner string) string {
 	return fmt.Sprint("refused ", code, " ", winner)
 }
@@ -169,12 +172,16 @@ func (l log) answer(c call) (string, log) {
 	return fmt.Sprint("size ", l.base+uint64(len(l.moves))), l
 }
 
-// modelFrom has one partition, since the indexes in the answers tie all calls together.
-func modelFrom(base uint64) porcupine.Model {
+// modelFrom has one partition, since the indexes in the answers tie all calls together. An unanswered
+// append that changes nothing is left for when the log has its last size, which keeps the search short.
+func modelFrom(base, end uint64) porcupine.Model {
 	return porcupine.Model{
 		Init: func() any { return log{base: base} },
 		Step: func(state, input, output any) (bool, any) {
 			want, next := state.(log).answer(input.(call))
+			if output == unanswered {
+				return len(next.moves) > len(state.(log).moves) || base+uint64(len(next.moves)) == end, next
+			}
 			return output == want, next
 		},
 		Equal:             func(a, b any) bool { return slices.Equal(a.(log).moves, b.(log).moves) },
