@@ -47,12 +47,8 @@ func singly(b *testing.B, p poccd) sender { return posting(b, p.URL+"/v1/actions
 
 // The peers' settings are the fastest that a search of batch size, batch age and streams found.
 var contenders = map[string]contender{
-	"batches":         ours(inBatches),
-	"singles":         ours(singly),
-	"1-node":          onNodes(1, inBatches),
-	"3-nodes":         onNodes(3, inBatches),
-	"1-node-singles":  onNodes(1, singly),
-	"3-nodes-singles": onNodes(3, singly),
+	"batches": ours(inBatches),
+	"singles": ours(singly),
 	"client": ours(func(b *testing.B, p poccd) sender {
 		c := must.Get(client.Dial(b.Context(), p.Config))(b)
 		return sender{2048, 1, func(actions []*schema.Signed) func() error {
@@ -79,8 +75,8 @@ func BenchmarkThroughput(b *testing.B) {
 			keys, content int
 			turns         []string
 		}{
-			{"keys=64", 64, 0, []string{"batches", "tessera", "1-node", "3-nodes", "client", "rekor", "singles", "1-node-singles", "3-nodes-singles", "rekor-json", "tessera-lines"}},
-			{"keys=64,content", 64, likeTraces, []string{"batches", "tessera", "1-node", "3-nodes", "client", "singles", "tessera-lines"}},
+			{"keys=64", 64, 0, []string{"batches", "tessera", "client", "rekor", "singles", "rekor-json", "tessera-lines"}},
+			{"keys=64,content", 64, likeTraces, []string{"batches", "tessera", "client", "singles", "tessera-lines"}},
 			{"keys=1", 1, 0, []string{"batches", "client", "singles"}},
 			{"keys=100000", 100_000, 0, []string{"batches", "client", "singles"}},
 		} {
@@ -94,7 +90,7 @@ func BenchmarkThroughput(b *testing.B) {
 						for b.Loop() {
 							for unit, figure := range takeTurn(b, contenders[name], signed(), name == "batches") {
 								b.ReportMetric(figure, unit)
-								key := fmt.Sprintf("%-16s %-15s %-10s", work.name, name, unit)
+								key := fmt.Sprintf("%-16s %-13s %-10s", work.name, name, unit)
 								figures[key] = append(figures[key], figure)
 							}
 						}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,8 @@ import (
 const (
 	// poll is how often a node looks for what others have logged, when no request makes it.
 	poll = 100 * time.Millisecond
+	// While it waits for its turn it looks more often, so as to have less to follow within that.
+	eagerPoll = 5 * time.Millisecond
 	// A round that the database has failed is tried again for this long.
 	patience = 2 * time.Second
 	// nodeRound bounds a round, and the catching up before it, while other nodes wait.
@@ -103,7 +106,7 @@ func (n *node) follow(s pgstore.State) (err error) {
 			return err
 		}
 	}
-	if s.Size > n.Checkpoint().Size || time.Since(n.reported) >= pgstore.Beat {
+	if s.Replicated && s.Size > n.Checkpoint().Size || s.Era != n.member.Vouched || time.Since(n.reported) >= pgstore.Beat {
 		if err := n.report(s); err != nil {
 			return err
 		}
@@ -222,8 +225,27 @@ func (n *node) sequence(group []*submission) {
 	}
 }
 
+// awaitTurn follows the nodes that have theirs first.
+func (n *node) awaitTurn() (*pgstore.Turn, error) {
+	done := make(chan struct{})
+	var following sync.WaitGroup
+	defer following.Wait()
+	defer close(done)
+	following.Go(func() {
+		for {
+			select {
+			case <-time.After(eagerPoll):
+				_ = n.Sync() // the turn meets the same failure
+			case <-done:
+				return
+			}
+		}
+	})
+	return n.db.Turn()
+}
+
 func (n *node) takeTurn(group []*submission, u *unsure) error {
-	turn, err := n.db.Turn()
+	turn, err := n.awaitTurn()
 	if err == nil && turn.State.Size > n.Checkpoint().Size+4*nodeRound {
 		turn.End()
 		if err = n.Sync(); err == nil {

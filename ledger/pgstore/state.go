@@ -40,7 +40,7 @@ const (
 			AND oid IN (to_regclass('pocc_head'), to_regclass('pocc_leaves'), to_regclass('pocc_content'), to_regclass('pocc_files'), to_regclass('pocc_nodes'))), '')
 		END`
 	selectState = `SELECT format, ready, size, root, seal, erased_through, files, ` + era + `, era = ` + era + `,
-		CASE WHEN era = ` + era + ` THEN false ELSE place <> ` + place + ` END, ` + lossy + ` FROM pocc_head`
+		CASE WHEN era = ` + era + ` THEN false ELSE place <> ` + place + ` END, current_setting('synchronous_standby_names') <> '', ` + lossy + ` FROM pocc_head`
 )
 
 // State is how the database stood at one moment. Its head is committed, but may not have reached
@@ -57,6 +57,8 @@ type State struct {
 	Confirmed bool
 	// Moved says that the ledger has been restored from a dump.
 	Moved bool
+	// Replicated says that commits wait for a standby.
+	Replicated bool
 
 	format     int
 	root, seal []byte
@@ -64,7 +66,7 @@ type State struct {
 }
 
 func (s *State) fields() []any {
-	return []any{&s.format, &s.Ready, &s.Size, &s.root, &s.seal, &s.ErasedThrough, &s.Files, &s.Era, &s.Confirmed, &s.Moved, &s.lossy}
+	return []any{&s.format, &s.Ready, &s.Size, &s.root, &s.seal, &s.ErasedThrough, &s.Files, &s.Era, &s.Confirmed, &s.Moved, &s.Replicated, &s.lossy}
 }
 
 // ErrEmpty means that the database has no ledger's tables.
