@@ -30,6 +30,8 @@ import (
 
 // Config says where a ledger is, and what is trusted of it.
 type Config struct {
+	// URL is the ledger's address, or those of its nodes with commas between. The
+	// client keeps to one node, and goes on to the next when that one fails.
 	URL   string
 	Token string
 
@@ -45,7 +47,8 @@ type Config struct {
 	Since string
 
 	// RetryFor is how long a request is repeated while the ledger is out of reach
-	// or overloaded: 30 seconds if it is 0, and not at all if it is negative.
+	// or overloaded: 30 seconds if it is 0, and not at all if it is negative. Each
+	// node is tried once in any case.
 	RetryFor time.Duration
 	// Transport replaces the one from [NewTransport].
 	Transport http.RoundTripper
@@ -100,7 +103,7 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 		return nil, err
 	}
 	if !slices.Contains(policy.Origins(), info.Origin) {
-		return nil, evidence(fmt.Errorf("%s is the ledger %q, but the policy trusts only %s", conn.base, info.Origin, strings.Join(policy.Origins(), ", ")))
+		return nil, evidence(fmt.Errorf("%s is the ledger %q, but the policy trusts only %s", conn.nodes.current.Load().base, info.Origin, strings.Join(policy.Origins(), ", ")))
 	}
 	c := &Client{Conn: conn, origin: info.Origin, authority: info.Authority, heads: newTracker(conn, policy, info.Origin), gatherer: &gatherer{}}
 	if config.Since != "" {

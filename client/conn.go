@@ -34,10 +34,11 @@ const (
 // what has no proof, and for callers that verify for themselves; the rest use a
 // [Client].
 type Conn struct {
-	base, token string
-	http        http.Client
-	retryFor    time.Duration
-	bodyType    string // JSON if it is empty
+	nodes    *ring
+	token    string
+	http     http.Client
+	retryFor time.Duration
+	bodyType string // JSON if it is empty
 }
 
 // A StatusError is an HTTP failure that did not come with a problem document,
@@ -62,12 +63,12 @@ func (e *StatusError) Is(target error) bool {
 
 // NewConn returns a connection as config describes it, and sends nothing yet.
 func NewConn(config Config) (*Conn, error) {
-	base, err := outbound.Base(config.URL)
+	nodes, err := newRing(config.URL)
 	if err != nil {
-		return nil, errors.New("the ledger's URL must be like http://127.0.0.1:8420 or https://ledger.example.com/prod")
+		return nil, err
 	}
 	c := &Conn{
-		base:     base,
+		nodes:    nodes,
 		token:    textfile.Trim([]byte(config.Token)),
 		retryFor: cmp.Or(config.RetryFor, defaultRetryFor),
 		// The token and the actions go to the address that was named, or nowhere.
@@ -112,7 +113,7 @@ func (c *Conn) Post(ctx context.Context, path, contentType string, body []byte) 
 func (c *Conn) CreateToken(ctx context.Context, grant api.Grant) (api.Token, error) {
 	body, err := json.Marshal(grant)
 	if err == nil {
-		body, _, err = c.attempt(ctx, http.MethodPost, "v1/tokens", body)
+		body, err = c.once(ctx, http.MethodPost, "v1/tokens", body)
 	}
 	return Decode[api.Token](body, err)
 }
@@ -125,7 +126,7 @@ func (c *Conn) Tokens(ctx context.Context) ([]api.Token, error) {
 
 // RevokeToken revokes the token with the given id.
 func (c *Conn) RevokeToken(ctx context.Context, id string) error {
-	_, _, err := c.attempt(ctx, http.MethodDelete, "v1/tokens/"+url.PathEscape(id), nil)
+	_, err := c.once(ctx, http.MethodDelete, "v1/tokens/"+url.PathEscape(id), nil)
 	return err
 }
 
@@ -140,19 +141,44 @@ func Decode[T any](body []byte, err error) (answer T, _ error) {
 	return answer, nil
 }
 
+// once sends what is not safe to repeat. Of several nodes, it first looks for one that is ready.
+func (c *Conn) once(ctx context.Context, method, path string, body []byte) (answer []byte, err error) {
+	if !c.nodes.current.Load().alone() {
+		c.offer(ctx, http.MethodGet, "readyz", nil)
+	}
+	n := c.nodes.current.Load()
+	if answer, _, err = c.attempt(ctx, n, method, path, body); nodeFailed(err) && ctx.Err() == nil {
+		c.nodes.leave(n)
+	}
+	return answer, err
+}
+
+// offer sends a request to each node until one takes it, and ignores the outcome.
+func (c *Conn) offer(ctx context.Context, method, path string, body []byte) {
+	_, _ = c.nodes.round(ctx, func(n *node) error {
+		_, _, err := c.attempt(ctx, n, method, path, body)
+		return err
+	})
+}
+
 // retry sends the same bytes until the answer is final, or time is up.
 func (c *Conn) retry(ctx context.Context, method, path string, body []byte) (answer []byte, repeated bool, err error) {
-	repeated, err = c.persist(ctx, func() (retryAfter time.Duration, err error) {
-		answer, retryAfter, err = c.attempt(ctx, method, path, body)
+	repeated, err = c.persist(ctx, func(n *node) (retryAfter time.Duration, err error) {
+		answer, retryAfter, err = c.attempt(ctx, n, method, path, body)
 		return retryAfter, err
 	})
 	return answer, repeated, err
 }
 
-func (c *Conn) persist(ctx context.Context, try func() (retryAfter time.Duration, _ error)) (repeated bool, _ error) {
+func (c *Conn) persist(ctx context.Context, try func(*node) (retryAfter time.Duration, _ error)) (repeated bool, _ error) {
 	deadline := time.Now().Add(c.retryFor)
 	for pause := 20 * time.Millisecond; ; pause, repeated = min(2*pause, 2*time.Second), true {
-		retryAfter, err := try()
+		var retryAfter time.Duration
+		moved, err := c.nodes.round(ctx, func(n *node) (err error) {
+			retryAfter, err = try(n)
+			return err
+		})
+		repeated = repeated || moved
 		wait := retryAfter + pause/2 + rand.N(pause/2) // the jitter keeps a fleet from returning as one
 		if !transient(err) || time.Now().Add(wait).After(deadline) {
 			return repeated, err
@@ -165,10 +191,10 @@ func (c *Conn) persist(ctx context.Context, try func() (retryAfter time.Duration
 	}
 }
 
-func (c *Conn) attempt(ctx context.Context, method, path string, body []byte) (_ []byte, retryAfter time.Duration, _ error) {
+func (c *Conn) attempt(ctx context.Context, n *node, method, path string, body []byte) (_ []byte, retryAfter time.Duration, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	stream, retryAfter, err := c.open(ctx, method, path, body)
+	stream, retryAfter, err := c.open(ctx, n, method, path, body)
 	if err != nil {
 		return nil, retryAfter, err
 	}
@@ -178,8 +204,8 @@ func (c *Conn) attempt(ctx context.Context, method, path string, body []byte) (_
 }
 
 // open sends a request, and returns the body of a 2xx answer.
-func (c *Conn) open(ctx context.Context, method, path string, body []byte) (_ io.ReadCloser, retryAfter time.Duration, _ error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.base+"/"+path, bytes.NewReader(body))
+func (c *Conn) open(ctx context.Context, n *node, method, path string, body []byte) (_ io.ReadCloser, retryAfter time.Duration, _ error) {
+	request, err := http.NewRequestWithContext(ctx, method, n.base+"/"+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -192,7 +218,7 @@ func (c *Conn) open(ctx context.Context, method, path string, body []byte) (_ io
 	if body != nil {
 		request.Header.Set("Content-Type", cmp.Or(c.bodyType, "application/json"))
 	}
-	response, err := c.http.Do(request)
+	response, err := n.watched(&c.http, request)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -55,13 +55,18 @@ type follower struct {
 func (f *follower) run(ctx context.Context) error {
 	for {
 		var final error // what reconnecting would not mend
-		_, err := f.client.persist(ctx, func() (time.Duration, error) {
-			retryAfter, err := f.stream(ctx)
+		pause := idlePause
+		_, err := f.client.persist(ctx, func(n *node) (time.Duration, error) {
+			began := time.Now()
+			retryAfter, err := f.stream(ctx, n)
 			switch {
-			case !transient(err) || errors.Is(err, ErrEvidence) || errors.Is(err, errStopped):
+			case errors.Is(err, ErrEvidence) || errors.Is(err, errStopped):
 				final = err
-			case !f.heard:
+			case !f.heard || !transient(err):
 				return retryAfter, err
+			case nodeFailed(err) && !n.alone() && ctx.Err() == nil:
+				f.client.nodes.leave(n)
+				pause -= time.Since(began)
 			}
 			return 0, nil // a stream that has worked starts the patience anew
 		})
@@ -70,7 +75,7 @@ func (f *follower) run(ctx context.Context) error {
 		}
 		if !f.yielded {
 			select {
-			case <-time.After(idlePause):
+			case <-time.After(pause):
 			case <-ctx.Done():
 				return ctx.Err()
 			}
@@ -79,7 +84,7 @@ func (f *follower) run(ctx context.Context) error {
 }
 
 // stream reads one connection, and returns why it ended.
-func (f *follower) stream(ctx context.Context) (retryAfter time.Duration, _ error) {
+func (f *follower) stream(ctx context.Context, n *node) (retryAfter time.Duration, _ error) {
 	f.heard, f.yielded = false, false
 	streaming, hangUp := context.WithCancel(ctx)
 	defer hangUp()
@@ -88,7 +93,7 @@ func (f *follower) stream(ctx context.Context) (retryAfter time.Duration, _ erro
 	values := api.Query{Filter: f.filter, Proofs: true, Witnessed: f.client.Policy().HasQuorum(), NoContent: f.client.view.NoContent}.Values()
 	values.Set("after", strconv.FormatUint(f.next-1, 10))
 	r := reply[api.Found]{client: f.client, before: f.client.Checkpoint()}
-	body, retryAfter, err := f.client.open(streaming, http.MethodGet, "v1/feed?"+values.Encode(), nil)
+	body, retryAfter, err := f.client.open(streaming, n, http.MethodGet, "v1/feed?"+values.Encode(), nil)
 	if err != nil {
 		return retryAfter, err
 	}

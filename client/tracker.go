@@ -80,7 +80,7 @@ func (t *tracker) admit(ctx context.Context, before merkle.Checkpoint, note stri
 		plain := *t.conn
 		plain.bodyType = "text/plain; charset=utf-8"
 		for _, note := range [...]string{conflict.Seen, conflict.Offered} {
-			_, _, _ = plain.attempt(ctx, http.MethodPost, "v1/checkpoints", []byte(note)) // the conflict stands in any case
+			plain.offer(ctx, http.MethodPost, "v1/checkpoints", []byte(note)) // the conflict stands in any case
 		}
 	}
 	return c, err

@@ -55,7 +55,7 @@ func (a *access) connect(url string) (*client.Conn, error) {
 
 // address is the flags that reach a ledger.
 type address struct {
-	URL string `group:"Ledger" env:"POCC_URL" default:"${url}" help:"The ledger's address."`
+	URL string `group:"Ledger" env:"POCC_URL" default:"${url}" help:"The ledger's address, or those of its nodes with commas between."`
 	access
 }
 
