@@ -36,12 +36,14 @@ linters:
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
+            - pkg: github.com/jackc/
         identity:
           list-mode: lax
           files: ["${base-path}/identity/**", "!$test"]
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
+            - pkg: github.com/jackc/
           allow:
             - github.com/pocc-ledger/pocc/internal/textfile
         merkle:
@@ -50,6 +52,7 @@ linters:
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
+            - pkg: github.com/jackc/
           allow:
             - github.com/pocc-ledger/pocc/internal/textfile
             - github.com/pocc-ledger/pocc/identity
@@ -59,6 +62,7 @@ linters:
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
+            - pkg: github.com/jackc/
           allow:
             - github.com/pocc-ledger/pocc/internal/parallel
             - github.com/pocc-ledger/pocc/problem
@@ -69,6 +73,7 @@ linters:
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
+            - pkg: github.com/jackc/
           allow:
             - github.com/pocc-ledger/pocc/problem
             - github.com/pocc-ledger/pocc/identity
@@ -80,6 +85,7 @@ linters:
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
+            - pkg: github.com/jackc/
           allow:
             - github.com/pocc-ledger/pocc/problem
             - github.com/pocc-ledger/pocc/merkle
@@ -91,6 +97,7 @@ linters:
           deny:
             - pkg: github.com/pocc-ledger/pocc/
           allow:
+            - github.com/pocc-ledger/pocc/internal/shelf
             - github.com/pocc-ledger/pocc/internal/durable
             - github.com/pocc-ledger/pocc/internal/textfile
             - github.com/pocc-ledger/pocc/internal/parallel
@@ -107,6 +114,7 @@ linters:
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
+            - pkg: github.com/jackc/
           allow:
             - github.com/pocc-ledger/pocc/internal/durable
             - github.com/pocc-ledger/pocc/internal/outbound
@@ -138,7 +146,9 @@ linters:
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
+            - pkg: github.com/jackc/
           allow:
+            - github.com/pocc-ledger/pocc/internal/shelf
             - github.com/pocc-ledger/pocc/internal/durable
             - github.com/pocc-ledger/pocc/internal/outbound
             - github.com/pocc-ledger/pocc/internal/textfile
@@ -158,6 +168,7 @@ linters:
           deny:
             - pkg: github.com/pocc-ledger/pocc/
             - pkg: go.etcd.io/bbolt
+            - pkg: github.com/jackc/
           allow:
             - github.com/pocc-ledger/pocc/internal/durable
             - github.com/pocc-ledger/pocc/internal/outbound

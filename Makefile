@@ -4,9 +4,9 @@ VERSION ?= $(shell git describe --tags --always --dirty --abbrev=12 2>/dev/null 
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 PARTS := sdk/python sdk/typescript internal/explorer
 
-.PHONY: test lint bench browser soak vuln release
+.PHONY: test lint bench programs soak vuln release
 
-test: testdata/peer/node_modules testdata/mcp/node_modules browser
+test: testdata/peer/node_modules testdata/mcp/node_modules programs
 	go test -race ./...
 	go test ./merkle # its million proofs are too slow under the race detector
 	cd bench && go test -race ./...
@@ -15,10 +15,8 @@ test: testdata/peer/node_modules testdata/mcp/node_modules browser
 %/node_modules: %/package-lock.json
 	cd $* && npm ci --ignore-scripts --no-audit --no-fund
 
-# Where it cannot be installed, the explorer's tests say that they skip, or in CI fail.
-browser:
-	@command -v $${CHROMIUM:-chromium} chromium-browser google-chrome >/dev/null || \
-	  { apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium; } || true
+programs:
+	@.ci/programs
 
 lint:
 	go vet ./...
@@ -27,15 +25,15 @@ lint:
 	cd bench && $(GOLANGCI_LINT) run
 	for part in $(PARTS); do $(MAKE) -C $$part lint || exit; done
 
-bench:
+bench: programs
 	cd bench && go test -run '^$$' -bench . -timeout 2h
 	$(MAKE) -C sdk/python bench
 	$(MAKE) -C sdk/typescript bench
 
 # One package at a time, since each loads the whole machine.
-soak:
+soak: programs
 	POCC_SOAK=1 go test -count 1 -p 1 -timeout 4h ./internal/faulttest ./internal/soaktest ./internal/httpapi
-	POCC_SOAK=1 go test -count 1 -timeout 4h -v -run SIGKILL ./cmd/poccd
+	POCC_SOAK=1 go test -count 1 -timeout 4h -v -run 'SIGKILL|ThreeNodes' ./cmd/poccd
 	.ci/fuzz 30s
 
 vuln:

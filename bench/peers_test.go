@@ -19,7 +19,7 @@ import (
 	"github.com/pocc-ledger/pocc/schema"
 )
 
-var rounds = flag.Int("rounds", 3, "how often BenchmarkThroughput takes each turn")
+var rounds = flag.Int("rounds", 3, "how often BenchmarkThroughput and BenchmarkNodes take each turn")
 
 // A contender starts a new log. Ours also returns its server.
 type contender func(b *testing.B) (sender, *poccd)
@@ -68,7 +68,7 @@ var rekorFlags = []string{"--batch-max-size=256", "--batch-max-age=20ms", "--che
 // BenchmarkThroughput sends the same actions to a new log of each kind in turn, for up to five
 // seconds, and audits ours. It gives the median and the range of several rounds.
 func BenchmarkThroughput(b *testing.B) {
-	figures := map[string][]float64{}
+	figures := table{}
 	for round := range *rounds {
 		for _, work := range []struct {
 			name          string
@@ -86,29 +86,45 @@ func BenchmarkThroughput(b *testing.B) {
 					slices.Reverse(work.turns)
 				}
 				for _, name := range work.turns {
-					b.Run(name, func(b *testing.B) {
-						for b.Loop() {
-							for unit, figure := range takeTurn(b, contenders[name], signed(), name == "batches") {
-								b.ReportMetric(figure, unit)
-								key := fmt.Sprintf("%-16s %-13s %-10s", work.name, name, unit)
-								figures[key] = append(figures[key], figure)
-							}
-						}
-						b.ReportMetric(0, "ns/op")
+					figures.add(b, work.name, name, func(b *testing.B) map[string]float64 {
+						return takeTurn(b, contenders[name], signed(), name == "batches")
 					})
 				}
 			})
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(figures)) {
-		all := figures[key]
-		fmt.Printf("%s median %7.0f, from %7.0f to %7.0f\n", key, quantile(all, 0.5), slices.Min(all), slices.Max(all))
+	figures.print()
+}
+
+// A table gathers the figures of several rounds.
+type table map[string][]float64
+
+func (t table) add(b *testing.B, work, name string, turn func(*testing.B) map[string]float64) {
+	b.Run(name, func(b *testing.B) {
+		for b.Loop() {
+			for unit, figure := range turn(b) {
+				b.ReportMetric(figure, unit)
+				key := fmt.Sprintf("%-16s %-18s %-10s", work, name, unit)
+				t[key] = append(t[key], figure)
+			}
+		}
+		b.ReportMetric(0, "ns/op")
+	})
+}
+
+func (t table) print() {
+	for _, key := range slices.Sorted(maps.Keys(t)) {
+		fmt.Printf("%s median %7.0f, from %7.0f to %7.0f\n", key, quantile(t[key], 0.5), slices.Min(t[key]), slices.Max(t[key]))
 	}
 }
 
 // takeTurn sets the audit against what all cores verify of the same signatures just before and after.
 func takeTurn(b *testing.B, c contender, w workload, timeAudit bool) map[string]float64 {
 	s, server := c(b)
+	var had int
+	if server != nil {
+		had = int(must.Get(client.Dial(b.Context(), server.Config))(b).Checkpoint().Size)
+	}
 	got := load{lasting: 5 * time.Second}.run(b, s, w.deal(s.streams))
 	figures := map[string]float64{"appends/s": got.rate}
 	if server == nil {
@@ -119,7 +135,7 @@ func takeTurn(b *testing.B, c contender, w workload, timeAudit bool) map[string]
 		before = verifyRate(b, w)
 	}
 	begun := time.Now()
-	if report := server.command(b, "audit", "--json"); !bytes.Contains(report, fmt.Appendf(nil, `"size":%d,`, 1+got.sent)) {
+	if report := server.command(b, "audit", "--json"); !bytes.Contains(report, fmt.Appendf(nil, `"size":%d,`, had+got.sent)) {
 		b.Fatalf("after %d appends the audit says %s", got.sent, report)
 	}
 	if audits := float64(got.sent) / time.Since(begun).Seconds(); timeAudit {

@@ -13,8 +13,14 @@ groups:
         annotations: {summary: "A write failed on {{ $labels.instance }}. Mend the disk, then restart it."}
       - alert: PoccOnHold
         expr: pocc_on_hold == 1
+        for: 1m
         labels: {severity: page}
         annotations: {summary: "{{ $labels.instance }} is on hold. A restart does not end that; /readyz says what does."}
+      - alert: PoccCutOff
+        expr: pocc_cut_off == 1
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.instance }} cannot follow its database. Its log says why."}
       - alert: PoccDamage
         expr: pocc_scrub_damage_total > 0
         labels: {severity: page}

@@ -16,6 +16,7 @@ import (
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/merkle"
 )
 
@@ -26,17 +27,6 @@ type Store interface {
 	// Write replaces a file, whole or not at all. Once it has returned nil, the file
 	// survives a power cut.
 	Write(name string, data []byte) error
-}
-
-// A Dir is a [Store] in a folder.
-type Dir string
-
-// Read implements [Store].
-func (d Dir) Read(name string) ([]byte, error) { return os.ReadFile(filepath.Join(string(d), name)) }
-
-// Write implements [Store].
-func (d Dir) Write(name string, data []byte) error {
-	return durable.Replace(filepath.Join(string(d), name), 0o644, durable.Bytes(data))
 }
 
 const (
@@ -50,7 +40,7 @@ const (
 
 // A Folder is a witness's key and memory, locked by this process.
 type Folder struct {
-	Dir
+	shelf.Dir
 	Cosigner *merkle.Cosigner
 	lock     *flock.Flock
 }
@@ -71,7 +61,7 @@ func OpenFolder(dir, name string) (*Folder, error) {
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
-	if named, err := Dir(dir).Read(formatFile); err == nil && has(keyFile) {
+	if named, err := shelf.Dir(dir).Read(formatFile); err == nil && has(keyFile) {
 		return nil, fmt.Errorf("%s says %.80q, but this release reads only a witness's folder of format 1, which has no such file; a newer release may have written it",
 			filepath.Join(dir, formatFile), textfile.Trim(named))
 	}
@@ -82,7 +72,7 @@ func OpenFolder(dir, name string) (*Folder, error) {
 			return nil, fmt.Errorf("%s holds %q, but not both %s and %s; name a witness's folder or a new one, or restore those, since a new key would be another witness", dir, entry.Name(), keyFile, vkeyFile)
 		}
 	}
-	f := &Folder{Dir: Dir(dir), lock: flock.New(filepath.Join(dir, lockFile))}
+	f := &Folder{Dir: shelf.Dir(dir), lock: flock.New(filepath.Join(dir, lockFile))}
 	locked, err := f.lock.TryLock()
 	if err == nil && !locked {
 		err = fmt.Errorf("%s is in use by another witness; stop that one first, since two could cosign a fork between them", dir)

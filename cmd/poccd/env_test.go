@@ -20,7 +20,7 @@ import (
 // sharedVariables are all that more than one command reads, each with its flag.
 var sharedVariables = map[string]string{
 	"POCC_URL": "url", "POCC_TOKEN": "token", "POCC_TOKEN_FILE": "token-file", "POCC_CA_CERT": "ca-cert", "POCC_RETRY": "retry",
-	"POCC_POLICY": "policy", "POCC_TIME_ROOTS": "time-roots", "POCC_DATA": "data", "POCC_KEY": "key", "POCC_AGENT": "as", "POCC_RUN": "run",
+	"POCC_POLICY": "policy", "POCC_TIME_ROOTS": "time-roots", "POCC_DATA": "data", "POCC_STORE": "store", "POCC_KEY": "key", "POCC_AGENT": "as", "POCC_RUN": "run",
 }
 
 func eachCommand(command *kong.Node, visit func(*kong.Node)) {
@@ -63,7 +63,7 @@ func TestEveryFlagHasAVariableOfItsOwn(t *testing.T) {
 }
 
 func deployText(t *testing.T) (text string) {
-	for _, name := range []string{"docs/deploy.md", "deploy/Dockerfile", "deploy/poccd.service", "deploy/poccd-backup.service", "deploy/poccd-witness.service"} {
+	for _, name := range []string{"docs/deploy.md", "deploy/Dockerfile", "deploy/compose.yml", "deploy/poccd.service", "deploy/poccd-backup.service", "deploy/poccd-witness.service"} {
 		text += string(must.Get(os.ReadFile("../../" + name))(t))
 	}
 	return text

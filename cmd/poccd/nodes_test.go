@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rogpeppe/go-internal/testscript"
+
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/internal/must"
@@ -239,4 +241,12 @@ func TestThreeNodesSurviveEachMishap(t *testing.T) {
 		n.Wait()
 		soaktest.Command(t, c.dir, "check", "--data", n.data, "--store", pgtest.URL(c.database, c.primary.Address))
 	}
+}
+
+func TestMigrationScript(t *testing.T) {
+	server := pgtest.Start(t)
+	testscript.Run(t, testscript.Params{Dir: "testdata/postgres", Cmds: scriptCommands, Setup: func(env *testscript.Env) error {
+		env.Setenv("STORE", pgtest.URL(server.NewDatabase(), server.Address))
+		return setUpScript(env)
+	}})
 }

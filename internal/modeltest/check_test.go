@@ -7,6 +7,7 @@ import (
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/internal/pgtest"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -22,7 +23,7 @@ func TestServerAuditorAndModelAgree(t *testing.T) {
 	seen, finished := tally{}, uint64(0)
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			newWorld(t, seed, seen).live(seed)
+			newWorld(t, seed, seen, "").live(seed)
 			finished++
 		})
 	}
@@ -33,6 +34,16 @@ func TestServerAuditorAndModelAgree(t *testing.T) {
 		if seen[event] == 0 {
 			t.Errorf("no history produced: %s", event)
 		}
+	}
+}
+
+func TestOnPostgreSQL(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Start(t)
+	for seed := range *seeds / 5 {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			newWorld(t, seed, tally{}, pgtest.URL(server.NewDatabase(), server.Address)).live(seed)
+		})
 	}
 }
 

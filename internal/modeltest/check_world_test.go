@@ -33,10 +33,10 @@ type world struct {
 	seen   tally
 }
 
-func newWorld(t *testing.T, seed uint64, seen tally) *world {
+func newWorld(t *testing.T, seed uint64, seen tally, store string) *world {
 	w, start := &world{t: t, seen: seen}, time.Date(2027, time.January, 2, 7, 0, 0, 0, time.UTC)
 	w.clock.Store(start.UnixNano())
-	w.server = ledgertest.Start(t, httpapi.Options{Ledger: ledger.Options{Origin: origin, Now: w.readClock, FoldAfter: 100}})
+	w.server = ledgertest.Start(t, httpapi.Options{Ledger: ledger.Options{Store: store, Origin: origin, Now: w.readClock, FoldAfter: 100}})
 	w.g = newGenerator(seed, w.server.Authority)
 	w.signer = must.Get(merkle.NewSigner(origin, must.Get(identity.ReadKey(filepath.Join(w.server.Dir, "log.key")))(t)))(t)
 
