@@ -133,6 +133,7 @@ linters:
           deny:
             - pkg: github.com/pocc-ledger/pocc/
           allow:
+            - github.com/pocc-ledger/pocc/internal/shelf
             - github.com/pocc-ledger/pocc/internal/auth
             - github.com/pocc-ledger/pocc/internal/durable
             - github.com/pocc-ledger/pocc/problem

@@ -20,10 +20,10 @@ x-node: &node
 
 services:
   database:
-    image: postgres:15
+    image: postgres:18
     restart: unless-stopped
-    environment: {POSTGRES_USER: pocc, POSTGRES_PASSWORD: "${PGPASSWORD}", POSTGRES_INITDB_ARGS: --data-checksums}
-    volumes: ["database:/var/lib/postgresql/data"]
+    environment: {POSTGRES_USER: pocc, POSTGRES_PASSWORD: "${PGPASSWORD}"}
+    volumes: ["database:/var/lib/postgresql"]
     healthcheck: {test: "pg_isready -h 127.0.0.1 -U pocc", interval: 2s, retries: 60}
 
   # The first node makes the ledger and its keys.
@@ -36,7 +36,7 @@ services:
 
   # The others get the keys and the policy from it, at each start.
   keys:
-    image: postgres:15
+    image: postgres:18
     network_mode: none
     depends_on: [node1]
     volumes: ["node1:/node1:ro", "node2:/node2", "node3:/node3"]

@@ -161,7 +161,7 @@ func namesOf(remotes []*Remote) []string {
 func (c *Collector) resume(note []byte) error {
 	held, unusable := c.policy.WithoutQuorum().Open(string(note))
 	if unusable != nil {
-		return nil //nolint:nilerr // the witnesses will sign again
+		return nil // the witnesses will sign again
 	}
 	holds, err := Holds(c.log, held.Head)
 	if err == nil && !holds {

@@ -32,12 +32,12 @@ func start(t *testing.T, n int, options ledger.Options) []*ledgertest.Ledger {
 	return nodes
 }
 
-func try(t *testing.T, node *ledgertest.Ledger, text string, options ...client.Option) (*client.Record, error) {
+func try(t *testing.T, node *ledgertest.Ledger, text string) (*client.Record, error) {
 	c, err := client.Dial(t.Context(), node.Config)
 	if err != nil {
 		return nil, err
 	}
-	return c.Agent(alice).Record(t.Context(), client.Assert(client.Text(text)), options...)
+	return c.Agent(alice).Record(t.Context(), client.Assert(client.Text(text)))
 }
 
 // record waits for a node that cannot serve just now.

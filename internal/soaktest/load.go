@@ -66,7 +66,10 @@ func (l *Load) Start(c *client.Client) <-chan struct{} {
 	for _, work := range habits {
 		u := l.newUser(c)
 		users.Go(func() {
-			for !l.stopped.Load() && work(u) {
+			for work(u) {
+				if l.stopped.Load() {
+					return
+				}
 			}
 		})
 	}

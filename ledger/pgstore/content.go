@@ -14,16 +14,17 @@ import (
 func queueContents(b *pgx.Batch, c Change) {
 	indexes := slices.Sorted(maps.Keys(c.Contents))
 	old, _ := slices.BinarySearch(indexes, c.From.Size)
-	// New entries can have none yet, and to look would take time.
-	for conflict, part := range map[string][]uint64{` ON CONFLICT DO NOTHING`: indexes[:old], ``: indexes[old:]} {
+	insert := func(part []uint64, onConflict string) {
 		at, bodies := make([]int64, len(part)), make(pgtype.FlatArray[[]byte], len(part))
 		for i, index := range part {
 			at[i], bodies[i] = int64(index), content.Body(c.Contents[index])
 		}
 		if len(part) > 0 {
-			b.Queue(`INSERT INTO pocc_content SELECT unnest($1::bigint[]), unnest($2::bytea[])`+conflict, at, bodies)
+			b.Queue(`INSERT INTO pocc_content SELECT unnest($1::bigint[]), unnest($2::bytea[]) `+onConflict, at, bodies)
 		}
 	}
+	insert(indexes[:old], `ON CONFLICT DO NOTHING`)
+	insert(indexes[old:], ``) // new entries can have none yet, and to look would take time
 }
 
 // ReadContent is as [content.Store.ReadContent]. Small pieces come in one query, and others each in its own.
