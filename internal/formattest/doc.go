@@ -1,3 +1,3 @@
-// Package formattest holds this release to the data folders that earlier ones wrote, which are
+// Package formattest holds this release to the data folders and databases that earlier ones wrote, which are
 // in testdata/format1.
 package formattest

@@ -60,12 +60,14 @@ func (s *Server) command(name string, args ...string) *exec.Cmd {
 	return command
 }
 
-// Run runs one of PostgreSQL's programs, in a folder of the server's.
-func (s *Server) Run(name string, args ...string) {
+// Run runs one of PostgreSQL's programs in a folder of the server's, and returns what it has said.
+func (s *Server) Run(name string, args ...string) []byte {
 	s.t.Helper()
-	if said, err := s.command(name, args...).CombinedOutput(); err != nil {
+	said, err := s.command(name, args...).CombinedOutput()
+	if err != nil {
 		s.t.Fatalf("%s: %v:\n%s", name, err, said)
 	}
+	return said
 }
 
 func prepare(t testing.TB) *Server {
