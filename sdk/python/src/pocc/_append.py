@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from . import _http, _merkle, proofs
+from ._nodes import Node
 from ._session import Session
 from ._transport import Op
 from .errors import EvidenceError, RefusedError, UnconfirmedError, UnreachableError, well_formed
@@ -23,10 +25,10 @@ def append(session: Session, http: _http.Http, actions: Sequence[Signed], *, bat
     path = _http.path("v1/actions/batch" if batch else "v1/actions", params=params)
     attempts, answer = 0, None
 
-    def attempt() -> Op[bytes]:
+    def attempt(node: Node) -> Op[bytes]:
         nonlocal attempts
         attempts += 1
-        return http.once(path, body)
+        return http.once(node, path, body)
 
     try:
         answer = yield from http.persist(attempt)
@@ -66,7 +68,7 @@ def deliver(session: Session, http: _http.Http, lines: Sequence[bytes], logged: 
     for each_proved in (len(lines) <= _FEW, True):
         before = session.newest
         path = _http.path("v1/actions/batch", params={"proofs": each_proved, "witnessed": session.witnessed})
-        answer = _http.decode((yield from http.once(path, b"".join(lines))))
+        answer = _http.decode((yield from http.round(partial(http.once, path=path, body=b"".join(lines)))))
         with well_formed():
             results, checkpoint = _results(answer, len(lines)), session.open(answer["checkpoint"])
             size, root, first = checkpoint.size, checkpoint.root, results[0]["index"]

@@ -1,10 +1,12 @@
 """Following the feed, with no gap and no repeat."""
 
 import json
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 
 from . import _http
+from ._nodes import Node
 from ._transport import Close, Emit, Op, Read, Sleep
 from .checkpoint import Checkpoint
 from .errors import EvidenceError, RefusedError, UnreachableError, well_formed
@@ -12,6 +14,7 @@ from .reading import Listing, Reader, spell
 
 # The server speaks every 15 seconds.
 _SILENCE = 45
+_IDLE_PAUSE = 1
 
 
 def follow(reader: Reader, filters: Mapping[str, object], after: int | None) -> Op[None]:
@@ -22,16 +25,17 @@ def follow(reader: Reader, filters: Mapping[str, object], after: int | None) -> 
     listing = Listing(spell(filters), 0 if after is None else after + 1)
     while True:
         start = listing.next
-        yield from http.persist(lambda: _stream(reader, listing))
+        pause = yield from http.persist(lambda node: _stream(node, reader, listing))
         if listing.next == start:
-            yield Sleep(1)  # or a server that greets and hangs up would be dialled without a break
+            yield Sleep(pause)  # or a server that greets and hangs up would be dialled without a break
 
 
-def _stream(reader: Reader, listing: Listing) -> Op[None]:
-    """Reads one connection. If it worked at all it returns, which starts the patience anew."""
+def _stream(node: Node, reader: Reader, listing: Listing) -> Op[float]:
+    """Reads one connection. If it worked at all it returns the pause that is due, and the patience starts anew."""
+    began = time.monotonic()
     params = reader.params({**listing.filters, "after": listing.next - 1 if listing.next else None})
     before, heard, pending = reader.session.newest, False, bytearray()
-    body = yield from replace(reader.http, timeout=_SILENCE).open(_http.path("v1/feed", params=params))
+    body = yield from replace(reader.http, timeout=_SILENCE).open(node, _http.path("v1/feed", params=params))
     try:
         while chunk := (yield Read(body)):
             searched = max(len(pending) - 1, 0)
@@ -47,6 +51,10 @@ def _stream(reader: Reader, listing: Listing) -> Op[None]:
         yield Close(body)
         if not heard or not _http.transient(error):
             raise
+        if node.alone or not _http.node_failed(error):
+            return _IDLE_PAUSE
+        reader.http.ring.leave(node)
+        return max(began + _IDLE_PAUSE - time.monotonic(), 0)
 
 
 def _event(reader: Reader, listing: Listing, before: Checkpoint | None, event: bytes) -> Op[None]:

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
+from ._nodes import Node, Ring
 from ._transport import Body, Close, Op, Open, Read, Sleep
-from .errors import RefusedError, UnreachableError
+from .errors import ConfigError, RefusedError, UnreachableError
 
 T = TypeVar("T")
 Failure = RefusedError | UnreachableError
@@ -31,14 +32,20 @@ def transient(error: Failure) -> bool:
     return error.status in (0, 408, 429) or error.status >= 500
 
 
+def node_failed(error: Failure | ConfigError) -> bool:
+    """Whether another node might answer better. The only ConfigError of a request is an untrusted certificate."""
+    return isinstance(error, ConfigError) or error.status == 0 or error.status >= 500
+
+
 @dataclass(frozen=True)
 class Http:
+    ring: Ring
     retry_for: float
     timeout: float
 
-    def open(self, path: str, body: bytes | None = None) -> Op[Body]:
+    def open(self, node: Node, path: str, body: bytes | None = None) -> Op[Body]:
         """Tries once, and returns the unread body of a 2xx answer."""
-        answer: Body = yield Open(path, body, self.timeout)
+        answer: Body = yield Open(node, path, body, self.timeout)
         response = answer.response
         if response.is_success:
             return answer
@@ -52,14 +59,28 @@ class Http:
             error.retry_after = int(response.headers.get("Retry-After", 0))
         raise error
 
-    def once(self, path: str, body: bytes | None = None) -> Op[bytes]:
-        return (yield from _read((yield from self.open(path, body))))
+    def once(self, node: Node, path: str, body: bytes | None = None) -> Op[bytes]:
+        return (yield from _read((yield from self.open(node, path, body))))
 
-    def persist(self, attempt: Callable[[], Op[T]]) -> Op[T]:
+    def round(self, attempt: Callable[[Node], Op[T]]) -> Op[T]:
+        """Tries each node at most once, from the one in use, until one is not at fault."""
+        nodes = self.ring.from_current()
+        while True:
+            node = nodes.pop(0)
+            try:
+                return (yield from attempt(node))
+            except (RefusedError, UnreachableError, ConfigError) as error:
+                if not node_failed(error):
+                    raise
+                self.ring.leave(node)
+                if not nodes:
+                    raise
+
+    def persist(self, attempt: Callable[[Node], Op[T]]) -> Op[T]:
         deadline, pause = time.monotonic() + self.retry_for, 0.02
         while True:
             try:
-                return (yield from attempt())
+                return (yield from self.round(attempt))
             except (RefusedError, UnreachableError) as error:
                 # The jitter keeps a fleet from returning as one.
                 wait = max(error.retry_after, 0) + random.uniform(pause / 2, pause)
@@ -69,7 +90,7 @@ class Http:
             pause = min(2 * pause, 2)
 
     def get(self, path: str) -> Op[Any]:
-        return decode((yield from self.persist(lambda: self.once(path))))
+        return decode((yield from self.persist(lambda node: self.once(node, path))))
 
 
 def decode(answer: bytes) -> Any:

@@ -47,7 +47,8 @@ class Session:
     def refresh(self, http: _http.Http, *, witnessed: bool) -> Op[Checkpoint]:
         before = self.newest
         path = _http.path("checkpoint", params={"witnessed": self.witnessed if witnessed else None})
-        checkpoint = self.open((yield from http.persist(lambda: http.once(path))).decode(errors="replace"))
+        note = yield from http.persist(lambda node: http.once(node, path))
+        checkpoint = self.open(note.decode(errors="replace"))
         yield from self.accept(http, before, checkpoint, witnessed=witnessed)
         return checkpoint
 

@@ -5,16 +5,15 @@ one with asyncio, and send back the result.
 """
 
 import asyncio
-import os
-import ssl
 import time
 from collections.abc import AsyncGenerator, Callable, Generator
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import httpx
 
-from .errors import ConfigError, UnreachableError
+from ._nodes import Node, Ring
 
 T = TypeVar("T")
 
@@ -23,15 +22,27 @@ T = TypeVar("T")
 class Open:
     """Sends a request. The result is a Body, whose response has only its status and headers yet."""
 
+    node: Node
     path: str
     body: bytes | None
     timeout: float
 
+    def request(self, client: httpx.Client | httpx.AsyncClient) -> httpx.Request:
+        method, url = "GET" if self.body is None else "POST", self.node.url + self.path
+        return client.build_request(method, url, content=self.body, headers=self.node.headers, timeout=self.timeout)
+
 
 @dataclass
 class Body:
+    node: Node
     response: httpx.Response
     chunks: Any
+    abandoned: bool = False
+    """A thread may still be reading it, and will close it."""
+
+    def close(self) -> None:
+        if not self.abandoned:
+            self.response.close()
 
 
 @dataclass
@@ -70,51 +81,8 @@ Op = Generator[Step, Any, T]
 
 
 class Transport:
-    def __init__(self, url: str, token: str, ca_cert: str | os.PathLike[str] | None) -> None:
-        try:
-            base = httpx.URL(url.strip().rstrip("/") + "/")
-        except httpx.InvalidURL:
-            base = httpx.URL()
-        if base.scheme not in ("http", "https") or not base.host or base.query or base.fragment or base.userinfo:
-            raise ConfigError("the ledger's URL must be like http://127.0.0.1:8420 or https://ledger.example.com/prod")
-        token = token.removeprefix("\ufeff").strip()
-        if not all("!" <= character <= "~" for character in token):
-            raise ConfigError("the token holds a space or a character beyond ASCII; it is one word that begins pocc_")
-        try:
-            secure = base.scheme == "https"  # loading the system's certificates is slow
-            tls = ssl.create_default_context(cafile=ca_cert) if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        except OSError as error:
-            raise ConfigError(f"{ca_cert}: not a readable PEM file of certificates: {error}") from error
-        self.url = str(base)
-        self._settings: dict[str, Any] = {
-            "headers": {"Authorization": f"Bearer {token}"} if token else {},
-            "verify": tls,
-            "follow_redirects": False,  # the token and the actions go to the address that was named, or nowhere
-            "trust_env": base.host not in ("localhost", "127.0.0.1", "::1"),  # a proxy's loopback is not ours
-        }
-        self._clients: dict[int, httpx.Client] = {}
-        self._async_clients: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}
-
-    def _client(self) -> httpx.Client:
-        pid = os.getpid()  # a forked child must not use its parent's connections
-        return self._clients.get(pid) or self._clients.setdefault(pid, httpx.Client(**self._settings))
-
-    def _async_client(self) -> httpx.AsyncClient:
-        loop = asyncio.get_running_loop()  # a connection belongs to one loop
-        if loop not in self._async_clients:
-            for ended in [other for other in list(self._async_clients) if other.is_closed()]:
-                self._async_clients.pop(ended, None)
-            self._async_clients[loop] = httpx.AsyncClient(**self._settings)
-        return self._async_clients[loop]
-
-    def _request(self, client: httpx.Client | httpx.AsyncClient, step: Open) -> httpx.Request:
-        method = "GET" if step.body is None else "POST"
-        return client.build_request(method, self.url + step.path, content=step.body, timeout=step.timeout)
-
-    def _failure(self, error: httpx.HTTPError) -> Exception:
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            return ConfigError(f"the certificate of {self.url} is not trusted; name its authority in ca_cert: {error}")
-        return UnreachableError(f"no answer from {self.url} ({error!r}); is `poccd serve` running there?")
+    def __init__(self, ring: Ring) -> None:
+        self._ring = ring
 
     def iterate(self, op: Op[object]) -> Generator[Any, None, None]:
         cursor = _Cursor(op)
@@ -126,24 +94,23 @@ class Transport:
                 try:
                     match step:
                         case Open():
-                            response = self._client().send(self._request(self._client(), step), stream=True)
-                            cursor.opened(Body(response, response.iter_bytes()))
+                            cursor.opened(_open(step))
                         case Read(body):
-                            cursor.result = next(body.chunks, b"")
+                            cursor.result = _read(body)
                         case Close(body):
-                            body.response.close()
+                            body.close()
                         case Sleep(seconds):
                             time.sleep(seconds)
                         case Block(function):
                             cursor.result = function()
                 except httpx.HTTPError as error:
-                    cursor.error = self._failure(error)
+                    cursor.error = _failure(step, error)
         finally:
-            for response in cursor.responses:
-                response.close()
+            for body in cursor.bodies:
+                body.close()
 
     async def aiterate(self, op: Op[object]) -> AsyncGenerator[Any, None]:
-        cursor, client = _Cursor(op), self._async_client()
+        cursor = _Cursor(op)
         try:
             while step := cursor.advance():
                 if isinstance(step, Emit):
@@ -151,11 +118,12 @@ class Transport:
                     continue
                 try:
                     match step:
-                        case Open():
-                            response = await client.send(self._request(client, step), stream=True)
-                            cursor.opened(Body(response, response.aiter_bytes()))
+                        case Open(node):
+                            client = node.async_client()
+                            response = await node.await_(client.send(step.request(client), stream=True))
+                            cursor.opened(Body(node, response, response.aiter_bytes()))
                         case Read(body):
-                            cursor.result = await anext(body.chunks, b"")
+                            cursor.result = await body.node.await_(anext(body.chunks, b""))
                         case Close(body):
                             await body.response.aclose()
                         case Sleep(seconds):
@@ -163,10 +131,10 @@ class Transport:
                         case Block(function):
                             cursor.result = await asyncio.to_thread(function)
                 except httpx.HTTPError as error:
-                    cursor.error = self._failure(error)
+                    cursor.error = _failure(step, error)
         finally:
-            for response in cursor.responses:
-                await response.aclose()
+            for body in cursor.bodies:
+                await body.response.aclose()
 
     def run(self, op: Op[T]) -> T:
         results: list[T] = list(self.iterate(_emit_result(op)))
@@ -177,13 +145,39 @@ class Transport:
         return results[0]
 
     def close(self) -> None:
-        if client := self._clients.pop(os.getpid(), None):
-            client.close()
+        for node in self._ring.nodes:
+            node.close()
 
     async def aclose(self) -> None:
-        self.close()
-        if client := self._async_clients.pop(asyncio.get_running_loop(), None):
-            await client.aclose()
+        for node in self._ring.nodes:
+            await node.aclose()
+
+
+def _open(step: Open) -> Body:
+    node, client = step.node, step.node.client()
+
+    def send() -> httpx.Response:
+        return client.send(step.request(client), stream=True)
+
+    def abandon(late: Future[httpx.Response]) -> None:
+        if not late.exception():
+            late.result().close()
+
+    response = node.wait(send, abandon)
+    return Body(node, response, response.iter_bytes())
+
+
+def _read(body: Body) -> bytes:
+    body.abandoned = not body.node.alone
+    chunk: bytes = body.node.wait(lambda: next(body.chunks, b""), lambda _: body.response.close())
+    body.abandoned = False
+    return chunk
+
+
+def _failure(step: Step, error: httpx.HTTPError) -> Exception:
+    if isinstance(step, Read | Close):
+        return step.body.node.failure(error)
+    return step.node.failure(error) if isinstance(step, Open) else error
 
 
 class _Cursor:
@@ -193,7 +187,7 @@ class _Cursor:
         self._op = op
         self.result: object = None
         self.error: Exception | None = None
-        self.responses: list[httpx.Response] = []
+        self.bodies: list[Body] = []
 
     def advance(self) -> Step | None:
         result, error, self.result, self.error = self.result, self.error, None, None
@@ -203,7 +197,7 @@ class _Cursor:
             return None
 
     def opened(self, body: Body) -> None:
-        self.responses = [*(response for response in self.responses if not response.is_closed), body.response]
+        self.bodies = [*(other for other in self.bodies if not other.response.is_closed), body]
         self.result = body
 
 

@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Self, Unpack
 
 from . import _append, _feed, _http
+from ._nodes import Ring
 from ._session import Session
 from ._textfile import StrPath
 from ._transport import Op, Transport
@@ -26,7 +27,7 @@ from .refusals import OnRefused
 class Connection:
     def __init__(
         self,
-        url: str | None = None,
+        url: str | Sequence[str] | None = None,
         token: str | None = None,
         policy: Policy | StrPath | None = None,
         *,
@@ -40,7 +41,10 @@ class Connection:
         ca_cert: StrPath | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        """Sends nothing yet. `url`, `token` and `policy` default to POCC_URL, POCC_TOKEN and POCC_POLICY."""
+        """Sends nothing yet. `url`, `token` and `policy` default to POCC_URL, POCC_TOKEN and POCC_POLICY.
+
+        For a ledger of several nodes, `url` is a list, or has commas between their URLs.
+        """
         policy = policy or os.environ.get("POCC_POLICY") or None
         if policy is None and not trust_on_first_use:
             raise ConfigError(
@@ -55,13 +59,13 @@ class Connection:
             if not policy:
                 raise ConfigError("max_age takes a policy that names witnesses")
             policy = policy.fresh(max_age)
-        transport = Transport(
-            url or os.environ.get("POCC_URL") or "http://127.0.0.1:8420",
+        ring = Ring(
+            os.environ.get("POCC_URL") or "http://127.0.0.1:8420" if url in (None, "") else url,
             os.environ.get("POCC_TOKEN", "") if token is None else token,
             ca_cert or os.environ.get("POCC_CA_CERT") or None,
         )
-        self._session = Session(transport, policy, since)
-        self._http = _http.Http(retry_for, timeout)
+        self._session = Session(Transport(ring), policy, since)
+        self._http = _http.Http(ring, retry_for, timeout)
         self._mask = mask
         self._clock = clock
 
@@ -87,7 +91,7 @@ class Connection:
         return (yield from self._session.refresh(self._http, witnessed=True))
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self._session.transport.url}>"
+        return f"<{type(self).__name__} {','.join(node.url for node in self._http.ring.nodes)}>"
 
 
 class Ledger(Connection):

@@ -52,7 +52,7 @@ class Crew:
         """Yields what the graph has recorded of a thread since its last input, each action with its marks."""
         if not self.catch_up():
             raise UnreachableError("the spool is not delivered yet")
-        http = _http.Http(0, _PATIENCE) if self.background else self.ledger._http
+        http = _http.Http(self.ledger._http.ring, 0, _PATIENCE) if self.background else self.ledger._http
         reader, transport = Reader(self.ledger._session, http, content=False), self.ledger._session.transport
 
         def ours(**filters: object) -> Iterator[tuple[Record, dict[str, Any]]]:
