@@ -3,11 +3,13 @@ import { checking } from "./errors.js";
 import { type Filter, Listing } from "./filter.js";
 import { type Http, isTransient, type Params, pauseAfter } from "./http.js";
 import type { Item, LoggedAction } from "./logged.js";
+import { type Node, nodeFailed } from "./nodes.js";
 import type { Reader } from "./read.js";
 import { fromDecimal } from "./text.js";
 
 // The server speaks every 15 seconds.
 const SILENCE_MS = 45_000;
+const LASTING_MS = 1000;
 // Above the largest content with every byte escaped.
 const MAX_LINE = 64 << 20;
 
@@ -20,18 +22,18 @@ export interface FollowOptions extends Filter {
 }
 
 /** Yields the events of one connection that arrive whole, and then throws why it ended. */
-async function* events(http: Http, params: Params, signal: AbortSignal | undefined): AsyncGenerator<{ id: number; data: string | undefined }, never> {
+async function* events(http: Http, node: Node, params: Params, signal: AbortSignal | undefined): AsyncGenerator<{ id: number; data: string | undefined }, never> {
   const connection = new AbortController();
   const hangUp = (): void => connection.abort(new Error("the feed fell silent"));
   // Only the wait for bytes is timed: the time that the caller takes is not silence.
   const timed = <T>(wait: Promise<T>): Promise<T> => {
     const watchdog = setTimeout(hangUp, SILENCE_MS);
-    return wait.finally(() => clearTimeout(watchdog));
+    return node.watch(wait, connection).finally(() => clearTimeout(watchdog));
   };
   signal?.addEventListener("abort", hangUp);
   try {
     signal?.throwIfAborted();
-    const response = await timed(http.open("v1/feed", { params, signal: connection.signal }));
+    const response = await timed(http.open(node, "v1/feed", { params, signal: connection.signal }));
     const stream = (response.body as ReadableStream<Uint8Array>).getReader();
     const decoder = new TextDecoder();
     let id, data, unfinished = "";
@@ -51,7 +53,7 @@ async function* events(http: Http, params: Params, signal: AbortSignal | undefin
     }
     throw new Error("the feed was cut off");
   } catch (error) {
-    throw http.unreachable(error);
+    throw node.unreachable(error);
   } finally {
     signal?.removeEventListener("abort", hangUp);
     hangUp();
@@ -61,26 +63,37 @@ async function* events(http: Http, params: Params, signal: AbortSignal | undefin
 /** Yields actions as they are logged, and reconnects with no gap or repeat. */
 export async function* follow(reader: Reader, { after, content, signal, ...filter }: FollowOptions): AsyncGenerator<LoggedAction, void> {
   const { tracker } = reader;
+  const { ring } = tracker.http;
   try {
     const { size } = await tracker.greet({ signal });
     const listing = new Listing(filter, after === undefined ? size : after + 1);
-    for (let failures = 0, lostAt: number | undefined; ; ) {
+    for (let failures = 0, moves = 0, lostAt: number | undefined; ; ) {
+      const node = ring.current;
+      const began = performance.now();
       try {
         const before = tracker.newest;
-        for await (const { id, data } of events(tracker.http, reader.proved({ ...filter, content, after: listing.next - 1 }), signal)) {
+        for await (const { id, data } of events(tracker.http, node, reader.proved({ ...filter, content, after: listing.next - 1 }), signal)) {
           signal?.throwIfAborted();
           // A stream that has worked starts the patience anew, but one that only greets earns no haste.
           lostAt = undefined;
           if (data !== undefined) {
             const item = checking("an event of the feed", () => ({ ...(JSON.parse(data) as Item & { checkpoint: string }) }));
             for (const record of await reader.verify(before, item.checkpoint, [item])) yield listing.admit(record);
-            failures = 0;
+            failures = moves = 0;
           } else if (listing.gaps) {
             listing.next = Math.max(listing.next, id + 1);
           }
         }
       } catch (error) {
+        signal?.throwIfAborted();
+        // The nodes that failed before a stream that lasted have had time to return.
+        if (lostAt === undefined && performance.now() - began > LASTING_MS) moves = 0;
         lostAt ??= performance.now();
+        if (nodeFailed(error)) {
+          ring.leave(node);
+          if (++moves < ring.size) continue;
+        }
+        moves = 0;
         if (!isTransient(error) || performance.now() - lostAt > tracker.http.retryForMs) throw error;
         await sleep(pauseAfter(++failures, error), undefined, { signal });
       }

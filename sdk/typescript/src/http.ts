@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, PoccError, type Problem, RefusedError, UnreachableError } from "./errors.js";
+import { PoccError, type Problem, RefusedError, UnreachableError } from "./errors.js";
+import { type Node, Ring } from "./nodes.js";
 
 // Above a full page of the largest actions, with content and proofs.
 const MAX_ANSWER = 96 << 20;
@@ -11,7 +12,7 @@ export interface Call {
   params?: Params;
   body?: string | Uint8Array;
   signal?: AbortSignal;
-  /** For the background, which has its own patience, and must not hold a finished process for long. */
+  /** For the background, which has its own patience, and must not hold a finished process for long. Each node is tried. */
   once?: boolean;
   /** Called when an attempt has failed, and another follows. */
   onRetry?: () => void;
@@ -51,19 +52,15 @@ async function textOf(response: Response): Promise<string> {
 
 /** Makes requests of a ledger, and takes the answers on its word. */
 export class Http {
-  readonly url: string;
+  readonly ring: Ring;
   readonly #headers: Record<string, string>;
 
   constructor(
-    url: string,
+    urls: string | readonly string[],
     token: string,
     readonly retryForMs: number,
   ) {
-    const base = URL.canParse(url) ? new URL(url) : undefined;
-    if (!base || !/^https?:$/.test(base.protocol) || base.username || base.password || base.search || base.hash) {
-      throw new PoccError("the ledger's URL must be like http://127.0.0.1:8420 or https://ledger.example.com/prod");
-    }
-    this.url = base.href.replace(/\/+$/, "");
+    this.ring = new Ring(urls);
     const word = token.trim();
     if (/[^!-~]/.test(word)) throw new PoccError("the token holds a space, a line break or a character beyond ASCII; it should be one word that begins with pocc_");
     this.#headers = word ? { authorization: `Bearer ${word}` } : {};
@@ -71,28 +68,30 @@ export class Http {
 
   async json<T>(path: string, call: Call = {}): Promise<T> {
     const answer = parse(await this.text(path, call));
-    if (typeof answer !== "object" || answer === null) throw new UnreachableError(`${this.url}/${path} did not answer in JSON; check that the URL is a ledger's`, 200);
+    if (typeof answer !== "object" || answer === null) throw new UnreachableError(`${this.ring.current.url}/${path} did not answer in JSON; check that the URL is a ledger's`, 200);
     return answer as T;
   }
 
   /** Sends the same bytes until the answer is final, or time is up. */
   async text(path: string, call: Call = {}): Promise<string> {
     const deadline = performance.now() + (call.once ? 0 : this.retryForMs);
-    for (let failures = 1; ; failures++) {
+    for (let failures = 1, attempts = 0; ; failures++) {
       try {
-        return await this.#attempt(path, call);
+        return await this.ring.round((node) => {
+          if (attempts++ > 0) call.onRetry?.();
+          return this.#attempt(node, path, call);
+        });
       } catch (error) {
         const pause = pauseAfter(failures, error);
         if (!isTransient(error) || performance.now() + pause > deadline) throw error;
-        call.onRetry?.();
         await sleep(pause, undefined, { signal: call.signal });
       }
     }
   }
 
   /** Sends a request once, and returns a 2xx answer with its body unread. */
-  async open(path: string, { params = {}, body, signal }: Call): Promise<Response> {
-    const url = new URL(`${this.url}/${path}`);
+  async open(node: Node, path: string, { params = {}, body, signal }: Call): Promise<Response> {
+    const url = new URL(`${node.url}/${path}`);
     for (const [name, value] of Object.entries(params)) if (value !== undefined) url.searchParams.set(name, String(value));
     // The token and the actions go to the address that was named, or nowhere.
     const response = await fetch(url, { method: body === undefined ? "GET" : "POST", headers: this.#headers, body, signal, redirect: "manual" });
@@ -101,20 +100,12 @@ export class Http {
     const problem = parse(await textOf(response)) as Partial<Problem> | undefined;
     const advice = status < 400 ? "no redirect is followed, so give the ledger's final URL" : "check that the URL, and its http or https, is a ledger's";
     const isProblem = status >= 400 && typeof problem?.code === "string" && typeof problem.detail === "string";
-    const error = isProblem ? new RefusedError(problem as Problem, status) : new UnreachableError(`${this.url} answered ${status}; ${advice}`, status);
+    const error = isProblem ? new RefusedError(problem as Problem, status) : new UnreachableError(`${node.url} answered ${status}; ${advice}`, status);
     retryAfter.set(error, 1000 * Math.min(Number(response.headers.get("retry-after")) || 0, 60));
     throw error;
   }
 
-  /** Names the cause that fetch hides behind "fetch failed". */
-  unreachable(error: unknown): PoccError {
-    if (error instanceof PoccError) return error;
-    const cause = (error as Error | undefined)?.cause ?? error;
-    const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
-    return new UnreachableError(`no answer from ${this.url} (${why}); check that the ledger is running there`, undefined, { cause });
-  }
-
-  async #attempt(path: string, call: Call): Promise<string> {
+  async #attempt(node: Node, path: string, call: Call): Promise<string> {
     // Ten seconds may go to witnesses, and a large body to a slow link.
     const timeoutMs = Math.ceil((call.once ? 15_000 : READ_TIMEOUT_MS) + (call.body?.length ?? 0) / 200);
     const attempt = new AbortController();
@@ -123,10 +114,10 @@ export class Http {
     call.signal?.addEventListener("abort", abort);
     try {
       call.signal?.throwIfAborted();
-      return await textOf(await this.open(path, { ...call, signal: attempt.signal }));
+      return await node.watch(this.open(node, path, { ...call, signal: attempt.signal }).then(textOf), attempt);
     } catch (error) {
       call.signal?.throwIfAborted();
-      throw this.unreachable(error);
+      throw node.unreachable(error);
     } finally {
       clearTimeout(timer);
       call.signal?.removeEventListener("abort", abort);

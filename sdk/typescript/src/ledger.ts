@@ -16,8 +16,8 @@ import { type Exception, type Inbox, Reader, type ReportOptions, type Step } fro
 import { Tracker } from "./tracker.js";
 
 export interface LedgerOptions extends QuorumOptions {
-  /** By default POCC_URL, or else http://127.0.0.1:8420. */
-  url?: string;
+  /** By default POCC_URL, or else http://127.0.0.1:8420. For a ledger of several nodes, a list, or their URLs with commas between. */
+  url?: string | readonly string[];
   /** By default POCC_TOKEN. */
   token?: string;
   /** The ledger's trust.policy, or its path. By default the path in POCC_POLICY. */
