@@ -40,11 +40,16 @@ function parse(text: string): unknown {
   }
 }
 
-async function textOf(response: Response): Promise<string> {
+/** `watch` stands round each wait for more of the body. */
+async function textOf(response: Response, watch = <T>(wait: Promise<T>) => wait): Promise<string> {
   const chunks = [];
   let size = 0;
-  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
-    if ((size += chunk.length) > MAX_ANSWER) throw new UnreachableError(`${response.url} sent more than a ledger ever does; check the URL`, response.status);
+  const body = (response.body as ReadableStream<Uint8Array> | null)?.getReader();
+  for (let chunk; body && (chunk = (await watch(body.read())).value); ) {
+    if ((size += chunk.length) > MAX_ANSWER) {
+      await body.cancel();
+      throw new UnreachableError(`${response.url} sent more than a ledger ever does; check the URL`, response.status);
+    }
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();
@@ -114,7 +119,8 @@ export class Http {
     call.signal?.addEventListener("abort", abort);
     try {
       call.signal?.throwIfAborted();
-      return await node.watch(this.open(node, path, { ...call, signal: attempt.signal }).then(textOf), attempt);
+      const watch = <T>(wait: Promise<T>): Promise<T> => node.watch(wait, attempt);
+      return await textOf(await watch(this.open(node, path, { ...call, signal: attempt.signal })), watch);
     } catch (error) {
       call.signal?.throwIfAborted();
       throw node.unreachable(error);
