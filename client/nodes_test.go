@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -19,6 +20,7 @@ import (
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
 )
 
 // A front is one node: a listener before a real ledger.
@@ -117,16 +119,17 @@ func TestAppendsGoOnAtTheNextNode(t *testing.T) {
 			w, fronts := newCluster(t)
 			lose(fronts[0])
 			var calls sync.WaitGroup
-			for range 6 {
+			for range 5 { // one move for each would end at the third node
+				batch := []*schema.Signed{w.sign(client.Assert(words))}
 				calls.Go(func() {
-					if _, err := w.Agent(alice).Record(t.Context(), client.Assert(words)); err != nil {
+					if _, err := w.AppendBatch(t.Context(), batch); err != nil {
 						t.Error(err)
 					}
 				})
 			}
 			calls.Wait()
 			fronts[0].calls.Store(0)
-			if size := must.Get(w.Refresh(t.Context()))(t).Size; size != 7 {
+			if size := must.Get(w.Refresh(t.Context()))(t).Size; size != 6 {
 				t.Errorf("the log has %d entries", size)
 			}
 			wantUsed(t, fronts, 1)
@@ -162,7 +165,10 @@ func TestSlowCallsKeepTheirNode(t *testing.T) {
 	fronts[0].intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		switch {
 		case r.URL.Path != "/readyz":
-			<-probed
+			select {
+			case <-probed:
+			case <-t.Context().Done():
+			}
 		case fronts[0].probes.Load() == 1:
 			w.WriteHeader(http.StatusNotFound)
 			return true
@@ -224,6 +230,27 @@ func TestCreateTokenGoesOnceToANodeThatIsReady(t *testing.T) {
 	wantUsed(t, fronts, 1)
 	must.Get(w.CreateToken(t.Context(), grant))(t)
 	wantUsed(t, fronts, 2)
+}
+
+func TestClientsSpreadAndPassAnUntrustedNode(t *testing.T) {
+	w, untrusted := newWorld(t), httptest.NewUnstartedServer(nil)
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	const clients = 40 // all start at one node once in 2^39 runs
+	var started atomic.Int64
+	counting := transportFunc(func(r *http.Request) (*http.Response, error) {
+		if r.URL.Scheme == "https" {
+			started.Add(1)
+		}
+		return w.server.Config.Transport.RoundTrip(r)
+	})
+	for range clients {
+		w.redial(func(c *client.Config) { c.URL, c.Transport = c.URL+","+untrusted.URL, counting })
+	}
+	if n := started.Load(); n == 0 || n == clients {
+		t.Errorf("%d of %d clients started at the second node", n, clients)
+	}
 }
 
 func TestEachURLIsChecked(t *testing.T) {

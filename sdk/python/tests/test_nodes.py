@@ -67,7 +67,7 @@ def fronts(server, monkeypatch):
     """Three nodes, of which a client starts at the first."""
     monkeypatch.setattr(_nodes.random.SystemRandom, "randrange", lambda *_: 0)
     for module in (_nodes, _waiting):
-        monkeypatch.setattr(module, "PROBE_TIME", 0.35)
+        monkeypatch.setattr(module, "PROBE_TIME", 0.2)
     three = [Front(server) for _ in range(3)]
     yield three
     for front in three:
@@ -107,9 +107,9 @@ def test_appends_go_on_at_the_next_node(client, fronts, lose):
     ledger, do = client
     (before,) = do(ledger.checkpoint)
     lose(fronts[0])
-    do(*[partial(ledger.agent(pocc.Key.generate()).assert_, "x")] * 4)
+    do(*[partial(ledger.agent(pocc.Key.generate()).assert_, "x")] * 5)  # one move for each would end at the third node
     fronts[0].calls = 0
-    assert do(ledger.checkpoint)[0].size == before.size + 4
+    assert do(ledger.checkpoint)[0].size == before.size + 5
     assert used(fronts) == [1]
 
 

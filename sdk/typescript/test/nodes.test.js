@@ -31,11 +31,12 @@ async function front(t) {
 /** A ledger that never backs off, its three nodes from the one in use on, and which have had calls since it was last asked. */
 async function cluster(t, spell = (urls) => `${urls.join(" , ")},`) {
   const nodes = await Promise.all([front(t), front(t), front(t)]);
-  const ledger = world.ledger({ url: spell(nodes.map((node) => node.url)), retryForMs: 0, onError: assert.ifError });
+  const errors = [];
+  const ledger = world.ledger({ url: spell(nodes.map((node) => node.url)), retryForMs: 0, onError: (error) => errors.push(error) });
   await ledger.checkpoint();
   nodes.push(...nodes.splice(0, nodes.findIndex((node) => node.calls)));
   const used = () => nodes.flatMap((node, i) => (node.calls ? ((node.calls = 0), [i]) : []));
-  return { ledger, nodes, used };
+  return { ledger, nodes, used, errors };
 }
 
 const losses = {
@@ -100,12 +101,13 @@ describe("several nodes", { concurrency: true }, () => {
   });
 
   test("the background goes on with no error", async (t) => {
-    const { ledger, nodes } = await cluster(t);
+    const { ledger, nodes, errors } = await cluster(t);
     losses.killed(nodes[0]);
     const background = ledger.background(tempDir());
     background.agent(Key.generate()).assert("x");
     assert.ok(await background.flush(30_000));
     await background.close();
+    assert.deepEqual(errors, []);
   });
 
   test("each URL is checked", () => {
