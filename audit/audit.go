@@ -3,7 +3,7 @@
 // It reads only the checkpoint and the tiles, once and in order. It recomputes
 // every hash, checks every signature with [crypto/ed25519], and passes every
 // entry through the rules that the server ran. A [Monitor] goes on doing so as the
-// log grows.
+// log grows. A [Mirror] keeps a copy of the log for others to audit.
 package audit
 
 import (
@@ -30,6 +30,9 @@ type Options struct {
 	AskWitnesses bool
 	// MayLag passes a source that is behind a witness, as a mirror is.
 	MayLag bool
+	// Await, if set, is called while a source that may not lag is behind a witness. It
+	// pauses, and reports whether to look again.
+	Await func() bool
 	// Bundles are verified bundles of this log. It must extend the checkpoint of each,
 	// and hold nothing that one has left out.
 	Bundles []*bundle.Bundle
@@ -70,6 +73,10 @@ func Run(ctx context.Context, source Source, policy *merkle.Policy, options Opti
 		}
 	}
 	checkpoint, err := FetchCheckpoint(ctx, source, policy)
+	isAhead := func(w Seen) bool { return w.Checkpoint.Size > checkpoint.Size }
+	for err == nil && !options.MayLag && slices.ContainsFunc(witnesses, isAhead) && options.Await != nil && options.Await() {
+		checkpoint, err = FetchCheckpoint(ctx, source, policy)
+	}
 	if err != nil {
 		return Report{}, err
 	}
@@ -86,7 +93,7 @@ func Run(ctx context.Context, source Source, policy *merkle.Policy, options Opti
 		a.sightings = append(a.sightings, sighting{b.Checkpoint, "the bundle's checkpoint"})
 	}
 	for i, w := range witnesses {
-		switch ahead := w.Checkpoint.Size > checkpoint.Size; {
+		switch ahead := isAhead(w); {
 		case ahead && options.MayLag:
 			witnesses[i].Err = fmt.Errorf("it has seen %d entries, which is more than this copy has", w.Checkpoint.Size)
 		case ahead:

@@ -58,6 +58,18 @@ func (s sighting) forked(fork *merkle.Fork) *Fault {
 	return fault
 }
 
+// extendedBy checks a checkpoint that is no smaller, with its tiles from a [markedSource].
+func (s sighting) extendedBy(tiles merkle.Tiles, newer merkle.Checkpoint) error {
+	switch fork, err := merkle.Compare(tiles, s.Checkpoint, newer); {
+	case fork != nil:
+		return s.forked(fork)
+	case err == nil || errors.Is(err, ErrUnreachable) || isFault(err):
+		return err
+	default:
+		return &Fault{Err: err}
+	}
+}
+
 // Tiles reads the hashes of a checkpoint's tree.
 func Tiles(ctx context.Context, source Source, c merkle.Checkpoint) merkle.Tiles {
 	return merkle.Tiles{Size: c.Size, Fetch: func(tile merkle.Tile) ([][]byte, error) { return FetchTile(ctx, source, tile) }}

@@ -49,7 +49,7 @@ func (h *hashRows) ReadHashes(ids []merkle.NodeID) ([]merkle.Hash, error) {
 	return hashes, nil
 }
 
-// ErrUnreachable matches the failure of a [Monitor] to read the log. It can try again.
+// ErrUnreachable matches the failure of a [Monitor] or a [Mirror] to read the log. It can try again.
 var ErrUnreachable = errors.New("the log cannot be read")
 
 type markedSource struct{ Source }
@@ -187,13 +187,8 @@ func (m *Monitor) follow(ctx context.Context, newest merkle.Checkpoint) (Report,
 		}
 		return Report{}, before.cutShort(newest.Size)
 	}
-	switch fork, err := merkle.Compare(Tiles(ctx, m.auditor.source, newest), before.Checkpoint, newest); {
-	case fork != nil:
-		return Report{}, before.forked(fork)
-	case errors.Is(err, ErrUnreachable) || isFault(err):
+	if err := before.extendedBy(Tiles(ctx, m.auditor.source, newest), newest); err != nil {
 		return Report{}, err
-	case err != nil:
-		return Report{}, &Fault{Err: err}
 	}
 	m.seen, m.auditor.progress = newest, m.Progress
 	report, err := m.auditor.advance(ctx, newest)

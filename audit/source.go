@@ -35,12 +35,12 @@ func (f Folder) Fetch(ctx context.Context, path string) ([]byte, error) {
 func (f Folder) path(path string) string { return filepath.Join(string(f), filepath.FromSlash(path)) }
 
 // Write stores a file in the folder. A reader finds the old file or the new, and
-// never a part.
+// never a part. Whoever may enter the folder can read it, whatever the umask.
 func (f Folder) Write(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(f.path(path)), 0o777); err != nil {
 		return err
 	}
-	return durable.Replace(f.path(path), 0o666, durable.Bytes(data))
+	return durable.Publish(f.path(path), data)
 }
 
 func isMissing(err error) bool {

@@ -158,11 +158,16 @@ func (t Tiles) ReadHashes(ids []NodeID) ([]Hash, error) {
 				return nil, err
 			}
 		}
-		subtree := NewTree()
-		for _, hash := range fetched[tile][first-tile.First():][:1<<height] {
-			subtree.Append(Hash(hash))
-		}
-		hashes[i] = subtree.Head().Root
+		hashes[i] = RootOf(fetched[tile][first-tile.First():][:1<<height])
 	}
 	return hashes, nil
+}
+
+// RootOf returns the root above some neighbouring hashes of a tile.
+func RootOf(hashes [][]byte) Hash {
+	subtree := NewTree()
+	for _, hash := range hashes {
+		subtree.Append(Hash(hash))
+	}
+	return subtree.Head().Root
 }

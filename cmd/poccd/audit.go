@@ -21,7 +21,7 @@ import (
 )
 
 type auditCmd struct {
-	Log string `arg:"" optional:"" help:"The ledger's URL, or a folder that holds its checkpoint and tiles. By default, --url."`
+	Log string `arg:"" optional:"" help:"The URL of the ledger or of a mirror, or a folder that holds its checkpoint and tiles. By default, --url."`
 	trust
 	Since    string   `xor:"since" placeholder:"FILE" help:"A checkpoint or proof saved earlier. The audit fails unless the log extends it."`
 	Save     string   `xor:"save" placeholder:"FILE" help:"If all holds, save the checkpoint here, for the next audit's --since."`
@@ -32,11 +32,12 @@ type auditCmd struct {
 }
 
 func (*auditCmd) Help() string {
-	return `It reads the checkpoint and the tiles, recomputes every hash, checks every signature and replays every rule. It exits with 0 if all holds, 1 if the log is at fault, and 2 if it could not check. Over HTTP it takes a token with the read scope, and asks the policy's witnesses what they have last seen.
+	return `It reads the checkpoint and the tiles, recomputes every hash, checks every signature and replays every rule. It exits with 0 if all holds, 1 if the log is at fault, and 2 if it could not check. A ledger asks for a token with the read scope. Over HTTP the log must reach what the policy's witnesses have last seen, for which a mirror gets 30 seconds.
 
 Examples:
 
     poccd audit --policy trust.policy http://127.0.0.1:8420 --save last.checkpoint
+    poccd audit --policy trust.policy https://mirror.example.com --token ''
     poccd audit --policy trust.policy ./export --since last.checkpoint
     poccd audit --policy trust.policy --bundle release-7.zip
     poccd audit --policy trust.policy --follow --max-age 10m`
@@ -64,6 +65,7 @@ func (c *auditCmd) Run(ctx context.Context, out *console) error {
 	}
 	_, static := source.(audit.Folder)
 	options.AskWitnesses, options.MayLag = !static && !c.Unwitnessed, c.MaxAge != 0
+	options.Await = awaitMirror(ctx, out, source)
 	bar := out.progress("auditing")
 	options.Progress = bar.set
 	report, err := audit.Run(ctx, source, policy, options)

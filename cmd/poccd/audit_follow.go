@@ -25,6 +25,9 @@ func (c *auditCmd) follow(ctx context.Context, out *console, source audit.Source
 	if _, static := source.(audit.Folder); static {
 		return errors.New("--follow takes a ledger's URL; an export would lag behind the witnesses")
 	}
+	if len(policy.Witnesses()) > 0 && isMirror(ctx, source) {
+		return errors.New("with witnesses, --follow takes a ledger's URL, since a mirror lags behind them; audit a mirror at intervals, with --since and --save")
+	}
 	dir := cmp.Or(c.State, "monitor-data")
 	monitor, err := audit.OpenMonitor(dir, source, policy)
 	if err != nil {
@@ -44,7 +47,7 @@ func (c *auditCmd) follow(ctx context.Context, out *console, source audit.Source
 			return nil
 		case err == nil:
 			err = w.show(status)
-		case w.size > 0 && errors.Is(err, audit.ErrUnreachable) && !errors.Is(err, problem.Unauthorized) && !errors.Is(err, problem.Forbidden):
+		case w.size > 0 && mayPass(err):
 			w.trouble("the ledger", err)
 			err = nil
 		}
@@ -59,7 +62,12 @@ func (c *auditCmd) follow(ctx context.Context, out *console, source audit.Source
 	}
 }
 
-// A watch tells of what a monitor finds, each thing once.
+// mayPass reports whether a failure to read the log could end by itself.
+func mayPass(err error) bool {
+	return errors.Is(err, audit.ErrUnreachable) && !errors.Is(err, problem.Unauthorized) && !errors.Is(err, problem.Forbidden)
+}
+
+// A watch tells of what a monitor or a mirror finds, each thing once.
 type watch struct {
 	out *console
 	// size and witnessed are as they were last shown.

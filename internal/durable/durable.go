@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 )
 
@@ -33,7 +34,7 @@ func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 			return err
 		}
 	}
-	draft := path + "." + rand.Text()[:8] + ".partial"
+	draft := path + "." + rand.Text()[:8] + draftSuffix
 	if err := create(draft, mode, write); err != nil {
 		return err
 	}
@@ -41,6 +42,22 @@ func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 		return errors.Join(err, os.Remove(draft))
 	}
 	return SyncName(path)
+}
+
+const draftSuffix = ".partial"
+
+// DraftOf returns the path that a file was to get, if it is the draft of a [Replace].
+func DraftOf(draft string) (path string, ok bool) {
+	path, ok = strings.CutSuffix(draft, draftSuffix)
+	return strings.TrimSuffix(path, filepath.Ext(path)), ok
+}
+
+// Publish is [Replace] for a file that all can read, whatever the umask.
+func Publish(path string, data []byte) error {
+	return Replace(path, 0o644, func(w io.Writer) error {
+		_ = w.(*os.File).Chmod(0o644) // a file system without modes may refuse
+		return Bytes(data)(w)
+	})
 }
 
 func create(path string, mode fs.FileMode, write func(io.Writer) error) error {
@@ -117,6 +134,15 @@ func Rewrite(file *os.File, offset, length int64) error {
 
 // SyncName makes the creation, renaming or removal of path last.
 func SyncName(path string) error { return syncFolder(filepath.Dir(filepath.Clean(path))) }
+
+// SyncPath is [SyncName] for path and each folder on the way to it.
+func SyncPath(path string) error {
+	path, err := filepath.Abs(path)
+	for ; err == nil && path != filepath.Dir(path); path = filepath.Dir(path) {
+		err = unlessForeign(SyncName(path))
+	}
+	return err
+}
 
 func syncFolder(path string) error {
 	if runtime.GOOS == "windows" {

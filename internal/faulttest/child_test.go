@@ -43,6 +43,8 @@ type order struct {
 	// LogKey is for a witness, and the rest for a backup.
 	LogKey             string
 	Source, URL, Token string
+	// Stage is the one of [mirrored] that a mirror is to reach.
+	Stage int
 }
 
 type answer struct{ URL, Failure string }
@@ -91,6 +93,8 @@ func (p *program) carryOut(o order) error {
 		return err
 	case "backup":
 		return p.backUp(o)
+	case "mirror":
+		return p.mirror(o)
 	case "update":
 		return p.update()
 	}

@@ -1,4 +1,4 @@
-// Package faulttest fails the disk under a ledger, a witness and a backup, and cuts its power.
+// Package faulttest fails the disk under a ledger, a witness, a backup and a mirror, and cuts its power.
 //
 // bbolt has no layer for files, so the tests work on system calls, and only on Linux. The
 // test binary starts itself as a child that runs the product, under a seccomp filter that

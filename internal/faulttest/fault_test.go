@@ -31,6 +31,7 @@ var subjects = []subject{
 		"write trust.policy* 1, data lost", // no half policy bars the start
 	}},
 	{"backup", backingUp, 5, 15, nil},
+	{"mirror", mirroring, 20, 60, nil},
 	{"witness", witnessing, 30, 60, []string{"sync *.checkpoint* 2, full"}},
 }
 
