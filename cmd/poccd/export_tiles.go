@@ -40,7 +40,7 @@ func (c *exportCmd) tiles(ctx context.Context, out *console) error {
 	}
 	switch {
 	case c.Follow && ctx.Err() != nil:
-		return nil
+		return nil //nolint:nilerr // a signal is how it is meant to end
 	case errors.Is(err, client.ErrEvidence) && !errors.Is(err, merkle.ErrNoQuorum) && c.since != "":
 		return fmt.Errorf("%s holds an earlier export, and is left as it is: %w. Check --url; if it is right, keep the folder as evidence", c.To, err)
 	}

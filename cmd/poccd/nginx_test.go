@@ -99,7 +99,8 @@ func TestNginxServesOnlyTheLog(t *testing.T) {
 	get := func(path, token string) string {
 		request := must.Get(http.NewRequest(http.MethodGet, url+"/"+path, nil))(t)
 		request.Header.Set("Authorization", "Bearer "+token)
-		answer := must.Get(http.DefaultClient.Do(request))(t)
+		answer, err := http.DefaultClient.Do(request)
+		must.Do(t, err)
 		defer answer.Body.Close()
 		must.Get(io.Copy(io.Discard, answer.Body))(t)
 		if answer.StatusCode != http.StatusOK {
