@@ -38,7 +38,9 @@ var loopback = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
 // withoutPorts hides the server's address, which differs at each start.
 func withoutPorts(text []byte) []byte { return loopback.ReplaceAll(text, []byte("URL")) }
 
-func startAt(t *testing.T, dir string, now time.Time) *ledgertest.Ledger { return startOn(t, dir, "", now) }
+func startAt(t *testing.T, dir string, now time.Time) *ledgertest.Ledger {
+	return startOn(t, dir, "", now)
+}
 
 func startOn(t *testing.T, dir, store string, now time.Time) *ledgertest.Ledger {
 	return ledgertest.StartIn(t, dir, httpapi.Options{Ledger: ledger.Options{Store: store, Now: func() time.Time { return now }}})

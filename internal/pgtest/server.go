@@ -1,7 +1,7 @@
 //go:build unix
 
 // Package pgtest runs real PostgreSQL servers on loopback for a test, with their default
-// settings. Without PostgreSQL the test skips, or in CI fails.
+// settings, except that a standby reconnects sooner. Without PostgreSQL the test skips, or in CI fails.
 package pgtest
 
 import (
@@ -100,7 +100,7 @@ func (s *Server) Resume() {
 	_, port, _ := strings.Cut(s.Address, ":")
 	log := must.Get(os.Create(filepath.Join(s.dir, "log")))(s.t)
 	defer log.Close()
-	s.process = s.command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "")
+	s.process = s.command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-c", "wal_retrieve_retry_interval=100ms")
 	s.process.Stderr = log
 	must.Do(s.t, s.process.Start())
 	s.Await("postgres", `SELECT true`)

@@ -68,8 +68,8 @@ func (r *round) play(t *testing.T, w way, fault Fault, umpire *client.Client, no
 			time.Sleep(time.Duration(min(try, 50)) * time.Millisecond)
 		}
 	}
-	list := func() { do(0, call{run: r.name}, func(bool) *client.Client { return umpire }) }
-	list()
+	list := func(last bool) { do(0, call{run: r.name, last: last}, func(bool) *client.Client { return umpire }) }
+	list(false)
 	answers := make(chan struct{}, callers*callsEach)
 	for caller := range callers {
 		calls, at := make([]call, callsEach), caller
@@ -96,19 +96,20 @@ func (r *round) play(t *testing.T, w way, fault Fault, umpire *client.Client, no
 		})
 	}
 	playing.Wait()
-	list()
 	// Whatever is going to land has landed before this does.
-	r.end = must.Get(umpire.Agent(identity.GenerateKey()).Record(t.Context(), client.Assert(client.Text("the end"))))(t).Index
+	must.Get(umpire.Agent(identity.GenerateKey()).Record(t.Context(), client.Assert(client.Text("the end"))))(t)
+	list(true)
+	r.outcome = history[0][len(history[0])-1].Output.(string)
 	return slices.Concat(history[:]...)
 }
 
 func (r *round) check(t *testing.T, history []porcupine.Operation) {
-	model := modelFrom(r.base, r.end)
-	if porcupine.CheckOperations(model, history) {
+	model := r.model()
+	if porcupine.CheckOperationsTimeout(model, history, time.Minute) == porcupine.Ok {
 		return
 	}
-	_, info := porcupine.CheckOperationsVerbose(model, history, time.Minute)
+	verdict, info := porcupine.CheckOperationsVerbose(model, history, time.Minute)
 	picture := filepath.Join(t.ArtifactDir(), "history.html")
 	must.Do(t, porcupine.VisualizePath(model, info, picture))
-	t.Fatalf("%s is not linearizable; with -artifacts, see %s", r.name, picture)
+	t.Fatalf("the history of %s is %s; with -artifacts, see %s", r.name, verdict, picture)
 }

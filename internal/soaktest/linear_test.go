@@ -78,10 +78,10 @@ func TestStaleReadsAreNotLinearizable(t *testing.T) {
 	c := start(t).Dial()
 	r := newRound(t, c, 0)
 	history := r.play(t, cached, nil, c)
-	if porcupine.CheckOperations(modelFrom(r.base, r.end), history) {
+	if porcupine.CheckOperations(r.model(), history) {
 		t.Error("a stale listing passed")
 	}
-	if fresh := slices.DeleteFunc(history, func(op porcupine.Operation) bool { return op.Input.(call).run != "" }); !porcupine.CheckOperations(modelFrom(r.base, r.end), fresh) {
+	if fresh := slices.DeleteFunc(history, func(op porcupine.Operation) bool { return op.Input.(call).run != "" }); !porcupine.CheckOperations(r.model(), fresh) {
 		t.Error("the other calls failed too")
 	}
 }

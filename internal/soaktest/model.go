@@ -38,6 +38,8 @@ type move struct {
 type call struct {
 	moves   []*move
 	id, run string
+	// last marks the listing that ends a round.
+	last bool
 }
 
 func (c call) String() string {
@@ -61,14 +63,19 @@ func placedAs(index uint64, duplicate bool) string {
 	return fmt.Sprintf("at %d, duplicate %t; ", index, duplicate)
 }
 
+func placeOf(a *schema.Signed, index uint64) string {
+	return fmt.Sprintf("%s (%.4x) at %d is", a.ID, a.Signature(), index)
+}
+
 func foundAs(a *schema.Signed, index uint64, s dag.State) string {
-	return fmt.Sprintf("%s (%.4x) at %d is %s, head %q, performer %q, closed by %q; ", a.ID, a.Signature(), index, s.Status, s.Head, s.Performer, s.ClosedBy)
+	return fmt.Sprintf("%s %s, head %q, performer %q, closed by %q; ", placeOf(a, index), s.Status, s.Head, s.Performer, s.ClosedBy)
 }
 
 // A log is the model's state: the moves of one round, which begin at the entry base.
 type log struct {
 	base  uint64
 	moves []*move
+	over  bool
 }
 
 func (l log) indexOf(id string) int {
@@ -118,7 +125,7 @@ func (l log) refusal(m *move) string {
 }
 
 func (l log) append(moves []*move) (answer string, _ log) {
-	next := log{l.base, slices.Clip(l.moves)}
+	next := log{l.base, slices.Clip(l.moves), l.over}
 	for _, m := range moves {
 		duplicate := slices.Contains(next.moves, m)
 		if !duplicate {
@@ -167,20 +174,31 @@ func (l log) answer(c call) (string, log) {
 				page.WriteString(l.found(i))
 			}
 		}
+		l.over = c.last
 		return page.String(), l
 	}
 	return fmt.Sprint("size ", l.base+uint64(len(l.moves))), l
 }
 
-// modelFrom has one partition, since the indexes in the answers tie all calls together. An unanswered
-// append that changes nothing is left for when the log has its last size, which keeps the search short.
-func modelFrom(base, end uint64) porcupine.Model {
+// allows keeps the search short. An unanswered append lands only where the last listing has
+// it, and one that changes nothing is left for the end.
+func (r *round) allows(before, after log) bool {
+	for i := len(before.moves); i < len(after.moves); i++ {
+		if !strings.Contains(r.outcome, placeOf(after.moves[i].Signed, r.base+uint64(i))) {
+			return false
+		}
+	}
+	return len(after.moves) > len(before.moves) || before.over
+}
+
+// model has one partition, since the indexes in the answers tie all calls together.
+func (r *round) model() porcupine.Model {
 	return porcupine.Model{
-		Init: func() any { return log{base: base} },
+		Init: func() any { return log{base: r.base} },
 		Step: func(state, input, output any) (bool, any) {
 			want, next := state.(log).answer(input.(call))
 			if output == unanswered {
-				return len(next.moves) > len(state.(log).moves) || base+uint64(len(next.moves)) == end, next
+				return r.allows(state.(log), next), next
 			}
 			return output == want, next
 		},

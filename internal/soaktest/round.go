@@ -16,10 +16,11 @@ import (
 // move comes after those that it refers to.
 type round struct {
 	name string
-	// Its entries are those from base to end-1.
-	base, end uint64
-	moves     []*move
-	random    *rand.Rand
+	base uint64
+	// outcome is the listing with which it has ended.
+	outcome string
+	moves   []*move
+	random  *rand.Rand
 }
 
 func newRound(t *testing.T, c *client.Client, seed uint64) *round {
