@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,6 +50,8 @@ func Resume(ctx context.Context, dir string, e Evidence, options ledger.Options)
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
 	switch hold := l.Hold(); {
+	case hold == nil && options.Store != "": // its nodes may have settled that themselves
+		return Resumed{Size: l.Checkpoint().Size}, nil
 	case hold == nil:
 		return r, fmt.Errorf("%s is not on hold; serve it", dir)
 	case hold.Why == ledger.Backup || hold.Why == ledger.Restoring:
@@ -136,7 +139,7 @@ func (r Resumed) suffices(policy *merkle.Policy) error {
 
 // checkReached holds the log against the largest checkpoint that it has ever been found to lack.
 func checkReached(l *ledger.Ledger) error {
-	note := l.Hold().Checkpoint
+	note := cmp.Or(l.Hold(), &ledger.Hold{}).Checkpoint
 	if note == "" {
 		return nil
 	}

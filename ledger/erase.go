@@ -3,9 +3,11 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -69,7 +71,15 @@ func (l *Ledger) Expire(age time.Duration) error {
 	draft.Statement = &schema.Statement{Type: schema.ContentErase, Before: schema.FormatTime(before)}
 	erasure, err := schema.Sign(draft, l.authority, l.charter.Origin)
 	if err == nil {
-		_, err = l.Append(erasure)
+		_, err = l.appendIf(erasure, func(h dag.History) error {
+			if dag.Expired(h, h.Size()) != start {
+				return problem.New(problem.AlreadyClosed, "another node has just done that")
+			}
+			return nil
+		})
+	}
+	if errors.Is(err, problem.AlreadyClosed) {
+		return nil
 	}
 	return err
 }

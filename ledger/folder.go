@@ -49,9 +49,10 @@ const (
 
 // A folder is a data folder that this process has locked.
 type folder struct {
-	dir  string
-	lock *flock.Flock
-	head *os.File
+	dir       string
+	lock      *flock.Flock
+	head      *os.File
+	syncsHead bool
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
@@ -223,10 +224,13 @@ func (f *folder) openHead() (merkle.Head, error) {
 	return head, err
 }
 
-// writeHead needs no sync: it guards against damage, not against a power cut,
-// after which it is merely behind.
+// writeHead guards against damage, not against a power cut, after which it is merely behind.
+// But a node's is all that it remembers if the database goes back in time.
 func (f *folder) writeHead(head merkle.Head) error {
 	_, err := f.head.WriteAt(headText(head), 0)
+	if err == nil && f.syncsHead {
+		err = f.head.Sync()
+	}
 	return err
 }
 

@@ -120,14 +120,14 @@ func (l *Ledger) PutOnHold(change func(*Hold)) error {
 // Disown lets the ledger ignore the checkpoint that has put it on hold, and any no larger, as
 // those of a stray copy. It holds from the next time that the folder is opened.
 func (l *Ledger) Disown() error {
-	_, stray, _ := merkle.Claims(l.Hold().Checkpoint) // without one, nothing is disowned
+	_, stray, _ := merkle.Claims(cmp.Or(l.Hold(), &Hold{}).Checkpoint) // without one, nothing is disowned
 	return l.files.Write(DisownedFile, fmt.Appendln(nil, max(stray.Size, l.disowned.Load())))
 }
 
 // Release ends the hold: for nodes at once, and for a folder from the next time that it is opened.
 func (l *Ledger) Release() error {
 	if l.node != nil {
-		return l.node.db.Adopt()
+		return l.node.adopt()
 	}
 	return l.files.Remove(holdFile)
 }

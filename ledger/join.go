@@ -15,6 +15,7 @@ import (
 	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/ledger/pgstore"
 	"github.com/pocc-ledger/pocc/merkle"
+	"github.com/pocc-ledger/pocc/problem"
 )
 
 const joinAdvice = "to add a node, copy " + logKeyFile + ", " + AuthorityKeyFile + " and " + PolicyFile + " into its folder from another's"
@@ -43,7 +44,7 @@ func found(dir string, options Options) error {
 		return err
 	}
 	if _, err := Migrate(context.Background(), dir, options, func(_, _ uint64) {}); err != nil {
-		return fmt.Errorf("%w; the ledger in %s is new, so empty that folder and start again", err, dir)
+		return fmt.Errorf("%w; the new ledger is still in %s, and `poccd migrate` finishes moving it", err, dir)
 	}
 	return durable.Remove(l.folder.path(logFile))
 }
@@ -82,8 +83,9 @@ func (l *Ledger) connect(url string) error {
 }
 
 // join enters the node among the others, and takes up the log, unless that lacks what the node has signed.
-func (n *node) join() error {
+func (n *node) join(guest bool) error {
 	f := n.folder
+	f.syncsHead = true
 	if !f.has(formatFile) {
 		err := durable.Replace(f.path(headFile), 0o600, durable.Bytes(headText(merkle.NewTree().Head())))
 		if err = cmp.Or(err, f.becomeNode()); err != nil {
@@ -97,20 +99,56 @@ func (n *node) join() error {
 	if n.member.Name, err = f.nodeName(); err != nil {
 		return err
 	}
-	n.member.Run = rand.Text()
+	n.member.Run, n.member.Guest = rand.Text(), guest
 	s := n.read
-	if err := n.report(s); err != nil {
-		return err
-	}
-	if err := n.checkReaches(s.Size, signed, f.path(headFile), "the database has gone back in time, so every node is now on hold; see `poccd resume --help`"); errors.Is(err, ErrLost) {
-		return errors.Join(err, n.holdFor(n.signer.Sign(signed))) // as it has before
-	} else if err != nil {
+	if err := n.vouch(s, signed); err != nil {
 		return err
 	}
 	if n.tree, err = merkle.LoadTree(n.store, s.Size); err == nil && n.tree.Head() != s.Head {
 		err = fmt.Errorf("%s is %w: its hashes do not lead to its head", n.db, ErrDamaged)
 	}
 	return err
+}
+
+// vouch tells the others that the database has all that the node has signed.
+func (n *node) vouch(s pgstore.State, signed merkle.Head) error {
+	if err := n.compare(s.Size, signed); err != nil {
+		return err
+	}
+	n.left[n.member.Vouched], n.member.Vouched = true, s.Era
+	return n.report(s)
+}
+
+// compare puts every node on hold if a database of some size lacks a head that this one has signed.
+func (n *node) compare(size uint64, signed merkle.Head) error {
+	err := n.checkReaches(size, signed, "this node's head", "the database has gone back in time")
+	switch {
+	case !errors.Is(err, ErrLost):
+		return err
+	case signed.Size <= n.disowned.Load():
+		return fmt.Errorf("%w; %w", err, problem.New(problem.Unavailable, "this node has signed a history that was disowned; give it a new folder"))
+	}
+	refusal := problem.New(problem.Unavailable, "this node has signed entries that its database lacks, so all are on hold; its operator runs `poccd resume` on a new spare folder")
+	return fmt.Errorf("%w; %w", err, cmp.Or[error](n.holdFor(n.signer.Sign(signed)), refusal)) // it has signed that before
+}
+
+// adopt ends the hold, unless the database or the hold has changed since they were judged.
+func (n *node) adopt() error {
+	n.writing.Lock()
+	defer n.writing.Unlock()
+	s, err := n.look()
+	if err != nil {
+		return err
+	}
+	had := true
+	if hold := n.Hold(); hold != nil && hold.Checkpoint != "" {
+		_, shown, _ := merkle.Claims(hold.Checkpoint)
+		had, err = n.Had(shown)
+	}
+	if !had || len(n.left) > 1 || s.Era != n.member.Vouched {
+		return cmp.Or(err, fmt.Errorf("%s has changed meanwhile; run this again", n.db))
+	}
+	return n.db.Adopt(s)
 }
 
 func (f *folder) becomeNode() error {

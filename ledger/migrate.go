@@ -154,7 +154,7 @@ func finishMove(dir string, db *pgstore.DB) (_ merkle.Head, err error) {
 		return signed, fmt.Errorf("the ledger in %s has been moved already, and not to %s", dir, db)
 	}
 	if err == nil && !s.Ready {
-		err = db.Adopt()
+		err = db.Adopt(s)
 	}
 	for _, name := range []string{contentMapFile, contentFile, shelf.Tokens, shelf.Witnessed, DisownedFile} {
 		if err == nil {

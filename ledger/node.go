@@ -83,9 +83,14 @@ func (l *Ledger) SyncFiles() error {
 	return err
 }
 
-// Leads reports whether this is the one node that does scheduled work. For some seconds two
-// may think so, or none.
-func (l *Ledger) Leads() bool { return l.node == nil || l.node.standing.Load().Leads }
+// Leads reports whether this is the one node that does scheduled work. For some seconds none may.
+func (l *Ledger) Leads() bool {
+	if l.node == nil {
+		return true
+	}
+	at := l.node.level.Load()
+	return at != nil && time.Since(at.reportDue) < pgstore.Beat && l.node.standing.Load().Leads
+}
 
 // covers reports whether a state, which was read when the node had a size, has nothing new.
 func (n *node) covers(s pgstore.State, had uint64) bool {
@@ -106,19 +111,17 @@ func (n *node) follow(s pgstore.State) (err error) {
 			return err
 		}
 	}
-	if s.Replicated && s.Size > n.Checkpoint().Size || s.Era != n.member.Vouched || time.Since(n.reported) >= pgstore.Beat {
-		if err := n.report(s); err != nil {
-			return err
-		}
+	if n.member.Vouched != s.Era {
+		err = n.vouch(s, n.tree.Head())
+	} else if s.Replicated && s.Size > n.Checkpoint().Size || time.Since(n.reported) >= pgstore.Beat {
+		err = n.report(s)
 	}
-	if err := n.extendTo(s.Head); err != nil {
+	if err != nil {
 		return err
 	}
-	if n.member.Vouched != s.Era {
-		n.left[n.member.Vouched], n.member.Vouched = true, s.Era
-		if err := n.report(s); err != nil {
-			return err
-		}
+	err = n.extendTo(s.Head)
+	if n.member.Unfit = err != nil && !errors.Is(err, pgstore.ErrUnreachable) || n.queue.failed() != nil; err != nil {
+		return err
 	}
 	if !s.Confirmed || !n.read.Confirmed {
 		if s, err = n.look(); err != nil {
@@ -150,6 +153,9 @@ func (n *node) look() (pgstore.State, error) {
 	if s.Era != n.read.Era || s.Files != n.read.Files {
 		err = n.readHold()
 	}
+	if err == nil && s.Forgetful && !s.Moved && n.held.Load() == nil {
+		err = n.PutOnHold(func(h *Hold) { h.Why = Restored })
+	}
 	if err == nil {
 		n.read = s
 	}
@@ -176,10 +182,10 @@ func (n *node) extendTo(head merkle.Head) error {
 	own := n.tree.Head()
 	err := n.catchUp(n.tree, head)
 	if errors.Is(err, errDiverges) {
-		if err = n.checkReaches(head.Size, own, "this node", ""); errors.Is(err, ErrLost) {
-			return errors.Join(n.holdFor(n.Checkpoint()), n.Hold().Refusal())
+		if err := n.compare(head.Size, own); err != nil {
+			return err
 		}
-		return errors.Join(err, fmt.Errorf("%s is %w: its entries from %d on do not lead to its head", n.db, ErrDamaged, n.tree.Size()))
+		return fmt.Errorf("%s is %w: its entries from %d on do not lead to its head", n.db, ErrDamaged, n.tree.Size())
 	}
 	if err != nil || head.Size == n.Checkpoint().Size {
 		return err

@@ -50,6 +50,8 @@ type Options struct {
 	// memory before it writes them out; 2^18 by default. Fewer use less memory
 	// and shorten the start after a crash, and cost more disk writes.
 	FoldAfter int
+
+	guest bool
 }
 
 // Open opens the ledger in dir, and creates one if dir is absent or empty.
@@ -65,12 +67,13 @@ func Open(dir string, options Options) (*Ledger, error) {
 	return openWith(dir, options, func(f *folder) error { return create(f, options) })
 }
 
-// OpenExisting is [Open], but creates nothing.
+// OpenExisting is [Open], but for a command: it creates nothing, and other nodes do not count on it.
 func OpenExisting(dir string, options Options) (*Ledger, error) {
 	errNone := fmt.Errorf("%s holds no ledger; name its folder with --data", dir)
 	if _, err := os.Stat(filepath.Join(dir, unfinishedFile)); err == nil || !Exists(dir) {
 		return nil, cmp.Or(CheckFormat(dir), errNone)
 	}
+	options.guest = true
 	return openWith(dir, options, func(*folder) error { return errNone })
 }
 
@@ -105,7 +108,7 @@ func open(dir string, options Options, create func(*folder) error) (*Ledger, err
 		func() error { return f.createOnce(func() error { return create(f) }) }, f.checkWhole, l.readHold, l.openLog, openCharter, l.openContent,
 	}
 	if options.Store != "" {
-		steps = []func() error{func() error { return l.connect(options.Store) }, openCharter, func() error { return l.node.join() }}
+		steps = []func() error{func() error { return l.connect(options.Store) }, openCharter, func() error { return l.node.join(options.guest) }}
 	}
 	for _, step := range append(steps, func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<18)) }, l.resume, l.openPolicy, l.carryOutErasures) {
 		if err := step(); err != nil {

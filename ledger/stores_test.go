@@ -31,6 +31,7 @@ func TestOnPostgreSQL(t *testing.T) {
 		TestErasureOfMoreThanOneStep, TestExpire, TestReadsAndSendsRacingAnErasure,
 		TestFiltersAloneAndInPairs, TestCursor, TestPageThatRunsOutOfBudgetLosesNothing, TestOverdueGoesByTheLedgersClock,
 		TestRefusedBatchLeavesNothing, TestClockThatStepsBack, TestRulesBeyondThisReleaseAreRefused,
+		TestRotationRacingWithAppends,
 	} {
 		_, name, _ := strings.Cut(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name(), ".Test")
 		t.Run(name, test)

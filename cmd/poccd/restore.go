@@ -78,7 +78,7 @@ type resumeCmd struct {
 func (*resumeCmd) Help() string {
 	return `It ends the hold of a folder that is not being served, if that has all which its witnesses have seen, and the checkpoints that you give. It exits with 1 if the folder is behind.
 
-For a ledger in PostgreSQL, give it a spare folder with a copy of log.key, authority.key and trust.policy. The nodes can go on running.
+For a ledger in PostgreSQL, give it a new spare folder with a copy of log.key, authority.key and trust.policy. The nodes can go on running.
 
 Examples:
 
@@ -102,7 +102,10 @@ func (c *resumeCmd) Run(ctx context.Context, out *console) error {
 	}
 	defer release()
 	evidence.From = source
-	const successor = "leave it on hold, where it serves reads for good, and start a successor in a new folder"
+	successor := "leave it on hold, where it serves reads for good, and start a successor in a new folder"
+	if c.Store != "" {
+		successor = "leave it on hold, where a node with a new folder serves reads for good, and start a successor in a new database"
+	}
 	resumed, err := backup.Resume(ctx, c.Data, evidence, c.options())
 	switch {
 	case errors.Is(err, backup.ErrNoEvidence):
@@ -118,7 +121,7 @@ func (c *resumeCmd) Run(ctx context.Context, out *console) error {
 		if entries := export.Count(resumed.Size, "entry", "entries"); c.Store == "" {
 			out.linef("%s is no longer on hold, with %s. Serve it.", c.Data, entries)
 		} else {
-			out.linef("The database is no longer on hold, with %s. Its nodes take actions again.", entries)
+			out.linef("The database is not on hold, and has %s.", entries)
 		}
 		for _, name := range slices.Sorted(maps.Keys(resumed.Witnesses)) {
 			out.field("witness", fmt.Sprintf("%s has seen %d", name, resumed.Witnesses[name]))

@@ -4,16 +4,22 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/internal/ledgertest"
 	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/internal/pgtest"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
 )
 
 // once gives a fate to the first write that holds a text.
@@ -61,6 +67,71 @@ func unseat(t *testing.T, s site) {
 	if got := <-late; early.Index != 1 || got != nil && got.Index != 2 {
 		t.Errorf("they are at %d and %v", early.Index, got)
 	}
+}
+
+func unseatTornWrite(t *testing.T, s site) {
+	link := pgtest.NewLink(t, s.Address)
+	other := start(t, 1, on(s.url))[0]
+	files, _ := other.AddNode(pgtest.URL(s.database, link.Address)).Ledger.Files()
+	once(link, "never whole", pgtest.Torn)
+	if files.Write("torn", bytes.Repeat([]byte("never whole"), 200)) == nil {
+		t.Fatal("it was written")
+	}
+	s.Await(s.database, `SELECT count(*) > 0 FROM pg_stat_activity WHERE backend_xid IS NOT NULL AND query LIKE '%files + 1%'`)
+	must.Get(try(t, other, "not held up"))(t)
+}
+
+// whileWaitedFor does work that takes a turn, while another node asks for one again and again.
+func whileWaitedFor(t *testing.T, other *ledgertest.Ledger, work func()) {
+	var done atomic.Bool
+	var rival sync.WaitGroup
+	defer rival.Wait()
+	defer done.Store(true)
+	rival.Go(func() {
+		for ; !done.Load(); time.Sleep(50 * time.Millisecond) {
+			_, _ = try(t, other, "small") // it may give up
+		}
+	})
+	work()
+}
+
+func waitForSlowLink(t *testing.T, s site) {
+	link := pgtest.NewLink(t, s.Address)
+	other := start(t, 1, on(s.url))[0]
+	far := other.AddNode(pgtest.URL(s.database, link.Address))
+	var batch []*schema.Signed
+	for _, size := range append(slices.Repeat([]int{100 << 10}, 30), 3<<20) { // many pieces, and one
+		batch = append(batch, must.Get(far.Dial().Agent(alice).Sign(client.Assert(client.Text(strings.Repeat("x", size)))))(t))
+	}
+	link.Judge(func(sent []byte) pgtest.Fate {
+		time.Sleep(time.Duration(len(sent)) * time.Second / (5 << 19))
+		return pgtest.Delivered
+	})
+	whileWaitedFor(t, other, func() { must.Get(far.Ledger.AppendBatch(batch, api.NoProofs))(t) })
+}
+
+func waitForBusyNode(t *testing.T, s site) {
+	nodes := start(t, 2, on(s.url))
+	whileWaitedFor(t, nodes[0], func() {
+		must.Get(nodes[1].Ledger.StateIf([]byte(`{"statement": {"type": "content.erase", "before": "2020-01-01T00:00:00.000Z"}}`), func(dag.History) error {
+			time.Sleep(1200 * time.Millisecond)
+			return nil
+		}))(t)
+	})
+}
+
+func replaceBrokenLeader(t *testing.T, s site) {
+	link := pgtest.NewLink(t, s.Address)
+	broken := start(t, 1, on(pgtest.URL(s.database, link.Address)))[0]
+	sound := broken.AddNode(s.url)
+	link.Judge(func([]byte) pgtest.Fate { return pgtest.Lost })
+	record(t, sound, "damaged before the leader reads it")
+	record(t, sound, "sound")
+	s.Exec(s.database, `UPDATE pocc_leaves SET entry = 'x' WHERE position = 1`)
+	link.Judge(nil)
+	eventually(t, "the other leads", func() bool { return sound.Ledger.Leads() && !broken.Ledger.Leads() })
+	broken.Stop()
+	sound.Stop()
 }
 
 // surviveLostMessages fails each write to the database in turn, where it lands and where it does not.

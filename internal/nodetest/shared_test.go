@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
@@ -23,7 +25,6 @@ import (
 	"github.com/pocc-ledger/pocc/internal/pgtest"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/problem"
-	"github.com/pocc-ledger/pocc/schema"
 	"github.com/pocc-ledger/pocc/trust/enroll"
 	"github.com/pocc-ledger/pocc/trust/handshake"
 )
@@ -39,9 +40,12 @@ func TestNodes(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, site){
 		"see each other's actions at once": seeAtOnce, "share tokens and sessions": shareTokens, "share content and erasures": shareContent,
 		"issue each serial once": issueSerials, "give a name to one key": registerOnce, "share witnesses": shareWitnesses,
-		"do scheduled work once": scheduleOnce, "join only with the keys": joinWithKeys, "refuse a copied name": refuseCopiedName,
+		"do scheduled work once": scheduleOnce, "expire once when two lead": expireOnce,
+		"join only with the keys": joinWithKeys, "refuse a copied name": refuseCopiedName,
 		"resolve a commit by reading": resolveByReading, "survive each lost message": surviveLostMessages, "unseat a silent one": unseat,
 		"sign nothing that the database made up": refuseForgery, "serve no damage": serveNoDamage, "refuse a newer format": refuseNewerFormat,
+		"unseat one that is cut off within a write": unseatTornWrite, "wait for one that is slow": waitForSlowLink, "wait for one that is busy": waitForBusyNode,
+		"take the lead from a broken one": replaceBrokenLeader, "finish a founding": finishFounding,
 		"take over a folder": migrate, "refuse a stray copy": refuseStrayCopy,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -98,6 +102,11 @@ func shareContent(t *testing.T, s site) {
 	nodes := start(t, 2, on(s.url))
 	dying := nodes[0].AddNode(pgtest.URL(s.database, link.Address))
 	first, second := record(t, nodes[0], "a secret"), record(t, nodes[0], "another")
+	var sampled bool
+	s.Exec(s.database, `ANALYZE pocc_content`)
+	if s.Exec(s.database, `SELECT count(*) > 0 FROM pg_stats WHERE tablename = 'pocc_content' AND attname = 'body'`, &sampled); sampled {
+		t.Error("the statistics have copies of the content")
+	}
 	must.Get(nodes[1].Dial().Authority().Record(t.Context(), client.Erase(first)))(t)
 	if again := must.Get(nodes[0].Dial().Append(t.Context(), first.Action))(t); s.holds("a secret") || again.Content == api.Stored || !s.holds("another") {
 		t.Errorf("after the erasure, sending it again gave %q", again.Content)
@@ -198,6 +207,24 @@ func scheduleOnce(t *testing.T, s site) {
 	}
 }
 
+// As when a leader is thawed.
+func expireOnce(t *testing.T, s site) {
+	nodes := start(t, 2, on(s.url))
+	for range 5 {
+		old := record(t, nodes[0], "old")
+		must.Do(t, nodes[1].Ledger.Sync())
+		time.Sleep(3 * time.Millisecond)
+		var both errgroup.Group
+		for _, node := range nodes {
+			both.Go(func() error { return node.Ledger.Expire(time.Millisecond) })
+		}
+		must.Do(t, both.Wait())
+		if size := must.Get(nodes[1].Dial().Refresh(t.Context()))(t).Size; size != old.Index+2 {
+			t.Fatalf("%d erasures were logged", size-old.Index-1)
+		}
+	}
+}
+
 func joinWithKeys(t *testing.T, s site) {
 	first := start(t, 1, on(s.url))[0]
 	open := func(dir, url string) error {
@@ -220,9 +247,12 @@ func joinWithKeys(t *testing.T, s site) {
 	first.Stop()
 	wantError(t, open(first.Dir, ""), "--store")
 	wantError(t, open(first.Dir, "postgres://pocc:hunter2@db.invalid/pocc"), "sslmode=verify-full")
-	if err := open(first.Dir, "postgres://pocc:hunter2%@127.0.0.1:x/pocc"); err == nil || strings.Contains(err.Error(), "hunter2") {
-		t.Errorf("a bad URL gave %v", err)
+	for _, url := range []string{"postgres://pocc:hunter2%@127.0.0.1:x/pocc", "postgres://pocc:x@hunter2@127.0.0.1/pocc", "postgres://pocc:1/hunter2@127.0.0.1/pocc"} {
+		if err := open(first.Dir, url); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("a bad URL gave %v", err)
+		}
 	}
+	wantError(t, open(first.Dir, pgtest.URL("absent", s.Address)), `cannot be reached: database "absent" does not exist; check`)
 }
 
 func refuseCopiedName(t *testing.T, s site) {
@@ -277,77 +307,4 @@ func refuseNewerFormat(t *testing.T, s site) {
 	s.Exec(s.database, `UPDATE pocc_head SET format = 2; ALTER TABLE pocc_head DROP seal`)
 	_, err := ledger.Open(node.Dir, on(s.url))
 	wantError(t, err, "format 2")
-}
-
-func migrate(t *testing.T, s site) {
-	local := ledgertest.Start(t, httpapi.Options{})
-	agent := local.Dial().Agent(alice)
-	for range 3 {
-		var batch []*schema.Signed
-		for range 900 {
-			batch = append(batch, must.Get(agent.Sign(client.Assert(client.Text("bulk"))))(t))
-		}
-		must.Get(local.Ledger.AppendBatch(batch, api.NoProofs))(t)
-	}
-	erased, late := record(t, local, "erased later"), must.Get(agent.Sign(client.Assert(client.Text("sent later"))))(t)
-	must.Get(local.Ledger.Append(must.Get(schema.Parse(late.Bytes()))(t)))(t)
-	revoked := must.Get(local.Dial().CreateToken(t.Context(), api.Grant{Name: "gone", Scopes: []api.Scope{api.ScopeRead}}))(t)
-	local.Stop()
-
-	// The link is cut a little later each time. Until the fence, the folder is the ledger.
-	link := pgtest.NewLink(t, s.Address)
-	moved := false
-	for writes := int64(8); !moved; writes += 3 {
-		var count atomic.Int64
-		link.Judge(func([]byte) pgtest.Fate {
-			return map[bool]pgtest.Fate{true: pgtest.Unanswered}[count.Add(1) > writes]
-		})
-		_, err := ledger.Migrate(t.Context(), local.Dir, on(pgtest.URL(s.database, link.Address)), func(_, _ uint64) {})
-		if moved = err == nil; ledger.IsNode(local.Dir) {
-			continue
-		}
-		if _, err := ledger.Open(local.Keys(), on(s.url)); err == nil {
-			t.Fatal("a node started while the folder was still the ledger")
-		}
-		var tables bool
-		if s.Exec(s.database, `SELECT to_regclass('pocc_content') IS NOT NULL`, &tables); erased != nil && tables && s.holds("erased later") {
-			local.Restart()
-			must.Get(local.Dial().Authority().Record(t.Context(), client.Erase(erased)))(t)
-			must.Get(local.Ledger.Append(late))(t)
-			must.Do(t, local.Dial().RevokeToken(t.Context(), revoked.ID))
-			local.Stop()
-			erased = nil
-		}
-	}
-	_, err := ledger.Open(local.Dir, on(""))
-	wantError(t, err, "--store")
-	if _, err := os.Stat(filepath.Join(local.Dir, "content.dat")); err == nil || erased != nil {
-		t.Errorf("the folder keeps its content (%v), or was never served in between", err)
-	}
-	before := local.Ledger.Checkpoint()
-	node := ledgertest.StartIn(t, local.Dir, httpapi.Options{Ledger: on(s.url)})
-	if got := node.Ledger.Checkpoint(); got.Note != before.Note || s.holds("erased later") || !s.holds("sent later") {
-		t.Errorf("it was at %v, and is at %v; or its content differs", before.Head, got.Head)
-	}
-	if tokens := must.Get(node.Dial().Tokens(t.Context()))(t); len(tokens) != 1 {
-		t.Errorf("the tokens are %v", tokens)
-	}
-	if found := must.Get(node.Ledger.Scrub(t.Context(), func(_, _ uint64) {}))(t); found.Found() {
-		t.Errorf("the scrub found %v", found)
-	}
-	record(t, node.AddNode(s.url), "on a second node")
-}
-
-func refuseStrayCopy(t *testing.T, s site) {
-	local, copied := ledgertest.Start(t, httpapi.Options{}), t.TempDir()
-	local.Stop()
-	must.Do(t, os.CopyFS(copied, os.DirFS(local.Dir)))
-	move := func(dir, url string) error {
-		_, err := ledger.Migrate(t.Context(), dir, on(url), func(_, _ uint64) {})
-		return err
-	}
-	must.Do(t, move(local.Dir, s.url))
-	must.Do(t, move(local.Dir, s.url))
-	wantError(t, move(local.Dir, pgtest.URL(s.NewDatabase(), s.Address)), "moved already")
-	wantError(t, move(copied, s.url), "stray copy")
 }

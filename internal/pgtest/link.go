@@ -23,6 +23,8 @@ const (
 	Unanswered
 	// Stranded ones never arrive, and the server is not told that the client has gone.
 	Stranded
+	// Torn ones are stranded, but for the first kilobyte.
+	Torn
 )
 
 // A Link is a network to a server that can fail.
@@ -90,11 +92,14 @@ func (l *Link) carry(client net.Conn) {
 		if fate != Delivered {
 			_ = client.Close()
 		}
-		if fate == Delivered || fate == Unanswered {
+		if fate == Torn {
+			n = min(n, 1<<10)
+		}
+		if fate != Lost && fate != Stranded {
 			_, _ = server.Write(buffer[:n]) // the other direction meets the failure too
 		}
 	}
-	if fate != Stranded {
+	if fate < Stranded {
 		_ = server.(*net.TCPConn).CloseWrite()
 	}
 }

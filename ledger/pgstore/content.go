@@ -19,9 +19,9 @@ func queueContents(b *pgx.Batch, c Change) {
 		for i, index := range part {
 			at[i], bodies[i] = int64(index), content.Body(c.Contents[index])
 		}
-		if len(part) > 0 {
-			b.Queue(`INSERT INTO pocc_content SELECT unnest($1::bigint[]), unnest($2::bytea[]) `+onConflict, at, bodies)
-		}
+		inParts(b, bodies, func(start, end int) {
+			b.Queue(`INSERT INTO pocc_content SELECT unnest($1::bigint[]), unnest($2::bytea[]) `+onConflict, at[start:end], bodies[start:end])
+		})
 	}
 	insert(indexes[:old], `ON CONFLICT DO NOTHING`)
 	insert(indexes[old:], ``) // new entries can have none yet, and to look would take time

@@ -13,6 +13,12 @@ type version struct {
 	files int64
 }
 
+func (d *DB) saw(v version) {
+	if before := d.files.Swap(&v); v.files < before.files && v.era != before.era {
+		d.forgetful.Store(v.era)
+	}
+}
+
 // A cachedFile is no older than a version of the files.
 type cachedFile struct {
 	version version
@@ -45,9 +51,13 @@ func (d *DB) Has(name string) bool {
 func (d *DB) changeFile(sql, name string, args ...any) (met bool, _ error) {
 	defer d.cached.Delete(name)
 	var b pgx.Batch
-	b.Queue(`UPDATE pocc_head SET files = files + 1`)
+	var made version
+	b.Queue(`UPDATE pocc_head SET files = files + 1 RETURNING files, ` + era).QueryRow(func(row pgx.Row) error { return row.Scan(&made.files, &made.era) })
 	b.Queue(sql, append([]any{name}, args...)...).Exec(func(tag pgconn.CommandTag) error { met = tag.RowsAffected() > 0; return nil })
 	err := d.commit(d.reads, quick, &b)
+	if err == nil {
+		d.saw(made)
+	}
 	return met, err
 }
 

@@ -21,6 +21,10 @@ type Node struct {
 	Vouched string
 	// Joined is set by the first report, which takes the name over from any other run.
 	Joined bool
+	// Unfit gives the lead to any other.
+	Unfit bool
+	// A Guest is a command. It serves nobody, so it is not entered, and takes nobody's place.
+	Guest bool
 }
 
 // A Standing is the answer to a report.
@@ -40,18 +44,23 @@ type Standing struct {
 func (d *DB) Report(n *Node) (s Standing, _ error) {
 	var b pgx.Batch
 	var ours bool
-	b.Queue(`INSERT INTO pocc_nodes AS n (name, run, era) VALUES ($1, $2, $3)
-		ON CONFLICT (name) DO UPDATE SET run = $2, era = $3, seen = now() WHERE n.run = $2 OR NOT $4 OR n.era <> `+era, n.Name, n.Run, n.Vouched, n.Joined)
-	b.Queue(`UPDATE pocc_head SET era = ` + era + ` WHERE era <> ` + era + ` AND place = ` + place + ` AND NOT EXISTS (SELECT FROM pocc_nodes WHERE era <> ` + era + `)`)
-	b.Queue(`DELETE FROM pocc_nodes WHERE name IN (SELECT name FROM pocc_nodes WHERE seen < now() - $1::interval FOR UPDATE SKIP LOCKED)
-		AND (SELECT era FROM pocc_head) = `+era, lease)
-	b.Queue(`SELECT `+era+`, bool_or(run = $1), (array_agg(run ORDER BY joined, name))[1] = $1,
+	if n.Guest {
+		b.Queue(`UPDATE pocc_head SET size = size`) // only what has written waits for the standby
+	} else {
+		b.Queue(`INSERT INTO pocc_nodes AS n (name, run, era) VALUES ($1, $2, $3)
+			ON CONFLICT (name) DO UPDATE SET run = $2, era = $3, seen = now(), joined = CASE WHEN $5 THEN now() ELSE n.joined END
+			WHERE n.run = $2 OR NOT $4 OR n.era <> `+era, n.Name, n.Run, n.Vouched, n.Joined, n.Unfit)
+		b.Queue(`UPDATE pocc_head SET era = ` + era + ` WHERE era <> ` + era + ` AND place = ` + place + ` AND NOT EXISTS (SELECT FROM pocc_nodes WHERE era <> ` + era + `)`)
+		b.Queue(`DELETE FROM pocc_nodes WHERE name IN (SELECT name FROM pocc_nodes WHERE seen < now() - $1::interval FOR UPDATE SKIP LOCKED)
+			AND (SELECT era FROM pocc_head) = `+era, lease)
+	}
+	b.Queue(`SELECT `+era+`, bool_or(run = $1) IS TRUE, ((array_agg(run ORDER BY joined, name))[1] = $1) IS TRUE,
 		array_agg(name ORDER BY name) FILTER (WHERE era <> `+era+`) FROM pocc_nodes`, n.Run).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&s.Era, &ours, &s.Leads, &s.Awaited) })
 	if err := d.commit(d.own, quick, &b); err != nil {
 		return Standing{}, err
 	}
-	if n.Joined = true; !ours {
+	if n.Joined = true; !ours && !n.Guest {
 		return Standing{}, d.refuses("has another node with the name %s, as when a whole folder was copied; stop this one, and delete the file `node` in its folder", n.Name)
 	}
 	return s, nil

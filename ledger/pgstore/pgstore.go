@@ -46,15 +46,18 @@ type DB struct {
 	peeking sync.Mutex
 	flights singleflight.Group
 
-	// files is the version of the small files in the last state, and cached holds some of them.
+	// files is the version of the small files that it last saw, and cached holds some of them.
 	files  atomic.Pointer[version]
 	cached sync.Map
+	// forgetful is an era that began with an older version than that.
+	forgetful atomic.Value
 }
 
 // Open takes a URL as libpq does, and connects when it is first used.
 func Open(url string) (*DB, error) {
 	config, err := pgxpool.ParseConfig(url)
-	if err != nil || !strings.HasPrefix(url, "postgres://") && !strings.HasPrefix(url, "postgresql://") { // the error may hold the password
+	// The error may hold the password, and so may a host or a name that has taken a part of it.
+	if err != nil || !strings.HasPrefix(url, "postgres://") && !strings.HasPrefix(url, "postgresql://") || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
 		return nil, errors.New("the store must be a URL like postgres://pocc@db.example.com/pocc?sslmode=verify-full, with any @ / : # or % in its password percent-encoded, and name only files that exist")
 	}
 	c := config.ConnConfig
@@ -74,9 +77,7 @@ func Open(url string) (*DB, error) {
 	if c.ConnectTimeout == 0 {
 		c.ConnectTimeout = time.Second // for each host
 	}
-	if c.RuntimeParams["application_name"] == "" {
-		c.RuntimeParams["application_name"] = "poccd"
-	}
+	c.RuntimeParams["application_name"] = strings.TrimSpace(application + " " + c.RuntimeParams["application_name"])
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		ctx, cancel := context.WithTimeout(ctx, quick)
 		defer cancel()
@@ -114,7 +115,18 @@ type failure struct {
 	cause error
 }
 
-func (f *failure) Error() string   { return fmt.Sprintf("%s: %v", f.name, f.cause) }
+func (f *failure) Error() string {
+	attempts, connecting := errors.AsType[*pgconn.ConnectError](f.cause)
+	if !connecting {
+		return fmt.Sprintf("%s: %v", f.name, f.cause)
+	}
+	why := strings.ReplaceAll(attempts.Unwrap().Error(), "\n", "; ")
+	if refusal, ok := errors.AsType[*pgconn.PgError](attempts); ok {
+		why = refusal.Message
+	}
+	return fmt.Sprintf("%s cannot be reached: %s; check that it runs, the store's URL, and PGPASSWORD", f.name, why)
+}
+
 func (f *failure) Unwrap() []error { return []error{ErrUnreachable, f.cause} }
 
 // codeOf returns the SQLSTATE of an error that the server has reported, and that has left the connection open.
@@ -161,6 +173,7 @@ type batchSender interface {
 func (d *DB) commit(to batchSender, limit time.Duration, statements *pgx.Batch) error {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
+	defer d.unseatMeanwhile(ctx).Stop()
 	warnings := d.warnings.Load()
 	err := to.SendBatch(ctx, statements).Close()
 	if err == nil && d.warnings.Load() != warnings {

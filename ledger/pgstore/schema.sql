@@ -23,6 +23,9 @@ CREATE TABLE pocc_content (position bigint PRIMARY KEY, body bytea) WITH (toast_
 ALTER TABLE pocc_leaves ALTER entry SET STORAGE EXTERNAL;
 ALTER TABLE pocc_content ALTER body SET STORAGE EXTERNAL;
 
+-- Statistics would copy content to where no erasure reaches.
+ALTER TABLE pocc_content ALTER body SET STATISTICS 0;
+
 -- The small files of a data folder: tokens, the hold and the witnessed checkpoint.
 CREATE TABLE pocc_files (name text COLLATE "C" PRIMARY KEY, data bytea NOT NULL);
 

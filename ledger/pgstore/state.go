@@ -55,8 +55,9 @@ type State struct {
 	// Era is the present one. It is Confirmed once every node has found all that it has signed.
 	Era       string
 	Confirmed bool
-	// Moved says that the ledger has been restored from a dump.
-	Moved bool
+	// Moved says that the ledger has been restored from a dump, and Forgetful that an era which is
+	// not confirmed lacks a change of the small files, such as a token's revocation.
+	Moved, Forgetful bool
 	// Replicated says that commits wait for a standby.
 	Replicated bool
 
@@ -123,7 +124,8 @@ func (d *DB) State() (State, error) {
 		var s State
 		err := d.check(&s, d.read(d.own, quick, selectState, nil, s.fields(), func() {}))
 		if err == nil {
-			d.files.Store(&version{s.Era, s.Files})
+			d.saw(version{s.Era, s.Files})
+			s.Forgetful = !s.Confirmed && d.forgetful.Load() == s.Era
 		}
 		return s, err
 	})
@@ -166,12 +168,16 @@ func (d *DB) Claim() error {
 	}))
 }
 
-// Adopt declares that the database, as it is now, is the whole ledger. Nodes that have not
-// found it so are forgotten, and look for themselves when they come back.
-func (d *DB) Adopt() error {
+// Adopt declares that the database is the whole ledger, if its era and files are still those of
+// a state. Nodes that have not found it so are forgotten, and look for themselves when they come back.
+func (d *DB) Adopt(s State) error {
 	var b pgx.Batch
-	b.Queue(`UPDATE pocc_head SET ready = true, files = files + 1, era = ` + era + `, place = ` + place)
+	b.Queue(`UPDATE pocc_head SET ready = true, era = `+era+`, place = `+place+`, files = CASE WHEN files = $1 AND `+era+` = $2 THEN files + 1 END`, s.Files, s.Era)
 	b.Queue(`DELETE FROM pocc_nodes WHERE era <> ` + era)
 	b.Queue(`DELETE FROM pocc_files WHERE name = $1`, HoldFile)
-	return d.commit(d.own, quick, &b)
+	err := d.commit(d.own, quick, &b)
+	if codeOf(err) == notNull {
+		return d.refuses("has changed meanwhile; run this again")
+	}
+	return err
 }

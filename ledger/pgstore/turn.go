@@ -3,7 +3,6 @@ package pgstore
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -17,14 +16,10 @@ import (
 const (
 	// The lock has the oid of the head's table, and so is this ledger's alone.
 	takeLock = `SELECT pg_advisory_xact_lock('pocc_head'::regclass::oid::bigint)`
-	// unseat ends the session of a node that has the turn and has gone silent, as when it is frozen or cut off.
-	unseat = `SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
-		WHERE locktype = 'advisory' AND granted AND objid = 'pocc_head'::regclass AND datname = current_database() AND pid <> $1
-		AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '700 ms'`
-	unseatEvery = 250 * time.Millisecond
 	// swap fails for want of a size unless all is as expected, and so takes the transaction with it.
 	swap = `UPDATE pocc_head SET root = $4, seal = $5, size = CASE WHEN size = $1 AND root = $2 AND ` + lossy + ` = ''
 		AND ($6 OR era = ` + era + ` AND NOT EXISTS (SELECT FROM pocc_files WHERE name = '` + HoldFile + `')) THEN $3::bigint END`
+	notNull = "23502"
 )
 
 // HoldFile is the small file that stops every node from adding to the log.
@@ -48,6 +43,8 @@ type Turn struct {
 	State State
 	db    *DB
 	conn  *pgxpool.Conn
+	// hush lets the caller use the connection.
+	hush func()
 }
 
 // Turn waits for one. The caller ends it.
@@ -58,12 +55,8 @@ func (d *DB) Turn() (*Turn, error) {
 	if err != nil {
 		return nil, d.failed(err)
 	}
-	t, waiter := &Turn{db: d, conn: conn}, conn.Conn().PgConn().PID()
-	defer time.AfterFunc(unseatEvery, func() {
-		for tick := time.Tick(unseatEvery); ctx.Err() == nil; <-tick {
-			_ = d.read(d.own, quick, unseat, []any{waiter}, []any{nil}, func() {}) // the wait has a limit of its own
-		}
-	}).Stop()
+	t := &Turn{db: d, conn: conn, hush: func() {}}
+	defer d.unseatMeanwhile(ctx).Stop()
 	var b pgx.Batch
 	b.Queue(`BEGIN`)
 	b.Queue(takeLock)
@@ -72,11 +65,13 @@ func (d *DB) Turn() (*Turn, error) {
 		t.End()
 		return nil, err
 	}
+	t.hush = stayHeard(conn)
 	return t, nil
 }
 
 // End gives up what has not been committed.
 func (t *Turn) End() {
+	t.hush()
 	if conn := t.conn.Conn().PgConn(); !conn.IsClosed() && conn.TxStatus() != 'I' {
 		ctx, cancel := context.WithTimeout(context.Background(), quick)
 		defer cancel()
@@ -89,6 +84,7 @@ func (t *Turn) End() {
 func (t *Turn) Commit(c Change) error {
 	b := t.db.statements(c)
 	b.Queue(`COMMIT`)
+	t.hush()
 	return t.db.swapped(t.db.commit(t.conn, slow, b))
 }
 
@@ -100,7 +96,7 @@ func (d *DB) Commit(c Change) error { return d.swapped(d.commit(d.own, slow, d.s
 var ErrOvertaken = errors.New("its head has moved, or it takes no entries now")
 
 func (d *DB) swapped(err error) error {
-	if codeOf(err) == "23502" { // not_null_violation
+	if codeOf(err) == notNull {
 		return d.refuses("%w", ErrOvertaken)
 	}
 	return err
@@ -109,18 +105,18 @@ func (d *DB) swapped(err error) error {
 func (d *DB) statements(c Change) *pgx.Batch {
 	b := new(pgx.Batch)
 	b.Queue(swap, c.From.Size, c.From.Root[:], c.To.Size, c.To.Root[:], d.seal(c.To), c.Copied)
-	if len(c.Entries) > 0 {
-		sealed := make([][]byte, len(c.Hashes))
-		for i, hashes := range c.Hashes {
-			sealed[i] = make([]byte, 0, len(hashes)*merkle.HashSize+boltfile.SealSize)
-			for _, hash := range hashes {
-				sealed[i] = append(sealed[i], hash[:]...)
-			}
-			sealed[i] = boltfile.Seal(boltfile.Key(c.From.Size+uint64(i)), sealed[i])
+	sealed := make(pgtype.FlatArray[[]byte], len(c.Hashes))
+	for i, hashes := range c.Hashes {
+		sealed[i] = make([]byte, 0, len(hashes)*merkle.HashSize+boltfile.SealSize)
+		for _, hash := range hashes {
+			sealed[i] = append(sealed[i], hash[:]...)
 		}
-		b.Queue(`INSERT INTO pocc_leaves SELECT generate_series($1::bigint, $2::bigint), unnest($3::bytea[]), unnest($4::bytea[])`,
-			c.From.Size, c.To.Size-1, pgtype.FlatArray[[]byte](sealed), pgtype.FlatArray[[]byte](c.Entries))
+		sealed[i] = boltfile.Seal(boltfile.Key(c.From.Size+uint64(i)), sealed[i])
 	}
+	inParts(b, c.Entries, func(start, end int) {
+		b.Queue(`INSERT INTO pocc_leaves SELECT generate_series($1::bigint, $2::bigint), unnest($3::bytea[]), unnest($4::bytea[])`,
+			c.From.Size+uint64(start), c.From.Size+uint64(end-1), sealed[start:end], pgtype.FlatArray[[]byte](c.Entries[start:end]))
+	})
 	queueContents(b, c)
 	return b
 }
