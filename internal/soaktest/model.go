@@ -181,14 +181,14 @@ func (l log) answer(c call) (string, log) {
 }
 
 // allows keeps the search short. An unanswered append lands only where the last listing has
-// it, and one that changes nothing is left for the end.
+// it, and otherwise is left for after the end.
 func (r *round) allows(before, after log) bool {
 	for i := len(before.moves); i < len(after.moves); i++ {
 		if !strings.Contains(r.outcome, placeOf(after.moves[i].Signed, r.base+uint64(i))) {
 			return false
 		}
 	}
-	return len(after.moves) > len(before.moves) || before.over
+	return len(after.moves) > len(before.moves)
 }
 
 // model has one partition, since the indexes in the answers tie all calls together.
@@ -198,7 +198,7 @@ func (r *round) model() porcupine.Model {
 		Step: func(state, input, output any) (bool, any) {
 			want, next := state.(log).answer(input.(call))
 			if output == unanswered {
-				return r.allows(state.(log), next), next
+				return state.(log).over || r.allows(state.(log), next), next
 			}
 			return output == want, next
 		},
