@@ -23,7 +23,9 @@ type submission struct {
 	weight int
 	// only, if set, may refuse an action that the rules allow.
 	only func(dag.History) error
-	done chan struct{}
+	// tries are a node's rounds that may have logged it.
+	tries []unsure
+	done  chan struct{}
 
 	// The answer is err, or else failures, or else results under checkpoint.
 	err        error

@@ -71,7 +71,7 @@ func (l *Ledger) connect(url string) error {
 	db.SealWith(logKey)
 	l.node = &node{Ledger: l, db: &nodeStore{DB: db}, left: map[string]bool{}}
 	l.node.standing.Store(&pgstore.Standing{})
-	l.store, l.files, l.queue.limit = l.node.db, db, nodeRound
+	l.store, l.files, l.queue.limit = l.node.db, db, maxTurn
 	switch s, err := l.node.look(); {
 	case errors.Is(err, pgstore.ErrEmpty):
 		return fmt.Errorf("%w, and to begin one anew with the keys in %s would fork their log; name the right database, or restore it", err, f.dir)

@@ -4,26 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/ledger/pgstore"
 	"github.com/pocc-ledger/pocc/merkle"
 )
 
-const (
-	// poll is how often a node looks for what others have logged, when no request makes it.
-	poll = 100 * time.Millisecond
-	// While it waits for its turn it looks more often, so as to have less to follow within that.
-	eagerPoll = 5 * time.Millisecond
-	// A round that the database has failed is tried again for this long.
-	patience = 2 * time.Second
-	// nodeRound bounds a round, and the catching up before it, while other nodes wait.
-	nodeRound = 4096
-)
+// poll is how often a node looks for what others have logged, when no request makes it.
+const poll = 100 * time.Millisecond
 
 // A node is a ledger that shares its store with others. Before it judges or answers, it
 // follows what they have logged, through the same replay as at a start.
@@ -32,8 +21,9 @@ type node struct {
 	db *nodeStore
 
 	// These are guarded by the ledger's writing.
-	member   pgstore.Node
-	reported time.Time
+	member pgstore.Node
+	// followed is when it last took in another node's entries.
+	reported, followed time.Time
 	// read is the state as of which the hold was read.
 	read pgstore.State
 	// left holds the eras that it has moved on from. Their servers may still be running.
@@ -193,91 +183,9 @@ func (n *node) extendTo(head merkle.Head) error {
 	if err := n.resume(); err != nil {
 		return err
 	}
+	n.followed = time.Now()
 	n.ConfirmClock(n.published.Load().lastReceived)
 	return nil
-}
-
-// An unsure is a round whose commit failed, and so may have landed.
-type unsure struct {
-	head    merkle.Head
-	results map[*submission][]api.Result
-}
-
-// sequence is [Ledger.sequence] in a turn. After a failure it takes another, which begins by
-// reading what has landed. That then counts as a duplicate, as it would for a client's retry.
-func (n *node) sequence(group []*submission) {
-	var u unsure
-	for giveUp := time.Now().Add(patience); ; time.Sleep(poll / 5) {
-		err := n.takeTurn(group, &u)
-		if err == nil {
-			break
-		}
-		if time.Now().After(giveUp) || n.held.Load() != nil || n.queue.health() != nil {
-			for _, s := range group {
-				s.err = err
-			}
-			return
-		}
-	}
-	if u.results == nil {
-		return
-	}
-	if landed, _ := n.Had(u.head); landed { // or else "duplicate" is still true
-		for s, first := range u.results {
-			for i := range first {
-				s.results[i].Duplicate = first[i].Duplicate
-			}
-		}
-	}
-}
-
-// awaitTurn follows the nodes that have theirs first.
-func (n *node) awaitTurn() (*pgstore.Turn, error) {
-	done := make(chan struct{})
-	var following sync.WaitGroup
-	defer following.Wait()
-	defer close(done)
-	following.Go(func() {
-		for {
-			select {
-			case <-time.After(eagerPoll):
-				_ = n.Sync() // the turn meets the same failure
-			case <-done:
-				return
-			}
-		}
-	})
-	return n.db.Turn()
-}
-
-func (n *node) takeTurn(group []*submission, u *unsure) error {
-	turn, err := n.awaitTurn()
-	if err == nil && turn.State.Size > n.Checkpoint().Size+4*nodeRound {
-		turn.End()
-		if err = n.Sync(); err == nil {
-			turn, err = n.db.Turn()
-		}
-	}
-	if err != nil {
-		return err
-	}
-	defer turn.End()
-	n.writing.Lock()
-	defer n.writing.Unlock()
-	if err := n.follow(turn.State); err != nil {
-		return err
-	}
-	n.db.turn = turn
-	r, err := n.decide(group)
-	if n.db.turn = nil; err != nil && r.head.Size > n.tree.Size() {
-		*u = unsure{r.head, map[*submission][]api.Result{}}
-		for _, s := range group {
-			if s.failures == nil {
-				u.results[s] = slices.Clone(s.results)
-			}
-		}
-	}
-	return err
 }
 
 // watch keeps the node up to date until ctx ends, and says when it cannot.

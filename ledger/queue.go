@@ -1,6 +1,9 @@
 package ledger
 
 import (
+	"cmp"
+	"math"
+	"slices"
 	"sync"
 
 	"github.com/pocc-ledger/pocc/problem"
@@ -25,33 +28,50 @@ type queue struct {
 }
 
 // start runs the sequencer: it hands sequence all that is waiting, again and
-// again, until the queue is closed and empty.
+// again, until the queue is closed and empty. That must answer each.
 func (q *queue) start(sequence func([]*submission)) {
 	q.wake.L = &q.mu
 	q.running.Go(func() {
-		for group := q.take(); len(group) > 0; group = q.take() {
-			sequence(group)
-			for _, s := range group {
-				close(s.done)
-			}
+		for q.await() {
+			sequence(q.take(nil))
 		}
 	})
 }
 
-func (q *queue) take() []*submission {
+func (q *queue) await() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.waiting) == 0 && !q.closed {
 		q.wake.Wait()
 	}
-	n := 0
-	for weight := 0; n < len(q.waiting) && (q.limit == 0 || weight < q.limit); n++ {
-		weight += q.waiting[n].weight
-		q.actions -= len(q.waiting[n].batch)
+	return len(q.waiting) > 0
+}
+
+// take adds what is waiting to a group.
+func (q *queue) take(group []*submission) []*submission {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	all, had := append(slices.Clip(group), q.waiting...), len(group)
+	n := max(fill(all, cmp.Or(q.limit, math.MaxInt)), had)
+	for _, s := range all[had:n] {
+		q.actions -= len(s.batch)
 	}
-	group := q.waiting[:n]
-	q.waiting = append([]*submission(nil), q.waiting[n:]...)
-	return group
+	q.waiting = slices.Clone(all[n:])
+	return all[:n]
+}
+
+// fill returns how many submissions it takes to reach a weight.
+func fill(all []*submission, weight int) (n int) {
+	for ; n < len(all) && weight > 0; n++ {
+		weight -= all[n].weight
+	}
+	return n
+}
+
+func answer(group []*submission) {
+	for _, s := range group {
+		close(s.done)
+	}
 }
 
 // enter admits an append, and keeps the files open until it leaves: it still

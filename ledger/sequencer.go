@@ -44,6 +44,7 @@ func (r *round) mark(v *index.View, start int) {
 }
 
 func (l *Ledger) sequence(group []*submission) {
+	defer answer(group)
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	_, _ = l.decide(group) // each answer has the error

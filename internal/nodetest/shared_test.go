@@ -25,6 +25,7 @@ import (
 	"github.com/pocc-ledger/pocc/internal/pgtest"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
 	"github.com/pocc-ledger/pocc/trust/enroll"
 	"github.com/pocc-ledger/pocc/trust/handshake"
 )
@@ -38,7 +39,8 @@ func TestNodes(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Start(t)
 	for name, test := range map[string]func(*testing.T, site){
-		"see each other's actions at once": seeAtOnce, "share tokens and sessions": shareTokens, "share content and erasures": shareContent,
+		"see each other's actions at once": seeAtOnce, "keep batches whole across the rounds of a turn": interleaveBatches,
+		"share tokens and sessions": shareTokens, "share content and erasures": shareContent,
 		"issue each serial once": issueSerials, "give a name to one key": registerOnce, "share witnesses": shareWitnesses,
 		"do scheduled work once": scheduleOnce, "expire once when two lead": expireOnce,
 		"join only with the keys": joinWithKeys, "refuse a copied name": refuseCopiedName,
@@ -67,6 +69,29 @@ func seeAtOnce(t *testing.T, s site) {
 		// One node shows another a checkpoint that it has yet to hear of.
 		must.Get(nodes[(i+1)%3].Dial().Post(t.Context(), "v1/checkpoints", "text/plain", []byte(made.Proof().Checkpoint)))(t)
 		last = []client.Ref{made}
+	}
+}
+
+func interleaveBatches(t *testing.T, s site) {
+	const batches, size = 12, 300
+	nodes := start(t, 2, on(s.url))
+	agent := nodes[0].Dial().Agent(alice)
+	var all errgroup.Group
+	signed := make([][]*schema.Signed, batches)
+	for i := range batches * size {
+		signed[i/size] = append(signed[i/size], must.Get(agent.Sign(client.Assert(client.Text("bulk"))))(t))
+	}
+	for i, batch := range signed {
+		all.Go(func() error {
+			got, err := nodes[i%2].Ledger.AppendBatch(batch, api.NoProofs)
+			if err == nil && (got.Results[size-1].Index != got.Results[0].Index+size-1 || got.Results[0].Duplicate) {
+				err = fmt.Errorf("a batch is from %+v to %+v", got.Results[0], got.Results[size-1])
+			}
+			return err
+		})
+	}
+	if must.Do(t, all.Wait()); nodes[1].Audit().Checkpoint.Size != 1+batches*size {
+		t.Error("the log has another size")
 	}
 }
 

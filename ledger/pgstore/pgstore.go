@@ -21,6 +21,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/problem"
 )
 
@@ -55,6 +56,7 @@ type DB struct {
 
 // Open takes a URL as libpq does, and connects when it is first used.
 func Open(url string) (*DB, error) {
+	url = textfile.Trim([]byte(url))
 	config, err := pgxpool.ParseConfig(url)
 	// The error may hold the password, and so may a host or a name that has taken a part of it.
 	if err != nil || !strings.HasPrefix(url, "postgres://") && !strings.HasPrefix(url, "postgresql://") || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {

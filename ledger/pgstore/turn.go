@@ -15,7 +15,8 @@ import (
 
 const (
 	// The lock has the oid of the head's table, and so is this ledger's alone.
-	takeLock = `SELECT pg_advisory_xact_lock('pocc_head'::regclass::oid::bigint)`
+	takeLock = `SELECT pg_advisory_lock('pocc_head'::regclass::oid::bigint)`
+	unlock   = `SELECT pg_advisory_unlock_all()`
 	// swap fails for want of a size unless all is as expected, and so takes the transaction with it.
 	swap = `UPDATE pocc_head SET root = $4, seal = $5, size = CASE WHEN size = $1 AND root = $2 AND ` + lossy + ` = ''
 		AND ($6 OR era = ` + era + ` AND NOT EXISTS (SELECT FROM pocc_files WHERE name = '` + HoldFile + `')) THEN $3::bigint END`
@@ -37,12 +38,16 @@ type Change struct {
 	Copied bool
 }
 
-// A Turn is an open transaction, for which the other nodes wait.
+// A Turn is a lock for which the other nodes wait.
 type Turn struct {
 	// State is from after the turn began.
 	State State
+	// GoesOn keeps the turn after the next commit.
+	GoesOn bool
+
 	db    *DB
 	conn  *pgxpool.Conn
+	ended bool
 	// hush lets the caller use the connection.
 	hush func()
 }
@@ -58,39 +63,65 @@ func (d *DB) Turn() (*Turn, error) {
 	t := &Turn{db: d, conn: conn, hush: func() {}}
 	defer d.unseatMeanwhile(ctx).Stop()
 	var b pgx.Batch
-	b.Queue(`BEGIN`)
 	b.Queue(takeLock)
-	b.Queue(selectState).QueryRow(func(row pgx.Row) error { return row.Scan(t.State.fields()...) })
-	if err := d.check(&t.State, d.failed(conn.SendBatch(ctx, &b).Close())); err != nil {
+	if err := t.look(ctx, &b); err != nil {
 		t.End()
 		return nil, err
 	}
-	t.hush = stayHeard(conn)
 	return t, nil
 }
 
-// End gives up what has not been committed.
-func (t *Turn) End() {
-	t.hush()
-	if conn := t.conn.Conn().PgConn(); !conn.IsClosed() && conn.TxStatus() != 'I' {
-		ctx, cancel := context.WithTimeout(context.Background(), quick)
-		defer cancel()
-		_, _ = t.conn.Exec(ctx, `ROLLBACK`) // or else Release closes the connection
-	}
-	t.conn.Release()
+// Look reads the state again.
+func (t *Turn) Look() error {
+	ctx, cancel := context.WithTimeout(context.Background(), quick)
+	defer cancel()
+	return t.look(ctx, new(pgx.Batch))
 }
 
-// Commit is [DB.Commit] within the turn, and lets the next node have its own.
-func (t *Turn) Commit(c Change) error {
-	b := t.db.statements(c)
-	b.Queue(`COMMIT`)
+func (t *Turn) look(ctx context.Context, b *pgx.Batch) error {
 	t.hush()
-	return t.db.swapped(t.db.commit(t.conn, slow, b))
+	defer func() { t.hush = stayHeard(t.conn) }()
+	b.Queue(selectState).QueryRow(func(row pgx.Row) error { return row.Scan(t.State.fields()...) })
+	return t.db.check(&t.State, t.db.failed(t.conn.SendBatch(ctx, b).Close()))
+}
+
+// End lets the next node have its turn.
+func (t *Turn) End() {
+	t.hush()
+	defer t.conn.Release()
+	if t.ended {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), quick)
+	defer cancel()
+	if _, err := t.conn.Exec(ctx, unlock); err != nil {
+		_ = t.conn.Conn().Close(ctx) // which unlocks too
+	}
+}
+
+// Commit is [DB.Commit] within the turn.
+func (t *Turn) Commit(c Change) error {
+	b := new(pgx.Batch)
+	b.Queue(`BEGIN`)
+	t.db.queue(b, c)
+	if b.Queue(`COMMIT`); !t.GoesOn {
+		b.Queue(unlock)
+	}
+	t.hush()
+	err := t.db.swapped(t.db.commit(t.conn, slow, b))
+	if t.ended = err == nil && !t.GoesOn; t.GoesOn {
+		t.hush = stayHeard(t.conn)
+	}
+	return err
 }
 
 // Commit makes a change if the head is still the one that it is from. After an error other
 // than [ErrOvertaken] it may have been made, which only a later [Turn] is sure to see.
-func (d *DB) Commit(c Change) error { return d.swapped(d.commit(d.own, slow, d.statements(c))) }
+func (d *DB) Commit(c Change) error {
+	b := new(pgx.Batch)
+	d.queue(b, c)
+	return d.swapped(d.commit(d.own, slow, b))
+}
 
 // ErrOvertaken means that a change was not made, since the database was not as expected.
 var ErrOvertaken = errors.New("its head has moved, or it takes no entries now")
@@ -102,8 +133,7 @@ func (d *DB) swapped(err error) error {
 	return err
 }
 
-func (d *DB) statements(c Change) *pgx.Batch {
-	b := new(pgx.Batch)
+func (d *DB) queue(b *pgx.Batch, c Change) {
 	b.Queue(swap, c.From.Size, c.From.Root[:], c.To.Size, c.To.Root[:], d.seal(c.To), c.Copied)
 	sealed := make(pgtype.FlatArray[[]byte], len(c.Hashes))
 	for i, hashes := range c.Hashes {
@@ -118,5 +148,4 @@ func (d *DB) statements(c Change) *pgx.Batch {
 			c.From.Size+uint64(start), c.From.Size+uint64(end-1), sealed[start:end], pgtype.FlatArray[[]byte](c.Entries[start:end]))
 	})
 	queueContents(b, c)
-	return b
 }
