@@ -53,18 +53,18 @@ func (c *cluster) join(b *testing.B) {
 
 // A layout is a way to run and use a cluster.
 type layout struct {
-	// The calls are dealt out to the writers in turn, as by a load balancer. Other nodes only follow.
-	nodes, writers int
-	standby        bool
+	nodes   int
+	standby bool
 	// capped gives each node the same processor time, as if it had a small machine of its own.
 	capped bool
 }
 
+// takes deals the calls out to the nodes in turn, as a load balancer would.
 func (l layout) takes(way func(*testing.B, poccd) sender) contender {
 	return func(b *testing.B) (sender, *poccd) {
 		c := newCluster(b, l)
 		var senders []sender
-		for _, node := range c.nodes[:l.writers] {
+		for _, node := range c.nodes {
 			senders = append(senders, way(b, node))
 		}
 		var calls atomic.Int64
@@ -92,17 +92,15 @@ func (p process) limit(b *testing.B) {
 // BenchmarkNodes is as BenchmarkThroughput, after three seconds that are not timed. The audit
 // reads the last node.
 func BenchmarkNodes(b *testing.B) {
-	one, three := layout{nodes: 1, writers: 1}, layout{nodes: 3, writers: 3}
+	one, three := layout{nodes: 1}, layout{nodes: 3}
 	turns := map[string]contender{
 		"bbolt": contenders["batches"], "tessera": contenders["tessera"], "1": one.takes(inBatches), "3": three.takes(inBatches),
-		"1,standby":           layout{nodes: 1, writers: 1, standby: true}.takes(inBatches),
-		"3,one-writes":        layout{nodes: 3, writers: 1}.takes(inBatches),
-		"capped,1":            layout{nodes: 1, writers: 1, capped: true}.takes(inBatches),
-		"capped,3":            layout{nodes: 3, writers: 3, capped: true}.takes(inBatches),
-		"capped,3,one-writes": layout{nodes: 3, writers: 1, capped: true}.takes(inBatches),
-		"singles,bbolt":       contenders["singles"], "singles,1": one.takes(singly), "singles,3": three.takes(singly),
-		"singles,capped,1": layout{nodes: 1, writers: 1, capped: true}.takes(singly),
-		"singles,capped,3": layout{nodes: 3, writers: 3, capped: true}.takes(singly),
+		"1,standby":     layout{nodes: 1, standby: true}.takes(inBatches),
+		"capped,1":      layout{nodes: 1, capped: true}.takes(inBatches),
+		"capped,3":      layout{nodes: 3, capped: true}.takes(inBatches),
+		"singles,bbolt": contenders["singles"], "singles,1": one.takes(singly), "singles,3": three.takes(singly),
+		"singles,capped,1": layout{nodes: 1, capped: true}.takes(singly),
+		"singles,capped,3": layout{nodes: 3, capped: true}.takes(singly),
 	}
 	figures, names := table{}, slices.Sorted(maps.Keys(turns))
 	for range *rounds {
@@ -165,6 +163,7 @@ func BenchmarkSizing(b *testing.B) {
 		perEntry(b, "content", `pg_total_relation_size('pocc_content')`)
 		perEntry(b, "WAL", `pg_current_wal_lsn() - '0/0'`)
 	})
+	must.Do(b, os.Remove(filepath.Join(local.data, "log.db")))
 	c.nodes = append(c.nodes, serveIn(b, local.data, "--store", c.url()))
 	once("join", c.join)
 	node := c.nodes[0]

@@ -74,8 +74,8 @@ func appendsAtSize(b *testing.B, server poccd) {
 		b.ReportMetric(memory, "private-MB")
 	}
 	size := float64(must.Get(client.Dial(b.Context(), server.Config))(b).Checkpoint().Size)
-	for _, name := range []string{"log.db", "index.db"} {
-		b.ReportMetric(float64(must.Get(os.Stat(filepath.Join(server.data, name)))(b).Size())/size, name+"-B/entry")
+	for _, path := range must.Get(filepath.Glob(filepath.Join(server.data, "*.db")))(b) {
+		b.ReportMetric(float64(must.Get(os.Stat(path))(b).Size())/size, filepath.Base(path)+"-B/entry")
 	}
 }
 
