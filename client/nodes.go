@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -45,16 +46,21 @@ func (n *node) alone() bool { return n.next == n }
 // leave moves on from a node, unless another call has done so.
 func (r *ring) leave(n *node) { r.current.CompareAndSwap(n, n.next) }
 
-// round tries each node at most once, from the one in use, until one is not at fault.
+// round tries each node at most once, from the one in use, until one is not at fault. If all
+// are, an answer says more than a failed connection.
 func (r *ring) round(ctx context.Context, try func(*node) error) (repeated bool, _ error) {
+	var answered error
 	first := r.current.Load()
 	for n := first; ; n = n.next {
 		err := try(n)
 		if !nodeFailed(err) || ctx.Err() != nil {
 			return n != first, err
 		}
+		if statusOf(err) != 0 {
+			answered = err
+		}
 		if r.leave(n); n.next == first {
-			return n != first, err
+			return n != first, cmp.Or(answered, err)
 		}
 	}
 }

@@ -214,6 +214,16 @@ func TestOnlyANodesFaultMovesTheClient(t *testing.T) {
 	wantUsed(t, fronts, 0, 1, 2)
 }
 
+func TestADeadNodeDoesNotHideWhatTheOthersSay(t *testing.T) {
+	w, fronts := newCluster(t)
+	fronts[0].kill()
+	fronts[1].answer(http.StatusServiceUnavailable)
+	fronts[2].kill()
+	if _, err := w.Refresh(t.Context()); !strings.Contains(fmt.Sprint(err), "503") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCreateTokenGoesOnceToANodeThatIsReady(t *testing.T) {
 	w, fronts := newCluster(t)
 	fronts[0].kill()

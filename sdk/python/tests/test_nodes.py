@@ -160,3 +160,12 @@ def test_the_background_goes_on_with_no_error(server, fronts, spool):
 def test_each_url_is_checked(server, url):
     with pytest.raises(pocc.ConfigError, match="must be like"):
         server.ledger(url=url)
+
+
+def test_a_dead_node_does_not_hide_what_the_others_say(client, fronts):
+    ledger, do = client
+    fronts[0].kill()
+    fronts[1].lose_database()
+    fronts[2].kill()
+    with pytest.raises(pocc.UnreachableError, match="503"):
+        do(ledger.checkpoint)

@@ -5,7 +5,7 @@ import { messageOf, PoccError, RefusedError, UnreachableError } from "./errors.j
 const PROBE_MS = 500;
 
 /** Whether another node might answer better. */
-export function nodeFailed(error: unknown): boolean {
+export function nodeFailed(error: unknown): error is RefusedError | UnreachableError {
   return (error instanceof RefusedError || error instanceof UnreachableError) && (error.status === undefined || error.status >= 500);
 }
 
@@ -90,6 +90,7 @@ export class Ring {
   /** Tries each node at most once, from the one in use, until one is not at fault. */
   async round<T>(attempt: (node: Node) => Promise<T>): Promise<T> {
     const nodes = [...this.#nodes.slice(this.#at), ...this.#nodes.slice(0, this.#at)];
+    let answered: PoccError | undefined; // which says more than a failed connection
     for (;;) {
       const node = nodes.shift()!;
       try {
@@ -97,7 +98,8 @@ export class Ring {
       } catch (error) {
         if (!nodeFailed(error)) throw error;
         this.leave(node);
-        if (nodes.length === 0) throw error;
+        if (error.status !== undefined) answered = error;
+        if (nodes.length === 0) throw answered ?? error;
       }
     }
   }

@@ -72,6 +72,12 @@ describe("several nodes", { concurrency: true }, () => {
     });
   }
 
+  test("a dead node does not hide what the others say", async (t) => {
+    const { ledger, nodes } = await cluster(t);
+    [losses.killed, losses.unavailable, losses.killed].forEach((lose, i) => lose(nodes[i]));
+    await assert.rejects(ledger.checkpoint(), { status: 503 });
+  });
+
   test("slow calls keep their node", async (t) => {
     const { ledger, nodes, used } = await cluster(t);
     nodes[0].gate = async (request) => {

@@ -65,6 +65,7 @@ class Http:
     def round(self, attempt: Callable[[Node], Op[T]]) -> Op[T]:
         """Tries each node at most once, from the one in use, until one is not at fault."""
         nodes = self.ring.from_current()
+        answered: Failure | None = None  # which says more than a failed connection
         while True:
             node = nodes.pop(0)
             try:
@@ -73,6 +74,10 @@ class Http:
                 if not node_failed(error):
                     raise
                 self.ring.leave(node)
+                if not isinstance(error, ConfigError) and error.status:
+                    answered = error
+                if not nodes and answered:
+                    raise answered from None
                 if not nodes:
                     raise
 
