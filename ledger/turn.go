@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -103,6 +104,9 @@ func (n *node) awaitTurn() (*pgstore.Turn, error) {
 func (n *node) decideIn(turn *pgstore.Turn, group []*submission) error {
 	n.writing.Lock()
 	defer n.writing.Unlock()
+	if turn.State.Era != n.member.Vouched { // the server of the turn may still be running
+		return fmt.Errorf("%w: %s has just changed", pgstore.ErrUnreachable, n.db)
+	}
 	n.db.turn = turn
 	r, err := n.decide(group)
 	n.db.turn = nil
