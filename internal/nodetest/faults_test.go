@@ -72,8 +72,20 @@ func unseat(t *testing.T, s site) {
 func unseatTornWrite(t *testing.T, s site) {
 	link := pgtest.NewLink(t, s.Address)
 	other := start(t, 1, on(s.url))[0]
-	files, _ := other.AddNode(pgtest.URL(s.database, link.Address)).Ledger.Files()
-	once(link, "never whole", pgtest.Torn)
+	victim := other.AddNode(pgtest.URL(s.database, link.Address))
+	defer victim.Stop()
+	files, _ := victim.Ledger.Files()
+	var cut atomic.Bool
+	link.Judge(func(sent []byte) pgtest.Fate {
+		switch {
+		case cut.Load(): // or pgx would cancel the statement over a new connection
+			return pgtest.Lost
+		case bytes.Contains(sent, []byte("never whole")):
+			cut.Store(true)
+			return pgtest.Torn
+		}
+		return pgtest.Delivered
+	})
 	if files.Write("torn", bytes.Repeat([]byte("never whole"), 200)) == nil {
 		t.Fatal("it was written")
 	}
