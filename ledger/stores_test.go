@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -25,7 +26,8 @@ var postgres *pgtest.Server
 func TestOnPostgreSQL(t *testing.T) {
 	postgres = pgtest.Start(t)
 	for _, test := range []func(*testing.T){
-		TestOnlyOneOfRivalChangesLands, TestAnUnknownOutcomeIsNeverGuessed, TestAClockFarAheadWaitsForAnother, TestTimeThatHasPassedIsNoJump,
+		TestOnlyOneOfRivalChangesLands, TestAnUnknownOutcomeIsNeverGuessed, TestAnErasureInDoubtIsCarriedOut,
+		TestAClockFarAheadWaitsForAnother, TestTimeThatHasPassedIsNoJump,
 		TestContentSentWithItsActionOrLater, TestRefusalLeavesNoContent, TestPageOmitsTheContentThatItHasNoRoomFor,
 		TestErasureCoversWhatItNamesAndNoMore, TestErasureSparesTheSameTextElsewhere, TestErasureBarsContentThatWasNeverStored,
 		TestErasureOfMoreThanOneStep, TestExpire, TestReadsAndSendsRacingAnErasure,
@@ -76,6 +78,27 @@ func TestAnUnknownOutcomeIsNeverGuessed(t *testing.T) {
 			t.Errorf("landed %t: got %+v", landed, got.Result)
 		}
 		r.holds(api.Stored, action, rival)
+	}
+}
+
+func TestAnErasureInDoubtIsCarriedOut(t *testing.T) {
+	for _, landed := range []bool{false, true} {
+		r := newRig(t)
+		gone, kept := r.secret("gone"), r.secret("kept")
+		r.add(gone, kept)
+		erasure := r.erasure("erasure", schema.Statement{TargetID: "gone"})
+		r.failNextWrite(landed)
+		got, err := r.Append(erasure)
+		if r.node == nil {
+			wantCode(t, err, problem.Unavailable)
+			r.restart()
+			got, err = r.Append(erasure)
+		}
+		if must.Do(t, err); got.Index != 3 || bytes.Contains(r.files()[contentFile], gone.Attached.Data) {
+			t.Errorf("landed %t: it is entry %d, or the bytes are still there", landed, got.Index)
+		}
+		r.holds(api.Erased, gone)
+		r.holds(api.Stored, kept)
 	}
 }
 
