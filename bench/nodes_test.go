@@ -12,10 +12,9 @@ import (
 	"time"
 
 	"github.com/pocc-ledger/pocc/client"
-	"github.com/pocc-ledger/pocc/internal/auth"
+	"github.com/pocc-ledger/pocc/internal/ledgertest"
 	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/internal/pgtest"
-	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -43,10 +42,8 @@ func (c *cluster) url() string { return pgtest.URL(c.database, c.Address) }
 
 func (c *cluster) join(b *testing.B) {
 	data := b.TempDir()
-	for _, name := range []string{"log.key", ledger.AuthorityKeyFile, ledger.PolicyFile, auth.AdminFile} {
-		if c.nodes != nil {
-			must.Do(b, os.WriteFile(filepath.Join(data, name), must.Get(os.ReadFile(filepath.Join(c.nodes[0].data, name)))(b), 0o600))
-		}
+	if c.nodes != nil {
+		data = ledgertest.Keys(b, c.nodes[0].data)
 	}
 	c.nodes = append(c.nodes, serveIn(b, data, "--store", c.url()))
 }

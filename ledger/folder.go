@@ -66,13 +66,10 @@ var (
 
 // Exists reports whether a folder is a ledger's, whole or not.
 func Exists(dir string) bool {
-	return slices.ContainsFunc([]string{logFile, logKeyFile, formatFile}, (&folder{dir: dir}).has)
+	return slices.ContainsFunc([]string{logFile, logKeyFile, formatFile}, shelf.Dir(dir).Has)
 }
 
-func (f *folder) has(name string) bool {
-	_, err := os.Stat(f.path(name))
-	return err == nil
-}
+func (f *folder) has(name string) bool { return shelf.Dir(f.dir).Has(name) }
 
 // IsNode reports whether a folder is that of a node, whose ledger is in a database.
 func IsNode(dir string) bool {

@@ -10,8 +10,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/durable"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/ledger/pgstore"
 	"github.com/pocc-ledger/pocc/merkle"
@@ -60,15 +60,13 @@ func (l *Ledger) connect(url string) error {
 			return fmt.Errorf("%s is missing; %s", f.path(name), joinAdvice)
 		}
 	}
-	logKey, err := identity.ReadKey(f.path(logKeyFile))
-	if err != nil {
-		return err
-	}
 	db, err := pgstore.Open(url)
 	if err != nil {
 		return err
 	}
-	db.SealWith(logKey)
+	if err := f.sealFor(db); err != nil {
+		return errors.Join(err, db.Close())
+	}
 	l.node = &node{Ledger: l, db: &nodeStore{DB: db}, left: map[string]bool{}}
 	l.node.standing.Store(&pgstore.Standing{})
 	l.store, l.files, l.queue.limit = l.node.db, db, maxTurn
@@ -87,7 +85,7 @@ func (n *node) join(guest bool) error {
 	f := n.folder
 	f.syncsHead = true
 	if !f.has(formatFile) {
-		err := durable.Replace(f.path(headFile), 0o600, durable.Bytes(headText(merkle.NewTree().Head())))
+		err := shelf.Dir(f.dir).Write(headFile, headText(merkle.NewTree().Head()))
 		if err = cmp.Or(err, f.becomeNode()); err != nil {
 			return err
 		}
@@ -152,7 +150,7 @@ func (n *node) adopt() error {
 }
 
 func (f *folder) becomeNode() error {
-	return durable.Replace(f.path(formatFile), 0o600, durable.Bytes([]byte(nodeFormat+"\n")))
+	return shelf.Dir(f.dir).Write(formatFile, []byte(nodeFormat+"\n"))
 }
 
 // nodeName stays with the folder, as does the memory of what the node has signed.
@@ -163,5 +161,5 @@ func (f *folder) nodeName() (string, error) {
 	}
 	host, _ := os.Hostname() // only to help a person
 	name = host + "-" + strings.ToLower(rand.Text()[:10])
-	return name, durable.Replace(f.path(nodeFile), 0o600, durable.Bytes([]byte(name+"\n")))
+	return name, shelf.Dir(f.dir).Write(nodeFile, []byte(name+"\n"))
 }

@@ -161,10 +161,14 @@ func (n *node) report(s pgstore.State) error {
 		return err
 	}
 	if standing.Era != s.Era {
-		return fmt.Errorf("%w: %s has just changed", pgstore.ErrUnreachable, n.db)
+		return n.errNewEra()
 	}
 	n.reported = began
 	return nil
+}
+
+func (n *node) errNewEra() error {
+	return fmt.Errorf("%w: %s has just changed", pgstore.ErrUnreachable, n.db)
 }
 
 // extendTo signs the database's head, or puts every node on hold if that does not extend its own.

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -70,7 +69,7 @@ func Open(dir string, options Options) (*Ledger, error) {
 // OpenExisting is [Open], but for a command: it creates nothing, and other nodes do not count on it.
 func OpenExisting(dir string, options Options) (*Ledger, error) {
 	errNone := fmt.Errorf("%s holds no ledger; name its folder with --data", dir)
-	if _, err := os.Stat(filepath.Join(dir, unfinishedFile)); err == nil || !Exists(dir) {
+	if shelf.Dir(dir).Has(unfinishedFile) || !Exists(dir) {
 		return nil, cmp.Or(CheckFormat(dir), errNone)
 	}
 	options.guest = true

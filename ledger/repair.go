@@ -53,10 +53,8 @@ func RepairLog(dir string, spare Spare, spareHead merkle.Head) (err error) {
 	if r.old != nil {
 		err = errors.Join(err, r.old.Close())
 	}
-	if size != r.oldSize && err == nil {
-		if _, missing := os.Stat(f.path(holdFile)); missing != nil {
-			err = writeHold(shelf.Dir(dir), Hold{Why: Restored})
-		}
+	if size != r.oldSize && err == nil && !f.has(holdFile) {
+		err = writeHold(shelf.Dir(dir), Hold{Why: Restored})
 	}
 	if err != nil {
 		return errors.Join(err, removeIfThere(f.path(repairedFile)))

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -105,7 +104,7 @@ func (n *node) decideIn(turn *pgstore.Turn, group []*submission) error {
 	n.writing.Lock()
 	defer n.writing.Unlock()
 	if turn.State.Era != n.member.Vouched { // the server of the turn may still be running
-		return fmt.Errorf("%w: %s has just changed", pgstore.ErrUnreachable, n.db)
+		return n.errNewEra()
 	}
 	n.db.turn = turn
 	r, err := n.decide(group)

@@ -75,13 +75,8 @@ func (c *cluster) dial(transport http.RoundTripper, retryFor time.Duration, node
 		urls = append(urls, "http://"+n.front.Address)
 	}
 	config := c.config
-	config.URL, config.Transport, config.RetryFor = strings.Join(urls, ","), transport, time.Minute
-	dialled := must.Get(client.Dial(c.Context(), config))(c)
-	if retryFor < 0 {
-		config.RetryFor = retryFor
-		dialled = must.Get(client.Dial(c.Context(), config))(c)
-	}
-	return dialled
+	config.URL, config.Transport, config.RetryFor = strings.Join(urls, ","), transport, retryFor
+	return must.Get(client.Dial(c.Context(), config))(c)
 }
 
 // mishaps each strike, await answers where there should still be some, and put things right.

@@ -61,10 +61,13 @@ func StartIn(t testing.TB, dir string, options httpapi.Options) *Ledger {
 }
 
 // Keys returns a new folder with the files that a node needs to join.
-func (l *Ledger) Keys() string {
-	dir := l.t.TempDir()
+func (l *Ledger) Keys() string { return Keys(l.t, l.Dir) }
+
+// Keys is [Ledger.Keys] for the node in a folder.
+func Keys(t testing.TB, from string) string {
+	dir := t.TempDir()
 	for _, name := range []string{"log.key", ledger.AuthorityKeyFile, ledger.PolicyFile, auth.AdminFile} {
-		must.Do(l.t, os.WriteFile(filepath.Join(dir, name), must.Get(os.ReadFile(filepath.Join(l.Dir, name)))(l.t), 0o600))
+		must.Do(t, os.WriteFile(filepath.Join(dir, name), must.Get(os.ReadFile(filepath.Join(from, name)))(t), 0o600))
 	}
 	return dir
 }

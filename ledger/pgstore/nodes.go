@@ -19,12 +19,13 @@ type Node struct {
 	Name, Run string
 	// Vouched is the last era in which it has found, in the database, all that it has signed.
 	Vouched string
-	// Joined is set by the first report, which takes the name over from any other run.
-	Joined bool
 	// Unfit gives the lead to any other.
 	Unfit bool
 	// A Guest is a command. It serves nobody, so it is not entered, and takes nobody's place.
 	Guest bool
+
+	// joined is set by the first report, which takes the name over from any other run.
+	joined bool
 }
 
 // A Standing is the answer to a report.
@@ -49,7 +50,7 @@ func (d *DB) Report(n *Node) (s Standing, _ error) {
 	} else {
 		b.Queue(`INSERT INTO pocc_nodes AS n (name, run, era) VALUES ($1, $2, $3)
 			ON CONFLICT (name) DO UPDATE SET run = $2, era = $3, seen = now(), joined = CASE WHEN $5 THEN now() ELSE n.joined END
-			WHERE n.run = $2 OR NOT $4 OR n.era <> `+era, n.Name, n.Run, n.Vouched, n.Joined, n.Unfit)
+			WHERE n.run = $2 OR NOT $4 OR n.era <> `+era, n.Name, n.Run, n.Vouched, n.joined, n.Unfit)
 		b.Queue(`UPDATE pocc_head SET era = ` + era + ` WHERE era <> ` + era + ` AND place = ` + place + ` AND NOT EXISTS (SELECT FROM pocc_nodes WHERE era <> ` + era + `)`)
 		b.Queue(`DELETE FROM pocc_nodes WHERE name IN (SELECT name FROM pocc_nodes WHERE seen < now() - $1::interval FOR UPDATE SKIP LOCKED)
 			AND (SELECT era FROM pocc_head) = `+era, lease)
@@ -60,7 +61,7 @@ func (d *DB) Report(n *Node) (s Standing, _ error) {
 	if err := d.commit(d.own, quick, &b); err != nil {
 		return Standing{}, err
 	}
-	if n.Joined = true; !ours && !n.Guest {
+	if n.joined = true; !ours && !n.Guest {
 		return Standing{}, d.refuses("has another node with the name %s, as when a whole folder was copied; stop this one, and delete the file `node` in its folder", n.Name)
 	}
 	return s, nil

@@ -85,9 +85,6 @@ func (d *DB) seal(head merkle.Head) []byte {
 	return mac.Sum(nil)
 }
 
-// ErrUnsealed means that the head was not written by a holder of the key.
-var ErrUnsealed = errors.New("has a head that was not written with this log key: it is another ledger's, or damaged")
-
 // check completes a state that has been scanned.
 func (d *DB) check(s *State, err error) error {
 	copy(s.Root[:], s.root)
@@ -106,7 +103,7 @@ func (d *DB) check(s *State, err error) error {
 	case s.lossy != "":
 		return d.checkLossy(*s)
 	case d.secret != nil && !hmac.Equal(s.seal, d.seal(s.Head)):
-		return d.refuses("%w", ErrUnsealed)
+		return d.refuses("has a head that was not written with this log key: it is another ledger's, or damaged")
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package pgstore
 
 import (
 	"context"
-	"errors"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -115,20 +114,17 @@ func (t *Turn) Commit(c Change) error {
 	return err
 }
 
-// Commit makes a change if the head is still the one that it is from. After an error other
-// than [ErrOvertaken] it may have been made, which only a later [Turn] is sure to see.
+// Commit makes a change if the head is still the one that it is from. After an error
+// it may have been made, which only a later [Turn] is sure to see.
 func (d *DB) Commit(c Change) error {
 	b := new(pgx.Batch)
 	d.queue(b, c)
 	return d.swapped(d.commit(d.own, slow, b))
 }
 
-// ErrOvertaken means that a change was not made, since the database was not as expected.
-var ErrOvertaken = errors.New("its head has moved, or it takes no entries now")
-
 func (d *DB) swapped(err error) error {
 	if codeOf(err) == notNull {
-		return d.refuses("%w", ErrOvertaken)
+		return d.refuses("its head has moved, or it takes no entries now")
 	}
 	return err
 }
