@@ -3,9 +3,7 @@ package bundle
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
-	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/internal/textfile"
@@ -83,58 +81,6 @@ func (b *Bundle) Findings() []string {
 	lines = append(lines, "It does not show:")
 	for _, limit := range b.Limits() {
 		lines = append(lines, "  - "+limit)
-	}
-	return lines
-}
-
-// summary tells the story of the entries, with their states in h.
-func (b *Bundle) summary(h dag.History) []string {
-	now := h.Node(h.Size() - 1).ReceivedAt
-	lines := []string{
-		fmt.Sprintf("Evidence from the log %s about %s,", b.Origin, b.Subject),
-		fmt.Sprintf("as of its first %d entries, the last of which it received at %s.", b.TreeSize, schema.FormatTime(now)),
-		"",
-		`This summary, and the states in it, are the ledger's word. Check the bundle with "poccd verify --policy FILE",`,
-		"and a policy that did not come with it.",
-	}
-	for _, part := range []struct {
-		heading string
-		matches bool
-	}{{"Matching entries", true}, {"Context: the genesis, keys, challenges and other responses, and records", false}} {
-		lines = append(lines, "", part.heading, "")
-		for _, e := range b.Entries {
-			if e.Matches == part.matches {
-				lines = append(lines, describe(e, b.Charter.State(h, h.Node(e.Index), now))...)
-			}
-		}
-	}
-	return lines
-}
-
-func describe(e Entry, state dag.State) []string {
-	const margin = "         "
-	a := e.Action
-	lines := []string{fmt.Sprintf("%7d  %s  %s %q by %s", e.Index, schema.FormatTime(e.ReceivedAt), export.Kind(a), a.ID, export.Author(a, false))}
-	var remarks []string
-	if standing := export.Standing(state); standing != "" {
-		remarks = append(remarks, standing)
-	}
-	for _, ref := range a.References() {
-		remarks = append(remarks, fmt.Sprintf("%s %q", strings.Replace(ref.Member(), "dependencies", "depends on", 1), ref.ID))
-	}
-	if s := a.Statement; s != nil {
-		if said := strings.Fields(strings.Join([]string{s.Serial, s.Name, s.Key, string(s.Outcome), string(s.Verdict)}, " ")); len(said) > 0 {
-			remarks = append(remarks, strings.Join(said, " "))
-		}
-		if s.StolenSince != "" {
-			remarks = append(remarks, "stolen since "+s.StolenSince)
-		}
-	}
-	if remarks != nil {
-		lines = append(lines, margin+strings.Join(remarks, "; "))
-	}
-	if a.Attached != nil {
-		lines = append(lines, margin+export.Excerpt(&client.Record{Action: a}, 110))
 	}
 	return lines
 }
