@@ -85,10 +85,13 @@ type Run struct {
 	Actions uint64                 `json:"actions"`
 	ByType  map[schema.Type]uint64 `json:"by_type"`
 	// First and Last are times of receipt.
-	First          Time   `json:"first"`
-	Last           Time   `json:"last"`
-	OpenTasks      uint64 `json:"open_tasks"`
+	First     Time   `json:"first"`
+	Last      Time   `json:"last"`
+	OpenTasks uint64 `json:"open_tasks"`
+	// OpenChallenges counts those in the run and those to its actions, whichever run they name.
 	OpenChallenges uint64 `json:"open_challenges"`
+	// Outcome is succeeded, failed or unfinished, by the closings that count.
+	Outcome schema.Outcome `json:"outcome"`
 	// Closings are its run.close statements. Anyone may make one.
 	Closings []Closing `json:"closings"`
 }
@@ -98,6 +101,9 @@ type Closing struct {
 	ActionID string         `json:"action_id"`
 	Agent    string         `json:"agent_id"`
 	Outcome  schema.Outcome `json:"outcome"`
+	// Counts is false for a closing as succeeded by a stolen key, or by an agent that is neither the run's first author
+	// nor one of the reader's closers.
+	Counts bool `json:"counts"`
 }
 
 // A RunItem is an action of a run.
@@ -113,43 +119,6 @@ type Timeline struct {
 	// Uncovered counts the run's actions that no closing covers.
 	Uncovered uint64 `json:"uncovered"`
 	Paged[RunItem]
-}
-
-// An ExceptionKind is something that a report lists.
-type ExceptionKind string
-
-// The kinds of exception.
-const (
-	Challenged      ExceptionKind = "challenge"
-	OverdueTask     ExceptionKind = "overdue_task"
-	LateTask        ExceptionKind = "late_task"
-	FailedTask      ExceptionKind = "failed_task"
-	RejectedTask    ExceptionKind = "rejected_task"
-	WorkAfterCancel ExceptionKind = "work_after_cancel"
-	UnfinishedRun   ExceptionKind = "unfinished_run"
-	DelayedAction   ExceptionKind = "delayed_action"
-	KeyRecovery     ExceptionKind = "key_recovery"
-	Tainted         ExceptionKind = "tainted"
-	StolenKey       ExceptionKind = "stolen_key"
-)
-
-// ExceptionKinds lists every kind of exception.
-var ExceptionKinds = []ExceptionKind{
-	Challenged, OverdueTask, LateTask, FailedTask, RejectedTask, WorkAfterCancel, UnfinishedRun, DelayedAction, KeyRecovery, Tainted, StolenKey,
-}
-
-// An Exception is a row of GET /v1/report.
-type Exception struct {
-	Kind ExceptionKind `json:"kind"`
-	// ActionID, Index, Agent, RunID and Status are those of the action concerned.
-	ActionID string     `json:"action_id"`
-	Index    uint64     `json:"index"`
-	Agent    string     `json:"agent_id"`
-	RunID    string     `json:"run_id,omitzero"`
-	Status   dag.Status `json:"status,omitzero"`
-	// Cites are the ids of the other actions that make it an exception.
-	Cites  []string `json:"cites"`
-	Detail string   `json:"detail"`
 }
 
 // An Agent is the answer to GET /v1/agents/{id}.

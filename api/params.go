@@ -79,6 +79,21 @@ func (p *Params) Shaped(name, member string) string {
 	return text
 }
 
+// Agents returns a parameter that lists agents, with commas between.
+func (p *Params) Agents(name string) []string {
+	text := p.Text(name)
+	if text == "" {
+		return nil
+	}
+	agents := strings.Split(text, ",")
+	for _, agent := range agents {
+		if err := schema.CheckMember("agent_id", agent); err != nil {
+			p.Refuse(name, "lists agents with commas between, and each %v", err)
+		}
+	}
+	return agents
+}
+
 // Time returns a parameter that is a time, or the zero Time if it is absent.
 func (p *Params) Time(name string) time.Time {
 	if strings.Contains(p.Text(name), " ") {

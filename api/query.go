@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/pocc-ledger/pocc/dag"
@@ -74,19 +75,21 @@ type Query struct {
 	Depth uint64
 	// Kind is the one kind of exception that a report is to list.
 	Kind ExceptionKind
+	// Closers are the agents, or their keys, that may close a run as succeeded besides its first author.
+	Closers []string
 }
 
 // The parameters that each request takes.
 var (
 	ItemParams   = []string{"as_of", "proofs", "witnessed", "content"}
 	PagesParams  = slices.Concat(ItemParams, []string{"limit"})
-	RunParams    = slices.Concat(PagesParams, []string{"cursor"})
-	WalkParams   = slices.Concat(RunParams, []string{"depth"})
-	ListParams   = slices.Concat(filterParams, RunParams, []string{"newest"})
+	RunParams    = slices.Concat(PagesParams, []string{"cursor", "closer"})
+	WalkParams   = slices.Concat(PagesParams, []string{"cursor", "depth"})
+	ListParams   = slices.Concat(filterParams, PagesParams, []string{"cursor", "newest"})
 	FeedParams   = slices.Concat(filterParams, []string{"proofs", "witnessed", "content"})
 	NamesParams  = []string{"as_of", "limit", "cursor"}
-	RunsParams   = slices.Concat(NamesParams, []string{"from", "to", "newest"})
-	ReportParams = slices.Concat(NamesParams, []string{"from", "to", "run", "agent", "kind"})
+	RunsParams   = slices.Concat(NamesParams, []string{"from", "to", "newest", "closer"})
+	ReportParams = slices.Concat(NamesParams, []string{"from", "to", "run", "agent", "kind", "closer", "content"})
 
 	filterParams = []string{
 		"agent", "type", "statement", "depends_on", "about", "chain", "run", "trace", "hash",
@@ -129,6 +132,7 @@ func ReadQuery(p *Params, names []string) Query {
 		}
 	}
 	q.From, q.To = p.Period()
+	q.Closers = p.Agents("closer")
 	q.Limit = p.Limit()
 	var deep bool
 	if q.Depth, deep = p.Number("depth"); deep && q.Depth == 0 {
@@ -144,6 +148,7 @@ func (q Query) Values() url.Values {
 		"from": TimeText(q.From), "to": TimeText(q.To), "as_of": string(q.AsOf), "cursor": q.Cursor,
 		"unreviewed": FlagText(q.Unreviewed), "proofs": FlagText(q.Proofs), "witnessed": FlagText(q.Witnessed),
 		"newest": FlagText(q.Newest), "limit": NumberText(uint64(q.Limit)), "depth": NumberText(q.Depth),
+		"closer": strings.Join(q.Closers, ","),
 	}
 	for _, param := range q.textParams() {
 		params[param.name] = *param.value

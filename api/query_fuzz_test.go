@@ -3,6 +3,7 @@ package api_test
 import (
 	"errors"
 	"net/url"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -19,13 +20,13 @@ func FuzzQuery(f *testing.F) {
 	for _, q := range []api.Query{
 		{Filter: api.Filter{Agent: "planner", Type: schema.Delegate, Run: "50% + é", Status: dag.Open}, Limit: api.MaxPageSize, Cursor: "c"},
 		{Filter: api.Filter{From: from, To: from.Add(time.Nanosecond), AsOf: api.AtTime(from)}, Proofs: true, NoContent: true},
-		{Filter: api.Filter{Hash: schema.HashOf(nil), AsOf: api.AtSize(7)}, Depth: 3, Kind: api.Tainted},
+		{Filter: api.Filter{Hash: schema.HashOf(nil), AsOf: api.AtSize(7)}, Depth: 3, Kind: api.Tainted, Closers: []string{"ann", "bob"}},
 		{Limit: api.MaxPageSize + 1},
 	} {
 		f.Add(q.Values().Encode())
 		f.Add(q.Values().Encode() + "&cursor=d")
 	}
-	names := slices.Concat(api.ListParams, []string{"depth", "kind"})
+	names := slices.Concat(api.ListParams, []string{"depth", "kind", "closer"})
 	f.Fuzz(func(t *testing.T, raw string) {
 		params := api.NewParams(raw)
 		q := api.ReadQuery(params, names)
@@ -47,7 +48,7 @@ func FuzzQuery(f *testing.F) {
 		}
 		params = api.NewParams(read.Encode())
 		// An offset can carry a time out of the years that it may be written in.
-		if again := api.ReadQuery(params, names); again != q || params.Err() != nil && q.From.IsZero() && q.To.IsZero() {
+		if again := api.ReadQuery(params, names); !reflect.DeepEqual(again, q) || params.Err() != nil && q.From.IsZero() && q.To.IsZero() {
 			t.Fatalf("%+v reads back as %+v: %v", q, again, params.Err())
 		}
 	})

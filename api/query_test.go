@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -20,10 +21,10 @@ func TestQuerySurvivesItsSpelling(t *testing.T) {
 			Hash: schema.HashOf(nil), Status: dag.Open, From: from, To: from.Add(time.Hour).Truncate(time.Second),
 			Statement: schema.KeyBind, About: "about", Chain: "chain", Performer: "p", Orderer: "o", Accused: "a", Unreviewed: true, AsOf: api.AtTime(from),
 		},
-		Limit: api.MaxPageSize, Cursor: "c", Proofs: true, NoContent: true, Depth: 3, Kind: api.Tainted,
+		Limit: api.MaxPageSize, Cursor: "c", Proofs: true, NoContent: true, Depth: 3, Kind: api.Tainted, Closers: []string{"ann", "bob"},
 	}, {Filter: api.Filter{AsOf: api.AtSize(7)}}} {
 		params := api.NewParams(query.Values().Encode())
-		if got := api.ReadQuery(params, slices.Concat(api.ListParams, []string{"depth", "kind"})); got != query {
+		if got := api.ReadQuery(params, slices.Concat(api.ListParams, []string{"depth", "kind", "closer"})); !reflect.DeepEqual(got, query) {
 			t.Errorf("got %+v, want %+v", got, query)
 		}
 		must.Do(t, params.Err())

@@ -86,13 +86,22 @@ func rows[T any](ctx context.Context, c *Client, path string, q api.Query) iter.
 
 // Runs yields the runs that began between the filter's From and To, in that order.
 func (c *Client) Runs(ctx context.Context, period api.Filter) iter.Seq2[api.Run, error] {
-	return rows[api.Run](ctx, c, "v1/runs", api.Query{Filter: period})
+	return rows[api.Run](ctx, c, "v1/runs", api.Query{Filter: period, Closers: c.view.Closers})
 }
 
 // Report yields the exceptions within the filter's Run, Agent, From and To: those of
-// one kind, or with "" all.
+// one kind, or with "" all. A gate passes unless one of them [api.Exception.FailsGate].
 func (c *Client) Report(ctx context.Context, scope api.Filter, kind api.ExceptionKind) iter.Seq2[api.Exception, error] {
-	return rows[api.Exception](ctx, c, "v1/report", api.Query{Filter: scope, Kind: kind})
+	q := api.Query{Filter: scope, Kind: kind, Closers: c.view.Closers, NoContent: c.view.NoContent}
+	return rows[api.Exception](ctx, c, "v1/report", q)
+}
+
+// WithClosers returns a client whose runs, timelines and reports believe these agents, or keys, when they close a run
+// as succeeded. Otherwise only a run's first author is believed.
+func (c *Client) WithClosers(agents ...string) *Client {
+	trusting := *c
+	trusting.view.Closers = agents
+	return &trusting
 }
 
 // Names yields the named agents.
@@ -117,7 +126,8 @@ type Timeline struct {
 // Timeline returns a whole run.
 func (c *Client) Timeline(ctx context.Context, run string) (*Timeline, error) {
 	t, l := &Timeline{Uncovered: map[uint64]bool{}}, &listing{filter: api.Filter{Run: run}, gaps: true}
-	for record, err := range Each(api.Query{Proofs: true, Limit: api.MaxPageSize}, func(q api.Query) ([]*Record, string, error) {
+	first := api.Query{Proofs: true, Limit: api.MaxPageSize, Closers: c.view.Closers}
+	for record, err := range Each(first, func(q api.Query) ([]*Record, string, error) {
 		r, err := askAbout[api.Timeline](ctx, c, "v1/runs/%s", run, q)
 		if err != nil {
 			return nil, "", err

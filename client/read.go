@@ -23,7 +23,7 @@ type reply[T any] struct {
 // ask sends a question, as of the client's view unless it names a moment itself.
 func ask[T any](ctx context.Context, c *Client, path string, q api.Query) (reply[T], error) {
 	q.AsOf = cmp.Or(q.AsOf, c.view.AsOf)
-	q.NoContent = q.Proofs && (q.NoContent || c.view.NoContent) // only answers with actions have either
+	q.NoContent = q.NoContent || q.Proofs && c.view.NoContent // only answers with actions have proofs
 	q.Witnessed = q.Proofs && c.Policy().HasQuorum()
 	before := c.Checkpoint()
 	answer, err := Decode[T](c.Fetch(ctx, path+"?"+q.Values().Encode()))

@@ -36,8 +36,9 @@ func Resolve(challenge Ref, outcome schema.Outcome) Draft {
 	}
 }
 
-// CloseRun ends the run named by [InRun] as succeeded or failed. It should
-// [DependsOn] the run's last actions.
+// CloseRun ends the run named by [InRun] as succeeded or failed. It should [DependsOn] the run's last actions, which
+// [Agent.Cover] finds. Readers believe a success only from the run's first author, so an agent that is to close a
+// run records its first action too.
 func CloseRun(outcome schema.Outcome) Draft {
 	return func(d *draft) { d.state(schema.Statement{Type: schema.RunClose, Outcome: outcome}) }
 }

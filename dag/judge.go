@@ -218,7 +218,7 @@ func (s subject) noRow(format string, args ...any) *problem.Error {
 
 // wrongKind is noRow for a subject of a type that the action cannot act on.
 func (s subject) wrongKind(rule string) *problem.Error {
-	return s.noRow("%q is of type %s; %s", s.ID, s.kind(), rule)
+	return s.noRow("%q is of type %s; %s", s.ID, s.Kind(), rule)
 }
 
 // notPermitted refuses a transition that the tables keep for another agent.

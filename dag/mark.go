@@ -101,7 +101,7 @@ func (r *Record) Markings(h History, markings []Marking) []Marking {
 		case kindRevisions:
 			original := r.referred[0]
 			markings = append(markings, Marking{original, superseded})
-			for index := range Under(h, challengesTo(original), 0) {
+			for index := range Under(h, ChallengesTo(original), 0) {
 				remark(h.Node(index))
 			}
 		}

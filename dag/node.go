@@ -107,8 +107,8 @@ func (n Node) IsChallenge() bool { return n.Type == schema.Challenge || n.Statem
 // IsAssertion reports whether the node is an ASSERT or a REVISE.
 func (n Node) IsAssertion() bool { return n.Type == schema.Assert || n.Type == schema.Revise }
 
-// kind names the node's type for a message.
-func (n Node) kind() string {
+// Kind names the node's type for a message.
+func (n Node) Kind() string {
 	if n.Statement != "" {
 		return string(n.Statement) + " statement"
 	}

@@ -48,6 +48,10 @@ type State struct {
 	// ClosedBy is the action that resolved a challenge, or ended a task or a
 	// delegation above it.
 	ClosedBy string `json:"closed_by,omitzero"`
+	// ClosedByAgent is the author of that action. Override says that the operator was behind it, and not the agent
+	// whose challenge or task it is; see [IsOverride].
+	ClosedByAgent string `json:"closed_by_agent,omitzero"`
+	Override      bool   `json:"operator_override,omitzero"`
 	// Performer owes a task to Orderer. An unclaimed offer has no performer, and
 	// a COMMIT without a beneficiary no orderer.
 	Performer string `json:"performer,omitzero"`
@@ -55,6 +59,22 @@ type State struct {
 	// Verdict is what the review ReviewedBy made of a fulfilled task.
 	Verdict    schema.Outcome `json:"verdict,omitzero"`
 	ReviewedBy string         `json:"reviewed_by,omitzero"`
+
+	// The next three are set by [Doubts.Flag].
+
+	// ChallengeDismissed says that a challenge to the action is withdrawn, but not by its challenger.
+	ChallengeDismissed bool `json:"challenge_dismissed,omitzero"`
+	// StolenKey is the revocation which says that the key that signed the action was stolen.
+	StolenKey string `json:"stolen_key,omitzero"`
+	// ChangedByStolenKey is the action that closed, reviewed, superseded or answered this one, if a stolen key
+	// signed that.
+	ChangedByStolenKey string `json:"changed_by_stolen_key,omitzero"`
+
+	// The last two are set by [Doubts.Trace], and are empty where the lineage was not searched at all.
+
+	// Taint says whether the action relies on one that is in doubt, and TaintedBy is that one.
+	Taint     Taint  `json:"taint,omitzero"`
+	TaintedBy string `json:"tainted_by,omitzero"`
 }
 
 // State returns how n stands in h at the time now.
@@ -66,7 +86,7 @@ func (c Charter) State(h History, n Node, now time.Time) State {
 
 // Challenges counts the challenges to an entry that are not withdrawn.
 func Challenges(h History, index uint64) uint64 {
-	latest, _ := last(h, challengesTo(index), h.Size())
+	latest, _ := last(h, ChallengesTo(index), h.Size())
 	return latest.Standing
 }
 
@@ -81,7 +101,7 @@ func stateOf(h History, n Node, now time.Time) State {
 	case n.IsTask():
 		s = taskState(h, n, now)
 	case n.Type == schema.Fulfill:
-		s.Late = pastDeadline(h.Node(n.Subject), n.ReceivedAt)
+		s.Late = h.Node(n.Subject).IsPastDeadline(n.ReceivedAt)
 	}
 	return s
 }
@@ -127,24 +147,34 @@ func challengeState(h History, n Node) State {
 		s.Status, s.AnsweredBy = Answered, answer.ID
 	}
 	if resolution, ok := ResolutionOf(h, n); ok {
-		s.Status, s.ClosedBy = Status(resolution.Outcome), resolution.ID
+		s.Status = Status(resolution.Outcome)
+		s.noteEnding(h, resolution)
 	}
 	return s
+}
+
+func (s *State) noteEnding(h History, ending Node) {
+	s.ClosedBy, s.ClosedByAgent, s.Override = ending.ID, ending.Agent, IsOverride(h, ending)
 }
 
 func taskState(h History, n Node, now time.Time) State {
 	s := State{Status: Open, Performer: PerformerOf(h, n), Orderer: OrdererOf(n)}
 	ending, ended := endOf(h, n)
 	if !ended {
-		s.Overdue = pastDeadline(n, now)
+		s.Overdue = n.IsPastDeadline(now)
 		return s
 	}
-	if s.Status, s.ClosedBy = taskStatus(n, ending), ending.ID; s.Status == Fulfilled {
+	s.Status = taskStatus(n, ending)
+	s.noteEnding(h, ending)
+	if s.Status == Fulfilled {
 		review, _ := first(h, reviewOf(n.Index), 0)
-		s.Late, s.Verdict, s.ReviewedBy = pastDeadline(n, ending.ReceivedAt), review.Outcome, review.ID
+		s.Late, s.Verdict, s.ReviewedBy = n.IsPastDeadline(ending.ReceivedAt), review.Outcome, review.ID
 	}
 	return s
 }
+
+// EndingOf returns the entry that fulfilled or closed a task itself, and not a delegation above it.
+func EndingOf(h History, task uint64) (Node, bool) { return first(h, endingOf(task), 0) }
 
 // endOf returns the entry that ended a task, or a delegation above it. The
 // nearest ending is also the earliest, since nothing below an ended delegation
@@ -174,8 +204,9 @@ func taskStatus(task, ending Node) Status {
 	return Status(ending.Outcome)
 }
 
-func pastDeadline(task Node, t time.Time) bool {
-	return !task.Deadline.IsZero() && t.After(task.Deadline)
+// IsPastDeadline reports whether the node is a task that was due before t.
+func (n Node) IsPastDeadline(t time.Time) bool {
+	return !n.Deadline.IsZero() && t.After(n.Deadline)
 }
 
 // PerformerOf returns the agent that owes a task, or "" for an unclaimed offer.

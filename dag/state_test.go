@@ -20,6 +20,9 @@ func checkStates(t *testing.T, table []standing) {
 		t.Run(s.name, func(t *testing.T) {
 			h := history(t, s.given...)
 			n, _ := dag.Find(h, "x")
+			if ending, ended := dag.Find(h, s.want.ClosedBy); ended {
+				s.want.ClosedByAgent = ending.Agent
+			}
 			if got := charter.State(h, n, noon.Add(time.Hour)); got != s.want {
 				t.Errorf("got  %+v\nwant %+v", got, s.want)
 			}

@@ -88,7 +88,7 @@ func (t *trial) resolve() *problem.Error {
 	t.file(endingOf(challenge.Index))
 	if t.record.Outcome == schema.Withdrawn {
 		t.record.Standing = Challenges(t.history, challenge.Subject) - 1
-		t.file(challengesTo(challenge.Subject))
+		t.file(ChallengesTo(challenge.Subject))
 	}
 	return nil
 }

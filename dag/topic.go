@@ -94,8 +94,8 @@ func receiptOf(task uint64) Topic { return entryTopic(kindReceipt, task) }
 // answersTo holds the accused's assertions that depend on a challenge.
 func answersTo(challenge uint64) Topic { return entryTopic(kindAnswers, challenge) }
 
-// challengesTo holds the challenges to an action, and their withdrawals.
-func challengesTo(target uint64) Topic { return entryTopic(kindChallenges, target) }
+// ChallengesTo holds the challenges to an action, and their withdrawals.
+func ChallengesTo(target uint64) Topic { return entryTopic(kindChallenges, target) }
 
 // KeysOf holds the statements that gave a name a key.
 func KeysOf(name string) Topic { return textTopic(kindKeys, name) }

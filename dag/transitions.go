@@ -61,7 +61,7 @@ func (t *trial) challenge() *problem.Error {
 // accuse makes the record a challenge to target.
 func (t *trial) accuse(target subject) {
 	t.record.Party, t.record.Standing = target.Agent, Challenges(t.history, target.Index)+1
-	t.file(challengesTo(target.Index))
+	t.file(ChallengesTo(target.Index))
 }
 
 func (t *trial) revise() *problem.Error {

@@ -58,12 +58,30 @@ func TestLongTaintTakesLinearWork(t *testing.T) {
 		if doubted {
 			must.Do(t, add(chain, challenge("c", cat, "root")))
 		}
-		h, taint := &metered{History: chain}, dag.NewTaint()
+		h, doubts := &metered{History: chain}, dag.NewDoubts()
 		for index := uint64(chainLength); index > 0; index-- {
-			source, tainted := taint.Source(h, chain.Node(index))
-			if tainted != (doubted && index > 1) || tainted && source != 1 || h.reads > 6*chainLength {
-				t.Fatalf("with a root doubted: %t, entry %d rests on %d: %t, after %d reads", doubted, index, source, tainted, h.reads)
+			var got dag.State
+			want := dag.State{Taint: dag.Untainted}
+			if doubted && index > 1 {
+				want = dag.State{Taint: dag.FromChallenge, TaintedBy: "root"}
 			}
+			doubts.Trace(h, chain.Node(index), &got, dag.NoLimit)
+			if got != want || h.reads > 6*chainLength {
+				t.Fatalf("with a root doubted: %t, entry %d is %+v, after %d reads", doubted, index, got, h.reads)
+			}
+		}
+	}
+}
+
+func TestTaintBeyondTheLimitIsNotChecked(t *testing.T) {
+	chain := longChain(t, chainLength)
+	must.Do(t, add(chain, challenge("c", cat, "root")))
+	for index, want := range map[uint64]dag.Taint{50: dag.FromChallenge, chainLength: dag.NotChecked} {
+		var got dag.State
+		h := &metered{History: chain}
+		dag.NewDoubts().Trace(h, chain.Node(index), &got, 100)
+		if got.Taint != want || h.reads > 1000 {
+			t.Errorf("entry %d is %q after %d reads, want %q", index, got.Taint, h.reads, want)
 		}
 	}
 }

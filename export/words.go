@@ -5,12 +5,12 @@ package export
 import (
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -47,19 +47,52 @@ func Author(a *schema.Signed, short bool) string {
 
 // Standing sums a state up in a few words.
 func Standing(s dag.State) string {
+	status := string(s.Status)
+	if s.Override {
+		status += " by the operator"
+	}
 	var words []string
 	for _, word := range []struct {
 		text    string
 		applies bool
 	}{
-		{string(s.Status), s.Status != ""}, {string(s.Verdict), s.Verdict != ""}, {"challenged", s.Challenges > 0},
-		{"overdue", s.Overdue}, {"late", s.Late}, {"delayed", s.Delayed},
+		{status, status != ""},
+		{string(s.Verdict), s.Verdict != ""},
+		{"challenged", s.Challenges > 0},
+		{"challenge dismissed", s.ChallengeDismissed},
+		{"overdue", s.Overdue},
+		{"late", s.Late},
+		{"delayed", s.Delayed},
+		{"signed by a stolen key", s.StolenKey != ""},
+		{"changed by a stolen key", s.ChangedByStolenKey != ""},
+		{"tainted", s.Taint.Found()},
+		{"taint not checked", s.Taint == dag.NotChecked},
 	} {
 		if word.applies {
 			words = append(words, word.text)
 		}
 	}
 	return strings.Join(words, ", ")
+}
+
+// Warnings says in a sentence each why an action is not to be relied on, as far as its status does not say so.
+func Warnings(s dag.State) (warnings []string) {
+	for _, warning := range []struct {
+		text    string
+		applies bool
+	}{
+		{fmt.Sprintf("The operator ended it in another agent's place, with %q.", s.ClosedBy), s.Override},
+		{"A challenge to it was withdrawn by the operator or with a stolen key, and not by the challenger.", s.ChallengeDismissed},
+		{fmt.Sprintf("Its key was stolen, as the revocation %q says.", s.StolenKey), s.StolenKey != ""},
+		{fmt.Sprintf("Its state comes from %q, which a stolen key signed.", s.ChangedByStolenKey), s.ChangedByStolenKey != ""},
+		{fmt.Sprintf("It rests on %q, which %s.", s.TaintedBy, s.Taint.Predicate()), s.Taint.Found()},
+		{"Whether it is tainted was not checked, since its lineage is too long for this view.", s.Taint == dag.NotChecked},
+	} {
+		if warning.applies {
+			warnings = append(warnings, warning.text)
+		}
+	}
+	return warnings
 }
 
 // Text returns a record's content if that is text. Otherwise it returns a remark on
@@ -85,20 +118,7 @@ func Excerpt(r *client.Record, width int) string {
 	if !ok {
 		return text
 	}
-	var start []rune
-	for _, c := range strings.TrimSpace(text) {
-		if !unicode.IsGraphic(c) || unicode.IsSpace(c) {
-			c = ' '
-		}
-		if len(start) == width {
-			start[width-1] = '…'
-			break
-		}
-		if c != ' ' || len(start) > 0 && start[len(start)-1] != ' ' {
-			start = append(start, c)
-		}
-	}
-	return "“" + string(start) + "”"
+	return "“" + textfile.Excerpt(text, width) + "”"
 }
 
 // Count spells a number of things.

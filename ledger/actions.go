@@ -23,16 +23,22 @@ func (l *Ledger) Get(id string, q api.Query) (api.Found, error) {
 	return found, err
 }
 
-// get returns an action, and if asked the delegations above it.
-func (r *reading) get(id string, withAbove bool) (api.Found, api.Page, error) {
+// get returns an action. For a story it adds the delegations above it, and searches further for taint.
+func (r *reading) get(id string, forStory bool) (api.Found, api.Page, error) {
 	var items []api.Item
 	err := r.ask(func(h *query.Reader) error {
 		n, err := find(h, id)
 		if err != nil {
 			return err
 		}
-		for items = append(items, h.Item(n)); withAbove && n.Depth > 1; items = append(items, h.Item(n)) {
+		if !forStory {
+			items = append(items, h.TracedItem(n, query.ShortTrace))
+			return nil
+		}
+		items = append(items, h.TracedItem(n, query.LongTrace))
+		for n.Depth > 1 {
 			n = h.Node(n.Subject)
+			items = append(items, h.Item(n))
 		}
 		return nil
 	})

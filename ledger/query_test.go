@@ -128,7 +128,7 @@ func TestOverdueGoesByTheLedgersClock(t *testing.T) {
 	r.add(r.sign(alice, schema.Action{ID: "task", Type: schema.Delegate, DelegateID: bob.DID(), Deadline: schema.FormatTime(due)}))
 	for _, r.clock = range []time.Time{due, due.Add(time.Millisecond)} {
 		got, listed := must.Get(r.Get("task", api.Query{}))(t).State, r.list(api.Query{})[1].State
-		if got.Overdue != r.clock.After(due) || listed != got {
+		if got.Overdue != r.clock.After(due) || listed.Overdue != got.Overdue {
 			t.Errorf("at %v: read %+v, listed %+v", r.clock, got, listed)
 		}
 	}

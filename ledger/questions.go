@@ -58,7 +58,7 @@ func (l *Ledger) Walk(id string, direction dag.Direction, q api.Query) (api.Walk
 // Runs returns a page of runs, in the order in which they began.
 func (l *Ledger) Runs(q api.Query) (api.Paged[api.Run], error) {
 	_, page, err := askPage(l, "runs", q, func(r *reading, h *query.Reader) ([]api.Run, uint64, error) {
-		runs, next := h.Runs(r.Filter, r.from, r.Limit)
+		runs, next := h.Runs(r.Query, r.from)
 		return runs, next, nil
 	})
 	return page, err
@@ -68,15 +68,12 @@ func (l *Ledger) Runs(q api.Query) (api.Paged[api.Run], error) {
 func (l *Ledger) Timeline(id string, q api.Query) (api.Timeline, error) {
 	var timeline *query.Timeline
 	r, page, err := askPage(l, "run/"+id, q, func(r *reading, h *query.Reader) ([]api.RunItem, uint64, error) {
-		if timeline = resumed(r, func() *query.Timeline { return h.Timeline(id) }); timeline.Run.Actions == 0 {
-			return nil, 0, problem.New(problem.NotFound, "no action has the run_id %.300q", id)
+		timeline = resumed(r, func() *query.Timeline { return h.Timeline(id, r.Closers) })
+		if timeline.Run.Actions == 0 {
+			return nil, 0, errNoRun(id)
 		}
-		items, next := h.List(api.Filter{Run: id}, r.from, r.Limit)
-		covered := make([]api.RunItem, len(items))
-		for i, item := range items {
-			covered[i] = api.RunItem{Item: item, Covered: timeline.Covers(item.Index)}
-		}
-		return covered, next, nil
+		items, next := timeline.Page(h, r.from, r.Limit)
+		return items, next, nil
 	})
 	if err != nil {
 		return api.Timeline{}, err
@@ -86,25 +83,8 @@ func (l *Ledger) Timeline(id string, q api.Query) (api.Timeline, error) {
 	return api.Timeline{Run: timeline.Run, Uncovered: timeline.Uncovered, Paged: page}, err
 }
 
-// Report returns a page of the exceptions in a run, of an agent or in a period.
-func (l *Ledger) Report(q api.Query) (api.Paged[api.Exception], error) {
-	var report *query.Report
-	r, page, err := askPage(l, "report", q, func(r *reading, h *query.Reader) ([]api.Exception, uint64, error) {
-		// A gate that was given a misspelt name must not pass for lack of exceptions.
-		if q.Run != "" && len(h.Filed(dag.InRun(q.Run), 0)) == 0 {
-			return nil, 0, problem.New(problem.NotFound, "no action has the run_id %.300q", q.Run)
-		}
-		if q.Agent != "" && !h.Knows(q.Agent) {
-			return nil, 0, problem.New(problem.NotFound, "the log does not know the agent %s", q.Agent)
-		}
-		report = resumed(r, func() *query.Report { return query.NewReport(r.Filter, r.Kind) })
-		rows, next := report.Page(h, r.from, r.Limit)
-		return rows, next, nil
-	})
-	if err == nil {
-		r.pause(page.NextCursor, report)
-	}
-	return page, err
+func errNoRun(id string) error {
+	return problem.New(problem.NotFound, "no action has the run_id %.300q", id)
 }
 
 // Names returns a page of the named agents, in the order of their first keys.

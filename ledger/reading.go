@@ -77,7 +77,7 @@ func (r *reading) cursor(next uint64) string {
 	for _, number := range [...]uint64{next, r.size, uint64(r.time.UnixMilli())} {
 		raw = binary.BigEndian.AppendUint64(raw, number)
 	}
-	asked := api.Query{Filter: r.Filter, Depth: r.Depth, Kind: r.Kind, Newest: r.Newest}.Values().Encode()
+	asked := api.Query{Filter: r.Filter, Depth: r.Depth, Kind: r.Kind, Newest: r.Newest, Closers: r.Closers}.Values().Encode()
 	check := sha256.Sum256(append([]byte(r.charter.LogKey+"\n"+r.question+"\n"+asked+"\n"), raw...))
 	return base64.RawURLEncoding.EncodeToString(append(raw, check[:6]...))
 }

@@ -211,6 +211,10 @@ components:
     Status:
       type: string
       enum: [current, superseded, open, answered, upheld, withdrawn, fulfilled, failed, declined, cancelled]
+    Taint:
+      description: Why an action that another rests on is in doubt; or `none`; or `not_checked` if the lineage is too long for the view.
+      type: string
+      enum: [challenged, superseded, stolen_key, challenge_dismissed, none, not_checked]
     State:
       description: What later entries, and the clock, have made of an action. It is the ledger's word.
       type: object
@@ -225,10 +229,17 @@ components:
         head: {$ref: Id, description: An assertion's latest revision.}
         answered_by: {$ref: Id, description: The first answer to a challenge.}
         closed_by: {$ref: Id, description: "What resolved a challenge, or ended a task or a delegation above it."}
+        closed_by_agent: {$ref: Agent, description: Who signed that.}
+        operator_override: {type: boolean, description: "The operator did that, and not the agent whose challenge or task it is."}
         performer: {$ref: Agent, description: Who owes the task.}
         orderer: {$ref: Agent, description: To whom the task is owed.}
         verdict: {type: string, enum: [accepted, rejected]}
         reviewed_by: {$ref: Id, description: The review that gave the verdict.}
+        challenge_dismissed: {type: boolean, description: "No challenge to it stands, but one was withdrawn by the operator or with a stolen key."}
+        stolen_key: {$ref: Id, description: The revocation which says that the key that signed it was stolen.}
+        changed_by_stolen_key: {$ref: Id, description: "The action that closed, reviewed, superseded or answered it, if a stolen key signed that."}
+        taint: {$ref: Taint, description: "Only on a single read, a state and a timeline."}
+        tainted_by: {$ref: Id, description: The action in doubt that it rests on.}
     ItemContent:
       description: An action's content, or why there is none. Only a token with the scope `content` gets it.
       allOf:

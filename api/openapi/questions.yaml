@@ -38,7 +38,7 @@ paths:
       summary: List the runs
       description: "`from` and `to` go by a run's first action."
       security: [token: [read]]
-      parameters: [from, to, as_of, limit, cursor, newest]
+      parameters: [from, to, as_of, limit, cursor, newest, closer]
       responses:
         "200": {description: A page of runs., json: RunPage}
   /v1/runs/{id}:
@@ -46,7 +46,7 @@ paths:
       operationId: getTimeline
       summary: What happened in a run
       security: [token: [read]]
-      parameters: [{name: id, in: path, schema: {$ref: Id}, example: release-7}, as_of, proofs, witnessed, content, limit, cursor]
+      parameters: [{name: id, in: path, schema: {$ref: Id}, example: release-7}, as_of, proofs, witnessed, content, limit, cursor, closer]
       responses:
         "200": {description: "Its summary, and a page of its actions.", json: Timeline}
       refusals: [not_found]
@@ -58,13 +58,17 @@ paths:
       security: [token: [read]]
       parameters: [
         run, {name: agent, description: "Of this agent's actions, tasks and keys.", schema: {$ref: Agent}},
-        {name: kind, description: Only this kind., schema: {$ref: ExceptionKind}}, from, to, as_of, limit, cursor]
+        {name: kind, description: Only this kind., schema: {$ref: ExceptionKind}}, from, to, as_of, limit, cursor,
+        closer, content]
       responses:
         "200": {description: A page of exceptions., json: Report}
       refusals: [not_found]
 
 components:
   parameters:
+    closer:
+      description: Agents or keys, with commas between, that may close a run as succeeded besides its first author.
+      schema: {type: string, minLength: 1}
     depth:
       description: Go at most this many references far.
       schema: {type: integer, minimum: 1}
@@ -109,14 +113,15 @@ components:
     Closing:
       description: A `run.close`. Anyone may make one.
       type: object
-      required: [action_id, agent_id, outcome]
+      required: [action_id, agent_id, outcome, counts]
       properties:
         action_id: {$ref: Id}
         agent_id: {$ref: Agent}
         outcome: {type: string, enum: [succeeded, failed]}
+        counts: {type: boolean, description: "A failure always counts. A success counts from the run's first author or a `closer`, unless a stolen key signed it."}
     Run:
       type: object
-      required: [run_id, agents, actions, by_type, first, last, open_tasks, open_challenges, closings]
+      required: [run_id, agents, actions, by_type, first, last, open_tasks, open_challenges, outcome, closings]
       properties:
         run_id: {$ref: Id}
         agents: {type: array, description: In the order of their first actions., items: {$ref: Agent}}
@@ -125,7 +130,11 @@ components:
         first: {$ref: Time}
         last: {$ref: Time}
         open_tasks: {$ref: Count}
-        open_challenges: {$ref: Count}
+        open_challenges: {$ref: Count, description: "Those in the run and those to its actions, whichever run they name."}
+        outcome:
+          type: string
+          description: Failed if anyone has closed it so. Otherwise it has succeeded if a closing that counts follows its last work.
+          enum: [succeeded, failed, unfinished]
         closings: {type: array, items: {$ref: Closing}}
     RunPage:
       allOf:
@@ -154,8 +163,20 @@ components:
     ExceptionKind:
       type: string
       enum: [
-        challenge, overdue_task, late_task, failed_task, rejected_task, work_after_cancel, unfinished_run, delayed_action,
-        key_recovery, tainted, stolen_key]
+        challenge, overdue_task, late_task, failed_task, rejected_task, open_task, work_after_cancel, failed_run, unfinished_run,
+        closed_by_other, operator_override, reported_agent, delayed_action, key_recovery, tainted, stolen_key, ledger_on_hold]
+    Cause:
+      description: The action in doubt that a tainted one rests on.
+      type: object
+      required: [why, action_id, index, agent_id]
+      properties:
+        why: {$ref: Taint}
+        action_id: {$ref: Id}
+        index: {$ref: Index}
+        agent_id: {$ref: Agent}
+        run_id: {$ref: Id}
+        tool: {type: string}
+        text: {type: string}
     ReportItem:
       description: An exception, and the action that it concerns.
       type: object
@@ -169,6 +190,11 @@ components:
         status: {$ref: Status}
         cites: {type: array, description: The other actions that make it an exception., items: {$ref: Id}}
         detail: {type: string}
+        tool: {type: string, description: "The tool that the action, or a challenge's target, calls or reports on."}
+        text: {type: string, description: "The start of that action's text, or of a call's arguments. It takes the scope `content`."}
+        error: {type: string, description: "The start of a challenge's text, or of the reason for a failure, rejection or override. It takes the scope `content`."}
+        recovered_by: {$ref: Id, description: A later try at a failed task that was fulfilled. A row that has it should not fail a gate.}
+        cause: {$ref: Cause}
     Report:
       allOf:
         - $ref: Paging

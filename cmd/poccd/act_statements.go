@@ -1,7 +1,10 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -53,8 +56,27 @@ type closeRunCmd struct {
 }
 
 func (*closeRunCmd) Help() string {
-	return "Name the run's last actions with --depends-on: what they rest on is the run as you knew it.\n\n" +
-		example(`poccd act close-run succeeded --key planner.pem --run q4-report --depends-on "$review"`)
+	return `The closing covers all that the ledger holds of the run, which takes a token that can read. To cover only the run as you knew it, name its last actions with --depends-on. Readers believe "succeeded" from the run's first author, and from those whom they name with --closer.
+
+` + example(`poccd act close-run succeeded --key planner.pem --run q4-report`)
 }
 
-func (c *closeRunCmd) Run(a *actor) error { return a.state(client.CloseRun(c.Outcome)) }
+func (c *closeRunCmd) Run(a *actor) error {
+	run := a.flags.RunID
+	if run == "" {
+		return errors.New("name the run with --run")
+	}
+	if len(a.flags.DependsOn) > 0 {
+		return a.state(client.CloseRun(c.Outcome))
+	}
+	cover, err := a.agent.Cover(a.ctx, run)
+	switch {
+	case errors.Is(err, problem.Forbidden):
+		a.out.notef("This token cannot read the run, so the closing covers none of it. Name its last actions with --depends-on.")
+	case err != nil:
+		return err
+	case c.Outcome == schema.Succeeded && cover.FirstAuthor != "" && cover.FirstAuthor != a.agent.ID():
+		a.out.notef("%s began this run, so this closing counts only for a reader who gives --closer %s.", cover.FirstAuthor, a.agent.ID())
+	}
+	return a.record(client.CloseRun(c.Outcome), []client.Option{client.Because(a.content), client.DependsOn(cover.Last...)})
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/export"
 )
 
@@ -38,6 +39,9 @@ func (c *getCmd) Run(ctx context.Context, out *console) error {
 		action := jsontext.Value(record.Action.Bytes()).Clone()
 		_ = action.Indent(jsontext.WithIndent("  ")) // it has been parsed
 		out.text("\n" + string(action))
+		if record.State.Taint == dag.NotChecked {
+			out.notef(`"poccd state" searches further for taint, and "poccd report" to the end.`)
+		}
 	})
 }
 
@@ -47,13 +51,18 @@ func describeState(out *console, r *client.Record) {
 	s := r.State
 	out.field("run", r.Action.RunID)
 	out.field("state", export.Standing(s))
+	for _, warning := range export.Warnings(s) {
+		out.field("warning", warning)
+	}
 	out.field("superseded by", s.SupersededBy)
 	out.field("latest", s.Head)
 	out.field("answered by", s.AnsweredBy)
 	out.field("performer", s.Performer)
 	out.field("orderer", s.Orderer)
 	out.field("deadline", r.Action.Deadline)
-	out.field("closed by", s.ClosedBy)
+	if s.ClosedBy != "" {
+		out.field("closed by", s.ClosedBy+", which "+s.ClosedByAgent+" signed")
+	}
 	out.field("reviewed by", s.ReviewedBy)
 	if *r.Action.Content() != "" {
 		out.field("content", string(r.Content))

@@ -13,12 +13,13 @@ import (
 type reportCmd struct {
 	scopeFlags
 	Kind api.ExceptionKind `group:"Filter" placeholder:"KIND" help:"Only this kind of exception."`
-	Fail bool              `help:"Exit with 1 if there is any exception."`
-	reading
+	Fail bool              `help:"Exit with 1 if there is any exception, other than a failure that was recovered."`
+	Full bool              `help:"List every tainted action, not only the first few under each cause."`
+	judgingRuns
 }
 
 func (*reportCmd) Help() string {
-	return "The kinds are " + api.List(api.ExceptionKinds) + `. With no filter it covers the whole ledger.
+	return "The kinds are " + api.List(api.ExceptionKinds) + `. With no filter it covers the whole ledger. Texts and errors take a token with the content scope.
 
 Examples:
 
@@ -33,25 +34,44 @@ func (c *reportCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	const row = "%-17s  %7v  %-36s  %s"
-	counts := map[api.ExceptionKind]int{}
-	n, err := stream(out, ledger.Report(ctx, c.filter(), c.Kind), fmt.Sprintf(row, "KIND", "ENTRY", "ACTION", "WHY"), "No exceptions.", func(e api.Exception) {
-		if counts[e.Kind]++; len(e.Cites) > 0 {
-			e.Detail += "; see " + strings.Join(e.Cites, " and ")
+	// To list only the tainted actions, and then hide most of them, would help nobody.
+	outline := newReportOutline(c.Full || c.Kind == api.Tainted)
+	counts, failing, recovered := map[api.ExceptionKind]int{}, 0, 0
+	for e, err := range ledger.Report(ctx, c.filter(), c.Kind) {
+		if err == nil {
+			err = out.result(e, func() { outline.add(e) })
 		}
-		out.linef(row, e.Kind, e.Index, e.ActionID, e.Detail)
-	})
-	if err != nil || n == 0 {
-		return err
+		if err != nil {
+			return err
+		}
+		if e.FailsGate() {
+			counts[e.Kind]++
+			failing++
+		} else {
+			recovered++
+		}
 	}
+	outline.write(out)
+	out.notef("%s", sumUpReport(counts, failing, recovered))
+	if c.Fail && failing > 0 {
+		return errExceptions
+	}
+	return nil
+}
+
+func sumUpReport(counts map[api.ExceptionKind]int, failing, recovered int) string {
 	var sums []string
 	for _, kind := range api.ExceptionKinds {
 		if counts[kind] > 0 {
 			sums = append(sums, fmt.Sprintf("%d %s", counts[kind], kind))
 		}
 	}
-	if out.notef("%s: %s.", export.Count(n, "exception", "exceptions"), strings.Join(sums, ", ")); c.Fail {
-		return errExceptions
+	line := "No exceptions."
+	if failing > 0 {
+		line = fmt.Sprintf("%s: %s.", export.Count(failing, "exception", "exceptions"), strings.Join(sums, ", "))
 	}
-	return nil
+	if recovered > 0 {
+		line += " " + export.Count(recovered, "failed task was", "failed tasks were") + " recovered."
+	}
+	return line
 }

@@ -3,15 +3,32 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/export"
 )
 
+// judgingRuns is the flags of a command that says how runs have ended.
+type judgingRuns struct {
+	Closer []agentID `placeholder:"AGENT" help:"Believe this agent or key too when it closes a run as succeeded, and not only the run's first author. Can be repeated."`
+	reading
+}
+
+func (j *judgingRuns) dial(ctx context.Context) (*client.Client, error) {
+	ledger, err := j.reading.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return ledger.WithClosers(idsOf(j.Closer)...), nil
+}
+
 type runsCmd struct {
 	periodFlags
-	reading
+	judgingRuns
 }
 
 func (*runsCmd) Help() string {
@@ -23,18 +40,10 @@ func (c *runsCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	const row = "%-24s  %-24s  %7v  %6v  %10v  %15v  %-9s  %s"
-	header := fmt.Sprintf(row, "FIRST", "LAST", "ACTIONS", "AGENTS", "OPEN TASKS", "OPEN CHALLENGES", "CLOSED", "RUN")
+	const row = "%-24s  %-24s  %7v  %6v  %10v  %15v  %-10s  %s"
+	header := fmt.Sprintf(row, "FIRST", "LAST", "ACTIONS", "AGENTS", "OPEN TASKS", "OPEN CHALLENGES", "OUTCOME", "RUN")
 	_, err = stream(out, ledger.Runs(ctx, c.filter()), header, "No run matches.", func(run api.Run) {
-		closed := "no"
-		for _, closing := range run.Closings {
-			if closed == "no" || closed == string(closing.Outcome) {
-				closed = string(closing.Outcome)
-			} else {
-				closed = "both ways"
-			}
-		}
-		out.linef(row, run.First, run.Last, run.Actions, len(run.Agents), run.OpenTasks, run.OpenChallenges, closed, run.ID)
+		out.linef(row, run.First, run.Last, run.Actions, len(run.Agents), run.OpenTasks, run.OpenChallenges, run.Outcome, run.ID)
 	})
 	return err
 }
@@ -42,7 +51,7 @@ func (c *runsCmd) Run(ctx context.Context, out *console) error {
 type timelineCmd struct {
 	ID string `arg:"" help:"The run's id."`
 	textFlags
-	reading
+	judgingRuns
 }
 
 func (*timelineCmd) Help() string {
@@ -71,8 +80,9 @@ func (c *timelineCmd) Run(ctx context.Context, out *console) error {
 		out.field("actions", fmt.Sprintf("%d, from %s to %s", t.Actions, t.First, t.Last))
 		out.field("agents", strings.Join(agents, ", "))
 		out.field("open", export.Count(t.OpenTasks, "task", "tasks")+", "+export.Count(t.OpenChallenges, "challenge", "challenges"))
+		out.field("outcome", describeOutcome(t.Run))
 		for _, closing := range t.Closings {
-			out.field("closed", fmt.Sprintf("as %s, by %s, in %s", closing.Outcome, closing.Agent, closing.ActionID))
+			out.field("closed", describeClosing(t.Run, closing))
 		}
 		if len(t.Closings) == 0 {
 			out.field("closed", "no")
@@ -88,4 +98,24 @@ func (c *timelineCmd) Run(ctx context.Context, out *console) error {
 			}
 		}
 	})
+}
+
+func describeOutcome(run api.Run) string {
+	wasClosed := slices.ContainsFunc(run.Closings, func(c api.Closing) bool { return c.Counts })
+	if run.Outcome == dag.Unfinished && wasClosed {
+		return "unfinished, since work has followed its closing"
+	}
+	return string(run.Outcome)
+}
+
+func describeClosing(run api.Run, closing api.Closing) string {
+	line := fmt.Sprintf("as %s, by %s, in %s", closing.Outcome, closing.Agent, closing.ActionID)
+	switch {
+	case closing.Counts:
+		return line
+	case closing.Agent == run.Agents[0]:
+		return line + "; that does not count, since a stolen key signed it"
+	default:
+		return line + "; that does not count, since it takes a sound key of the run's first author or of a --closer"
+	}
 }

@@ -46,6 +46,13 @@ interface State {
   head?: string;
   answered_by?: string;
   closed_by?: string;
+  closed_by_agent?: string;
+  operator_override?: boolean;
+  challenge_dismissed?: boolean;
+  stolen_key?: string;
+  changed_by_stolen_key?: string;
+  taint?: string;
+  tainted_by?: string;
   performer?: string;
   orderer?: string;
 }
@@ -91,7 +98,8 @@ interface Run {
   last: string;
   open_tasks: number;
   open_challenges: number;
-  closings: { action_id: string; agent_id: string; outcome: string }[];
+  outcome: string;
+  closings: { action_id: string; agent_id: string; outcome: string; counts: boolean }[];
 }
 
 interface Timeline extends Page<Item> {
@@ -99,14 +107,23 @@ interface Timeline extends Page<Item> {
   uncovered: number;
 }
 
-interface Exception {
-  kind: string;
+/** An action, as the report names it. */
+interface Reported {
   action_id: string;
   index: number;
   agent_id: string;
   run_id?: string;
+  tool?: string;
+  text?: string;
+}
+
+interface Exception extends Reported {
+  kind: string;
   cites: string[];
   detail: string;
+  error?: string;
+  recovered_by?: string;
+  cause?: Reported & { why: string };
 }
 
 interface AgentKey {

@@ -68,10 +68,24 @@ func (r recording) check(t *testing.T, l *ledgertest.Ledger) {
 	t.Helper()
 	for _, want := range r.Answers {
 		got := ask(t, l, want.Path, want.Token)
+		if strings.HasPrefix(want.Path, "/v1/report") && got.Status == http.StatusOK {
+			got.Body, want.Body = rowsByName(got.Body), rowsByName(want.Body)
+		}
 		if lost := difference(got.Body, want.Body); got.Status != want.Status || lost != "" {
 			t.Errorf("%s: got %d, and it was %d; body%.300s", want.Path, got.Status, want.Status, lost)
 		}
 	}
+}
+
+// rowsByName returns what a report finds, by kind and action. A later release may find more in the same log, and may
+// order and word its rows in another way.
+func rowsByName(report any) map[string]any {
+	byName := map[string]any{}
+	for _, item := range report.(map[string]any)["items"].([]any) {
+		row := item.(map[string]any)
+		byName[fmt.Sprint(row["kind"], " ", row["action_id"])] = []any{row["index"], row["agent_id"], row["status"], row["cites"]}
+	}
+	return byName
 }
 
 // difference says where an answer differs from the recorded one. It may have gained members.

@@ -63,7 +63,7 @@ func TestAppendAndRead(t *testing.T) {
 
 	item := s.get("/v1/actions/a").object(200).named("action", "index", "received_at", "state", "content").
 		has("action", jsontext.Value(action)).has("index", 1).has("received_at", first.text("received_at")).
-		has("state", map[string]any{"status": "current", "overdue": false, "late": false, "delayed": false})
+		has("state", map[string]any{"status": "current", "overdue": false, "late": false, "delayed": false, "taint": "none"})
 	proved := s.get("/v1/actions/a?proofs=true").object(200)
 	s.proves(proved.text("checkpoint"), action, proved)
 

@@ -136,7 +136,7 @@ func TestContentTakesItsScopeOnEveryRoute(t *testing.T) {
 				shown++
 			}
 		}
-		if shown != 9 {
+		if shown != 10 {
 			t.Errorf("an admin gets content on %d routes", shown)
 		}
 		s.grant(api.ScopeRead).get("/v1/actions?content=true").problem(403, "forbidden")

@@ -143,6 +143,9 @@ func (w *world) noteBatch(batch []*action, results []verdict, refusals map[int]v
 		w.seen.note("batch reordered")
 	}
 	for position, a := range batch {
+		if results != nil {
+			w.seen.note("accepted %s", a.kind())
+		}
 		if results != nil && !isDID(a.Agent) && slices.ContainsFunc(fresh, func(v verdict) bool { return v.index == int(w.model.key(a.signer).Index) }) {
 			w.seen.note("batch with a %s and its key's action", w.model.find(w.model.key(a.signer).BoundBy).kind())
 		}

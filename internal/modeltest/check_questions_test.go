@@ -45,8 +45,9 @@ func (w *world) checkEverything() {
 		}
 		for _, agent := range w.g.agents {
 			w.checkInbox(at, agent)
+			w.checkReport(at, api.Query{Filter: api.Filter{Agent: agent}, Kind: api.OpenTask})
 		}
-		for _, run := range at.runs(api.Filter{}) {
+		for _, run := range at.runs(api.Filter{}, nil) {
 			w.checkTimeline(at, run.ID)
 		}
 		w.checkRuns(at, api.Filter{})
@@ -102,8 +103,9 @@ func (w *world) checkStory(at moment, id string) {
 	var story api.Story
 	w.get(single, &found)
 	w.get(whole, &story)
-	w.checkItem(found.Item, at, e)
-	w.checkItem(story.Item, at, e)
+	taints := at.taints()
+	w.checkTracedItem(found.Item, at, e, taints)
+	w.checkTracedItem(story.Item, at, e, taints)
 	chain := at.chain(e)
 	w.same("the number of delegations above "+id, len(story.Delegations.Items), len(chain)-1)
 	for i, item := range story.Delegations.Items {
@@ -151,19 +153,24 @@ func (w *world) checkWalk(at moment, id string, direction dag.Direction, limit u
 }
 
 func (w *world) checkRuns(at moment, period api.Filter) {
-	want := at.runs(period)
-	newPager(w, at, "/v1/runs", api.Query{Filter: period}, len(want), func(i int, run api.Run) { w.same("a run", run, want[i]) }).read()
+	q := api.Query{Filter: period, Closers: w.g.closers(w.model)}
+	want := at.runs(period, q.Closers)
+	newPager(w, at, "/v1/runs", q, len(want), func(i int, run api.Run) {
+		w.same("a run", run, want[i])
+		w.seen.note("a run that is %s", run.Outcome)
+	}).read()
 }
 
 func (w *world) checkTimeline(at moment, id string) {
-	route, run, want := "/v1/runs/"+url.PathEscape(id), at.run(id), at.list(api.Filter{Run: id})
+	q := api.Query{Closers: w.g.closers(w.model)}
+	route, run, want := "/v1/runs/"+url.PathEscape(id), at.run(id, q.Closers), at.list(api.Filter{Run: id})
 	if want == nil {
 		w.getNothing(at.url(route, api.Query{}))
 		return
 	}
-	covered, uncovered := at.covered(run), 0
-	last := newPager(w, at, route, api.Query{}, len(want), func(i int, item api.RunItem) {
-		w.checkItem(item.Item, at, want[i])
+	covered, uncovered, taints := at.covered(run), 0, at.taints()
+	last := newPager(w, at, route, q, len(want), func(i int, item api.RunItem) {
+		w.checkTracedItem(item.Item, at, want[i], taints)
 		_, isCovered := covered[want[i].ID]
 		if w.same("whether a closing covers "+want[i].ID, item.Covered, isCovered); isCovered {
 			w.seen.note("covered")
@@ -182,18 +189,21 @@ func (w *world) checkReport(at moment, q api.Query) {
 		return
 	}
 	missing, taints := map[string]bool{}, at.taints()
-	for _, row := range at.report(q.Filter, q.Kind, at.now) {
+	for _, row := range at.report(q, at.now) {
 		missing[string(canonical(row))] = true
 	}
 	newPager(w, at, "/v1/report", q, len(missing), func(_ int, row api.Exception) {
 		if row.Kind == api.Tainted {
-			if len(row.Cites) != 1 || !slices.Contains(taints[row.ActionID], row.Cites[0]) {
-				w.t.Fatalf("%s: %+v, but its doubted sources are %q", asked, row, taints[row.ActionID])
-			}
-			row.Cites = nil
+			w.checkTaint(at, row.ActionID, row.Cause.Why, row.Cause.ActionID, taints)
+			w.same("what a tainted row cites", row.Cites, []string{row.Cause.ActionID})
+			row.Cites, row.Cause = nil, nil
+		}
+		if row.Kind == api.FailedTask {
+			w.checkRecovery(at, row)
+			row.RecoveredBy = ""
 		}
 		detail := row.Detail
-		row.Detail = ""
+		row.Detail, row.Gist, row.Error = "", api.Gist{}, ""
 		text := string(canonical(row))
 		if !missing[text] || detail == "" {
 			w.t.Fatalf("%s: the model has no row %s (%q), or no second one", asked, text, detail)
@@ -201,6 +211,25 @@ func (w *world) checkReport(at moment, q api.Query) {
 		delete(missing, text)
 		w.noteRow(at, q, row)
 	}).read()
+}
+
+// checkRecovery compares content as it is now, since what is erased is so at every moment.
+func (w *world) checkRecovery(at moment, row api.Exception) {
+	failed := w.model.find(row.ActionID)
+	var recoveries []string
+	for _, retry := range at.retries(at.find(row.ActionID)) {
+		if failed.isSameWork(w.model.find(retry.ID)) {
+			recoveries = append(recoveries, retry.ID)
+		} else {
+			w.seen.note("a failure followed by other work")
+		}
+	}
+	if row.RecoveredBy != "" {
+		w.seen.note("a failure recovered")
+	}
+	if row.Tool != failed.tool() || (row.RecoveredBy != "" || recoveries != nil) && !slices.Contains(recoveries, row.RecoveredBy) {
+		w.t.Fatalf("%+v, but its tool is %q, and %q recover it", row, failed.tool(), recoveries)
+	}
 }
 
 func (w *world) noteRow(at moment, q api.Query, row api.Exception) {

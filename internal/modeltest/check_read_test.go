@@ -73,12 +73,30 @@ func (w *world) checkItem(item api.Item, at moment, e *entry) {
 	w.seen.note("status %s", want.Status)
 	for event, happened := range map[string]bool{
 		"overdue": want.Overdue, "late": want.Late, "delayed": want.Delayed,
+		"overridden": want.Override, "overridden under a recovered name": want.Override && want.ClosedByAgent != at.authority,
+		"dismissed": want.ChallengeDismissed, "changed by a stolen key": want.ChangedByStolenKey != "",
 		"cancelled from above": want.Status == dag.Cancelled && at.find(e.closedBy).subject() != e.ID,
 	} {
 		if happened {
 			w.seen.note("%s", event)
 		}
 	}
+}
+
+// checkTracedItem is checkItem for the views that also say whether an action is tainted.
+func (w *world) checkTracedItem(item api.Item, at moment, e *entry, taints map[string][]string) {
+	w.checkTaint(at, e.ID, item.State.Taint, item.State.TaintedBy, taints)
+	item.State.Taint, item.State.TaintedBy = "", ""
+	w.checkItem(item, at, e)
+}
+
+// checkTaint accepts any action in doubt that an entry rests on, and any of the reasons for that doubt.
+func (w *world) checkTaint(at moment, id string, why dag.Taint, source string, taints map[string][]string) {
+	untainted := why == dag.Untainted && source == "" && taints[id] == nil
+	if !untainted && (!slices.Contains(taints[id], source) || !slices.Contains(at.doubts(at.find(source)), why)) {
+		w.t.Fatalf("the taint of %q is %q, by %q, but the model has it rest on %q", id, why, source, taints[id])
+	}
+	w.seen.note("taint %s", why)
 }
 
 func (w *world) checkContent(got *api.Content, e *entry) {

@@ -66,7 +66,9 @@ func (w *world) live(seed uint64) {
 			w.restart()
 		case roll < 4:
 			w.checkBatch(w.g.handover(w.model, w.now(), oneOf(w.g, names...)))
-		case roll < 7:
+		case roll < 5:
+			w.checkBatch(w.g.episode(w.model, w.now()))
+		case roll < 8:
 			w.checkPut(w.g.entry(w.model))
 		case roll < 32:
 			oneOf(w.g, questions...)(w, w.anyMoment())
@@ -131,8 +133,21 @@ func requiredEvents() []string {
 	}
 	add("refused %s", codes...)
 	add("forged %s", codes...)
-	add("accepted %s", schema.LedgerRetire, schema.Dispute, schema.ChallengeResolve, schema.TaskClaim, schema.TaskClose, schema.TaskReview, schema.RunClose)
-	add("accepted %s", schema.KeyBind, schema.KeyRotate, schema.KeyRevoke, schema.ContentErase)
+	for _, statement := range schema.StatementTypes {
+		if statement == schema.LedgerGenesis || statement == schema.LedgerRules { // a running server can take neither
+			add("%s refused as invalid_transition", statement)
+		} else {
+			add("accepted %s", statement)
+		}
+	}
+	add("%s refused as invalid_transition", schema.ReceiptIssue, schema.PassportIssue, schema.RecordRevoke)
+	add("%s refused as not_permitted", schema.StampIssue, schema.AgentClear, schema.DetectorAppoint)
+	add("%s refused as already_closed", schema.ReceiptIssue)
+	add("taint %s", dag.Untainted, dag.FromChallenge, dag.FromRevision, dag.FromStolenKey, dag.FromDismissal)
+	add("a run that is %s", schema.Succeeded, schema.Failed, dag.Unfinished)
+	add("reported %s from outside the scope", api.FailedRun, api.ClosedByOther, api.OpenTask, api.OperatorOverride, api.StolenKey, api.Tainted)
+	add("%s", "overridden", "overridden under a recovered name", "dismissed", "changed by a stolen key")
+	add("%s", "a failure recovered", "a failure followed by other work")
 	add("%s refused as invalid_transition", schema.KeyBind, schema.KeyRotate, schema.KeyRevoke)
 	add("%s refused as not_permitted", schema.KeyBind, schema.KeyRotate, schema.KeyRevoke, schema.ContentErase)
 	add("batch with a %s and its key's action", schema.KeyBind, schema.KeyRotate)
@@ -142,10 +157,12 @@ func requiredEvents() []string {
 	add("content put is %s", api.Stored, api.Erased)
 	add("found by %s", "agent", "type", "statement", "depends_on", "about", "chain", "run", "trace", "hash",
 		"status", "performer", "orderer", "accused", "unreviewed", "from", "to", "as_of")
-	add("reported by %s", "run", "agent", "from", "to", "kind")
+	add("reported by %s", "run", "agent", "from", "to", "kind", "closer")
 	add("paged %s", "actions", "lineage", "impact", "runs", "report", "agents")
 	for _, kind := range api.ExceptionKinds {
-		add("reported %s", kind)
+		if kind != api.LedgerOnHold { // which does not follow from the log
+			add("reported %s", kind)
+		}
 	}
 	for _, t := range schema.Types {
 		add("accepted %s", t)

@@ -15,6 +15,7 @@ var moves = []move{
 	moveCommit, moveDelegate, moveDelegate, moveSubdelegate, moveSubdelegate, moveClaim, moveClaim,
 	moveFulfill, moveFulfill, moveClose, moveClose, moveReview, moveReview, moveAside, moveGovern,
 	moveBind, moveRotate, moveRevoke, moveRevoke, moveErase, moveCarryOn,
+	moveCloseRun, moveIssue, moveRevokeSerial, moveReceipt, moveVouch, moveVouch,
 }
 
 func (g *generator) move(m *model, now time.Time) schema.Action { return oneOf(g, moves...)(g, m, now) }
@@ -68,9 +69,13 @@ func (g *generator) deadline(now time.Time) string {
 	return maybe(g, 50, g.spell(g.around(now.Add(oneOf(g, 0, time.Second, 3*time.Second, time.Hour)))))
 }
 
+func (g *generator) conditions() any {
+	return oneOf[any](g, "none", map[string]any{"tool": oneOf(g, "refund", "mail")})
+}
+
 func moveCommit(g *generator, _ *model, now time.Time) schema.Action {
 	agent := g.agent()
-	return schema.Action{Type: schema.Commit, Agent: agent, Conditions: "none", Deadline: g.deadline(now), BeneficiaryID: maybe(g, 60, g.agentOtherThan(agent))}
+	return schema.Action{Type: schema.Commit, Agent: agent, Conditions: g.conditions(), Deadline: g.deadline(now), BeneficiaryID: maybe(g, 60, g.agentOtherThan(agent))}
 }
 
 func (g *generator) delegation(agent string, now time.Time) schema.Action {
@@ -138,7 +143,18 @@ func moveErase(g *generator, m *model, now time.Time) schema.Action {
 func moveAside(g *generator, _ *model, _ time.Time) schema.Action {
 	return oneOf(g,
 		schema.Action{Type: schema.Reason, Agent: g.agent()},
-		stating(g.agent(), schema.Statement{Type: schema.RunClose, Outcome: oneOf(g, schema.Succeeded, schema.Failed)}))
+		stating(g.agent(), schema.Statement{Type: schema.AgentProfile, Body: map[string]any{"name": "An agent"}}),
+		stating(g.agent(), schema.Statement{Type: schema.HandshakeResult, Outcome: oneOf(g, schema.Succeeded, schema.Failed), Tier: "T1"}))
+}
+
+func moveCloseRun(g *generator, m *model, _ time.Time) schema.Action {
+	run, opener := g.run(), ""
+	if members := m.members(run); members != nil && g.chance(70) {
+		opener = members[0].Agent
+	}
+	a := stating(g.usually(opener), schema.Statement{Type: schema.RunClose, Outcome: oneOf(g, schema.Succeeded, schema.Succeeded, schema.Failed)})
+	a.RunID = run
+	return a
 }
 
 // moveGovern never retires the ledger, since nothing could follow.

@@ -20,7 +20,9 @@ func (g *generator) sample(m *model, test func(*entry) bool) *entry {
 func hasReferences(e *entry) bool { return len(e.references()) > 0 }
 func hasSubject(e *entry) bool    { return e.subject() != "" }
 func hasRun(e *entry) bool        { return e.RunID != "" }
-func hasChanged(e *entry) bool    { return e.doubted() || e.closedBy != "" || e.ParentID != "" }
+func hasChanged(e *entry) bool {
+	return e.revisedBy != "" || e.challenges > 0 || e.closedBy != "" || e.ParentID != ""
+}
 
 func (g *generator) bound(m *model) time.Time { return g.around(oneOf(g, m.log...).receivedAt) }
 
@@ -96,6 +98,15 @@ func (g *generator) scope(m *model) (q api.Query) {
 			q.From = g.sample(m, func(e *entry) bool { return e.Type == schema.Fulfill && m.state(e, e.receivedAt).Late }).receivedAt
 		},
 	)
-	q.Filter = inOrder(q.Filter)
+	q.Filter, q.Closers = inOrder(q.Filter), g.closers(m)
 	return q
+}
+
+// closers returns a few agents and keys, or mostly none.
+func (g *generator) closers(m *model) (closers []string) {
+	for range oneOf(g, 0, 0, 1, 2) {
+		closing := g.sample(m, isClosing)
+		closers = append(closers, oneOf(g, closing.Agent, closing.signer))
+	}
+	return closers
 }

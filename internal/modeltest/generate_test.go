@@ -109,7 +109,7 @@ func (g *generator) tick() time.Duration {
 func (g *generator) complete(m *model, now time.Time, move schema.Action) *action {
 	a := &action{Action: move}
 	a.ID, a.TraceID = g.id(), maybe(g, 25, g.trace())
-	if g.chance(30) || a.statement().Type == schema.RunClose {
+	if a.RunID == "" && g.chance(30) {
 		a.RunID = g.run()
 	}
 	if a.Statement == nil || g.chance(50) {

@@ -91,20 +91,57 @@ func (all edges) depths(starts ...string) map[string]uint64 {
 }
 
 // runs returns the runs that began within a period.
-func (m *model) runs(period api.Filter) (runs []api.Run) {
+func (m *model) runs(period api.Filter, closers []string) (runs []api.Run) {
 	begun := map[string]bool{"": true}
 	for _, e := range m.log {
 		if !begun[e.RunID] && e.within(period) {
-			runs = append(runs, m.run(e.RunID))
+			runs = append(runs, m.run(e.RunID, closers))
 		}
 		begun[e.RunID] = true
 	}
 	return runs
 }
 
-func (m *model) run(id string) api.Run {
+func (m *model) members(run string) []*entry {
+	return m.where(func(e *entry) bool { return e.RunID == run })
+}
+
+func isClosing(e *entry) bool { return e.statement().Type == schema.RunClose }
+
+// mayClose reports whether a closing is by its run's first author, or by an agent or key that the reader has named.
+func (m *model) mayClose(closing *entry, closers []string) bool {
+	return closing.Agent == m.members(closing.RunID)[0].Agent || slices.Contains(closers, closing.Agent) || slices.Contains(closers, closing.signer)
+}
+
+func (m *model) counts(closing *entry, closers []string) bool {
+	return closing.Statement.Outcome == schema.Failed || m.mayClose(closing, closers) && m.theftBehind(closing) == ""
+}
+
+// lastWork returns what keeps a run open, or nil if it is closed.
+func (m *model) lastWork(run string, closers []string) *entry {
+	members := m.members(run)
+	open := members[0]
+	for _, e := range members {
+		switch t := e.statement().Type; {
+		case isClosing(e) && m.counts(e, closers):
+			open = nil
+		case !isClosing(e) && !e.isChallenge() && t != schema.TaskReview && t != schema.ChallengeResolve:
+			open = e
+		}
+	}
+	return open
+}
+
+// involvedIn returns what a challenge is part of: the task whose delivery it disputes, its target, itself and its resolution.
+func (m *model) involvedIn(challenge *entry) []*entry {
+	target := m.find(challenge.subject())
+	all := []*entry{m.find(target.CommitmentID), target, challenge, m.find(challenge.closedBy)}
+	return slices.DeleteFunc(all, func(e *entry) bool { return e == nil })
+}
+
+func (m *model) run(id string, closers []string) api.Run {
 	run := api.Run{ID: id, ByType: map[schema.Type]uint64{}}
-	for _, e := range m.where(func(e *entry) bool { return e.RunID == id }) {
+	for _, e := range m.members(id) {
 		if run.Actions++; run.Actions == 1 {
 			run.First.Time = e.receivedAt
 		}
@@ -113,14 +150,24 @@ func (m *model) run(id string) api.Run {
 		if !slices.Contains(run.Agents, e.Agent) {
 			run.Agents = append(run.Agents, e.Agent)
 		}
-		switch s := e.statement(); {
-		case s.Type == schema.RunClose:
-			run.Closings = append(run.Closings, api.Closing{ActionID: e.ID, Agent: e.Agent, Outcome: s.Outcome})
-		case isOpen(e) && e.isTask():
-			run.OpenTasks++
-		case isOpen(e):
-			run.OpenChallenges++
+		if isClosing(e) {
+			run.Closings = append(run.Closings, api.Closing{ActionID: e.ID, Agent: e.Agent, Outcome: e.Statement.Outcome, Counts: m.counts(e, closers)})
 		}
+		if isOpen(e) && e.isTask() {
+			run.OpenTasks++
+		}
+	}
+	run.OpenChallenges = uint64(len(m.where(func(e *entry) bool {
+		return e.isChallenge() && isOpen(e) && slices.ContainsFunc(m.involvedIn(e), func(e *entry) bool { return e.RunID == id })
+	})))
+	switch {
+	case run.Actions == 0:
+	case slices.ContainsFunc(run.Closings, func(c api.Closing) bool { return c.Outcome == schema.Failed }):
+		run.Outcome = "failed"
+	case m.lastWork(id, closers) != nil:
+		run.Outcome = "unfinished"
+	default:
+		run.Outcome = "succeeded"
 	}
 	return run
 }

@@ -1,6 +1,8 @@
 package modeltest
 
 import (
+	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
@@ -9,10 +11,11 @@ import (
 	"github.com/pocc-ledger/pocc/schema"
 )
 
-// concerns reports whether an entry is an agent's action, its task or a binding
-// of its name.
+// concerns reports whether an entry is an agent's action, its task, a binding
+// of its name or a report about it.
 func (e *entry) concerns(agent string) bool {
-	return is(agent, e.Agent, e.performer, e.statement().Name) || e.isTask() && agent == e.orderer()
+	return is(agent, e.Agent, e.performer, e.statement().Name) || e.isTask() && agent == e.orderer() ||
+		e.statement().Type == schema.AgentReport && agent == e.Statement.Agent
 }
 
 func (e *entry) inScope(scope api.Filter) bool {
@@ -26,84 +29,159 @@ func (e *entry) fellDue(scope api.Filter) bool {
 		!due.Before(scope.From) && (scope.To.IsZero() || due.Before(scope.To))
 }
 
-// theftBehind returns the revocation that casts doubt on an entry's key, or on a
-// rotation that led to it.
-func (m *model) theftBehind(e *entry) string {
-	k := m.key(e.signer)
-	switch {
-	case k.theft != "" && !e.receivedAt.Before(k.StolenSince.Time):
-		return k.theft
-	case k.Name == e.Agent && m.find(k.BoundBy).Statement.Type == schema.KeyRotate:
-		return m.theftBehind(m.find(k.BoundBy))
-	}
-	return ""
-}
-
 // knows reports whether a scope's run and agent have been heard of.
 func (m *model) knows(scope api.Filter) bool {
-	return (scope.Run == "" || m.run(scope.Run).Actions > 0) &&
+	return (scope.Run == "" || m.members(scope.Run) != nil) &&
 		(scope.Agent == "" || m.where(func(e *entry) bool { return e.concerns(scope.Agent) }) != nil)
 }
 
-func (e *entry) doubted() bool { return e.status == "superseded" || e.challenges > 0 }
-
-// taints returns, by id, the doubted actions on which each entry rests.
-func (m *model) taints() map[string][]string {
-	sources := map[string][]string{}
-	for _, e := range m.log {
-		var found []string
-		for _, id := range e.reliances() {
-			if found = append(found, sources[id]...); m.find(id).doubted() {
-				found = append(found, id)
-			}
-		}
-		slices.Sort(found)
-		sources[e.ID] = slices.Compact(found)
-	}
-	return sources
+// A reporter works out a report by looking at every entry for every kind.
+type reporter struct {
+	*model
+	api.Query
+	now  time.Time
+	rows []api.Exception
 }
 
-// report returns the rows in no order and with no detail. A tainted row cites
+// report returns the rows in no order, and without their words. A tainted row cites
 // nothing, since any of its sources would do.
-func (m *model) report(scope api.Filter, kind api.ExceptionKind, now time.Time) (rows []api.Exception) {
+func (m *model) report(q api.Query, now time.Time) []api.Exception {
+	r := &reporter{model: m, Query: q, now: now}
 	taints, begun := m.taints(), map[string]bool{"": true}
 	for i := range m.log {
 		e := &m.log[i]
-		add := func(k api.ExceptionKind, holds bool, cites ...string) {
-			if holds && is(kind, k) {
-				rows = append(rows, api.Exception{Kind: k, ActionID: e.ID, Index: uint64(i), Agent: e.Agent, RunID: e.RunID, Status: dag.Status(e.status), Cites: cites})
-			}
+		switch {
+		case e.isChallenge():
+			r.challenge(e)
+		case e.isTask():
+			r.task(e)
+		case isClosing(e):
+			r.closing(e)
 		}
-		add(api.Challenged, e.isChallenge() && e.status != "withdrawn" && (e.inScope(scope) || m.find(e.subject()).inScope(scope)), e.subject())
-		s := m.state(e, now)
-		touches := func(ids ...string) bool {
-			return e.inScope(scope) || slices.ContainsFunc(ids, func(id string) bool { return m.find(id).inScope(scope) })
-		}
-		add(api.OverdueTask, s.Overdue && (e.inScope(scope) || e.fellDue(scope)))
-		add(api.LateTask, s.Late && e.isTask() && touches(e.closedBy), e.closedBy)
-		add(api.FailedTask, e.status == "failed" && touches(e.closedBy), e.closedBy)
-		add(api.RejectedTask, s.Verdict == schema.Rejected && touches(e.closedBy, e.reviewedBy), e.closedBy, e.reviewedBy)
-		if !e.inScope(scope) {
+		r.add(e, api.Tainted, len(taints[e.ID]) > 0 && r.touches(e.ID, e.CommitmentID))
+		if !e.inScope(q.Filter) {
 			continue
 		}
-		add(api.DelayedAction, s.Delayed)
-		add(api.Tainted, len(taints[e.ID]) > 0)
-		add(api.StolenKey, m.theftBehind(e) != "", m.theftBehind(e))
-		for _, id := range slices.Compact(slices.Sorted(slices.Values(e.reliances()))) {
-			task := m.find(id)
-			add(api.WorkAfterCancel, isCancelled(task) && task.performer == e.Agent && m.find(task.closedBy).index < i, id, task.closedBy)
-		}
+		r.action(e)
 		if !begun[e.RunID] {
 			begun[e.RunID] = true
-			members := m.list(api.Filter{Run: e.RunID})
-			add(api.UnfinishedRun, m.run(e.RunID).Closings == nil, members[len(members)-1].ID)
-		}
-		if e.statement().Type == schema.KeyBind {
-			keys := m.keysOf(e.Statement.Name)
-			if place := slices.Index(keys, m.key(e.Statement.Key).Key); place > 0 {
-				add(api.KeyRecovery, true, keys[place-1].BoundBy)
+			if work := m.lastWork(e.RunID, q.Closers); work != nil {
+				r.add(e, api.UnfinishedRun, true, work.ID)
 			}
 		}
 	}
-	return rows
+	return r.rows
+}
+
+func (r *reporter) add(e *entry, kind api.ExceptionKind, holds bool, cites ...string) {
+	if !holds || !is(r.Kind, kind) {
+		return
+	}
+	row := api.Exception{Kind: kind, ActionID: e.ID, Index: uint64(e.index), Agent: e.Agent, RunID: e.RunID, Status: dag.Status(e.status), Cites: cites}
+	if e.isChallenge() && (kind == api.Challenged || kind == api.OperatorOverride || kind == api.StolenKey && len(cites) == 2) {
+		target := r.find(e.subject())
+		row.RunID = cmp.Or(e.RunID, target.RunID, cmp.Or(r.find(target.CommitmentID), target).RunID)
+	}
+	r.rows = append(r.rows, row)
+}
+
+// touches reports whether any of some actions is in scope. An empty id is none.
+func (r *reporter) touches(ids ...string) bool {
+	return slices.ContainsFunc(ids, func(id string) bool { return id != "" && r.find(id).inScope(r.Filter) })
+}
+
+func (r *reporter) challenge(e *entry) {
+	if slices.ContainsFunc(r.involvedIn(e), func(e *entry) bool { return e.inScope(r.Filter) }) {
+		r.add(e, api.Challenged, e.status != "withdrawn", e.subject())
+		r.add(e, api.OperatorOverride, r.state(e, r.now).Override, e.closedBy, e.subject())
+		r.changedByThief(e)
+	}
+}
+
+func (r *reporter) changedByThief(e *entry) {
+	if forged := r.state(e, r.now).ChangedByStolenKey; forged != "" && !r.touches(forged) {
+		r.add(e, api.StolenKey, true, r.theftBehind(r.find(forged)), forged)
+	}
+}
+
+func (r *reporter) task(e *entry) {
+	s, touched := r.state(e, r.now), r.touches(e.ID, e.closedBy)
+	declinedLate := e.status == "declined" && e.pastDeadline(r.find(e.closedBy).receivedAt)
+	r.add(e, api.OverdueTask, s.Overdue && (r.touches(e.ID) || e.fellDue(r.Filter)))
+	r.add(e, api.LateTask, (s.Late || declinedLate) && touched, e.closedBy)
+	r.add(e, api.FailedTask, e.status == "failed" && touched, e.closedBy)
+	r.add(e, api.RejectedTask, s.Verdict == schema.Rejected && r.touches(e.ID, e.closedBy, e.reviewedBy), e.closedBy, e.reviewedBy)
+	// A cancellation leads to the task that it names, and not to those below that.
+	r.add(e, api.OperatorOverride, s.Override && (r.touches(e.ID) || touched && r.find(e.closedBy).subject() == e.ID), e.closedBy)
+	successes := r.where(func(c *entry) bool {
+		return isClosing(c) && c.RunID == e.RunID && c.index > e.index && c.Statement.Outcome == schema.Succeeded
+	})
+	if isOpen(e) && successes != nil {
+		r.add(e, api.OpenTask, r.touches(e.ID, successes[0].ID), successes[0].ID)
+	}
+}
+
+func (r *reporter) closing(e *entry) {
+	members := r.members(e.RunID)
+	if slices.ContainsFunc(members, func(member *entry) bool { return member.index <= e.index && member.inScope(r.Filter) }) {
+		failed := e.Statement.Outcome == schema.Failed
+		r.add(e, api.FailedRun, failed)
+		r.add(e, api.ClosedByOther, !failed && !r.mayClose(e, r.Closers), members[0].ID)
+	}
+}
+
+// action lists what concerns an entry in scope, and no other.
+func (r *reporter) action(e *entry) {
+	r.add(e, api.DelayedAction, r.state(e, r.now).Delayed)
+	r.add(e, api.StolenKey, r.theftBehind(e) != "", r.theftBehind(e))
+	if !e.isChallenge() {
+		r.changedByThief(e)
+	}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(e.reliances()))) {
+		task := r.find(id)
+		carriesOn := isCancelled(task) && task.performer == e.Agent && r.find(task.closedBy).index < e.index
+		r.add(e, api.WorkAfterCancel, carriesOn && !isClosing(e), id, task.closedBy)
+	}
+	switch s := e.statement(); s.Type {
+	case schema.KeyBind:
+		keys := r.keysOf(s.Name)
+		if place := slices.Index(keys, r.key(s.Key).Key); place > 0 {
+			r.add(e, api.KeyRecovery, true, keys[place-1].BoundBy)
+		}
+	case schema.AgentReport:
+		clearings := r.where(func(c *entry) bool {
+			return c.statement().Type == schema.AgentClear && c.Statement.Agent == s.Agent && c.index > e.index
+		})
+		r.add(e, api.ReportedAgent, clearings == nil && r.theftBehind(e) == "")
+	}
+}
+
+// retries returns the sound, fulfilled tasks of the same performer that follow from a task's failure.
+func (m *model) retries(failed *entry) (found []*entry) {
+	for _, e := range m.where(func(e *entry) bool {
+		return e.performer == failed.performer && slices.Contains(e.Dependencies, failed.closedBy)
+	}) {
+		rejected := e.reviewedBy != "" && m.find(e.reviewedBy).Statement.Verdict == schema.Rejected
+		switch {
+		case e.status == "failed":
+			found = append(found, m.retries(e)...)
+		case e.status == "fulfilled" && !rejected && m.doubts(e) == nil && m.doubts(m.find(e.closedBy)) == nil:
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+func (e *entry) tool() string {
+	conditions, _ := e.Conditions.(map[string]any)
+	tool, _ := conditions["tool"].(string)
+	return tool
+}
+
+func (e *entry) isSameWork(other *entry) bool {
+	if e.tool() != "" || other.tool() != "" {
+		return e.tool() == other.tool()
+	}
+	readable := e.contentStatus() == api.Stored && other.contentStatus() == api.Stored
+	return e.hash() == other.hash() || readable && bytes.Equal(e.content.Data, other.content.Data)
 }

@@ -1,6 +1,8 @@
 package modeltest
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -139,10 +141,38 @@ func (m *model) statementRow(a *action, e *entry) row {
 		}
 		return row{e.Type == schema.Delegate || e.isTask() && s.Outcome == schema.Failed, a.Agent == e.performer, problem.AlreadyClosed, e.closedBy}
 	case schema.TaskReview:
-		return row{e.status == "fulfilled", a.Agent == e.orderer(), problem.AlreadyClosed, e.reviewedBy}
-	default:
+		return row{e.status == "fulfilled", a.Agent == e.orderer(), problem.AlreadyClosed, cmp.Or(e.receiptBy, e.reviewedBy)}
+	case schema.ReceiptIssue:
+		confirmed := e.Agent == m.authority && e.reviewedBy == ""
+		if s.ConfirmedBy == schema.ByOwner {
+			confirmed = e.reviewedBy != "" && m.find(e.reviewedBy).Statement.Verdict == schema.Accepted
+		}
+		return row{e.claimedBy != "" && e.status == "fulfilled" && confirmed, isAuthority, problem.AlreadyClosed, e.receiptBy}
+	case schema.RecordIssue, schema.StampIssue, schema.PassportIssue:
+		return row{exists: s.Serial == m.nextSerial(s.Type, instant(a.Timestamp)), permitted: isAuthority}
+	case schema.RecordRevoke, schema.StampRevoke, schema.PassportRevoke:
+		issue := serialIssues[slices.Index(serialRevocations, s.Type)]
+		return row{e.statement().Type == issue && e.Statement.Serial == s.Serial, isAuthority, problem.AlreadyClosed, e.revokedBy}
+	case schema.AgentAlive, schema.AgentClear, schema.DetectorAppoint, schema.DetectorDismiss:
+		return row{exists: true, permitted: isAuthority}
+	case schema.Dispute, schema.RunClose, schema.HandshakeResult, schema.AgentReport, schema.AgentProfile:
 		return row{exists: true, permitted: true}
+	default:
+		panic("the model has no rule for " + s.Type)
 	}
+}
+
+// The statements that issue and revoke each series, and its prefix, stand at the same place in these.
+var (
+	serialIssues      = []schema.StatementType{schema.RecordIssue, schema.StampIssue, schema.PassportIssue}
+	serialRevocations = []schema.StatementType{schema.RecordRevoke, schema.StampRevoke, schema.PassportRevoke}
+	serialPrefixes    = []string{"PR", "PS", "AP"}
+)
+
+func (m *model) nextSerial(issue schema.StatementType, timestamp time.Time) string {
+	year := timestamp.UTC().Year()
+	issued := m.where(func(e *entry) bool { return e.statement().Type == issue && instant(e.Timestamp).UTC().Year() == year })
+	return fmt.Sprintf("%s-%d-%05d", serialPrefixes[slices.Index(serialIssues, issue)], year, len(issued)+1)
 }
 
 func (e *entry) orderer() string {

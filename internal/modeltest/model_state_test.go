@@ -42,6 +42,10 @@ func (m *model) apply(a *action, now time.Time) {
 		e.performer, e.claimedBy = a.Agent, a.ID
 	case s.Type == schema.TaskReview:
 		e.reviewedBy = a.ID
+	case s.Type == schema.ReceiptIssue:
+		e.receiptBy = a.ID
+	case slices.Contains(serialRevocations, s.Type):
+		e.revokedBy = a.ID
 	case s.Type == schema.KeyBind:
 		m.bind(&added, s.Name)
 	case s.Type == schema.KeyRotate:
@@ -98,6 +102,15 @@ func (m *model) state(e *entry, now time.Time) dag.State {
 	}
 	if e.reviewedBy != "" {
 		s.Verdict = m.find(e.reviewedBy).Statement.Verdict
+	}
+	if ending := m.find(e.closedBy); ending != nil {
+		s.ClosedByAgent, s.Override = ending.Agent, m.isOverride(ending)
+	}
+	s.ChallengeDismissed, s.StolenKey = m.dismissed(e), m.theftBehind(e)
+	for _, id := range []string{e.closedBy, e.reviewedBy, e.revisedBy, e.answeredBy} {
+		if id != "" && m.theftBehind(m.find(id)) != "" {
+			s.ChangedByStolenKey = cmp.Or(s.ChangedByStolenKey, id)
+		}
 	}
 	return s
 }

@@ -68,7 +68,7 @@ type entry struct {
 	performer  string
 	challenges uint64 // those to it that are not withdrawn
 	// The ids of the actions that changed it.
-	revisedBy, answeredBy, closedBy, claimedBy, reviewedBy string
+	revisedBy, answeredBy, closedBy, claimedBy, reviewedBy, receiptBy, revokedBy string
 	// stored says that the ledger took its content, and erasures cover that.
 	stored   bool
 	erasures []string

@@ -42,12 +42,15 @@ func (r *Reader) Names(from uint64, limit int) (agents []api.Agent, next uint64)
 	return agents, s.resume()
 }
 
-// topicsOf returns the topics that hold an agent's actions, its tasks and its keys.
+// topicsOf returns the topics that hold an agent's actions, its tasks, its keys and the reports about it.
 func topicsOf(agent string) []dag.Topic {
-	return []dag.Topic{dag.ByAgent(agent), dag.PerformedBy(agent), dag.OrderedBy(agent), dag.KeysOf(agent)}
+	return []dag.Topic{
+		dag.ByAgent(agent), dag.PerformedBy(agent), dag.OrderedBy(agent), dag.KeysOf(agent),
+		dag.WithSubject(schema.AgentReport, "agent_id", agent),
+	}
 }
 
-// Knows reports whether an agent has acted, has or ordered a task, or has a key.
+// Knows reports whether an agent has acted, has or ordered a task, has a key or was reported.
 func (r *Reader) Knows(agent string) bool {
 	return dag.NewCursor(r, topicsOf(agent)...).Seek(0) < r.Size()
 }

@@ -61,17 +61,17 @@ func TestReportGoesOnWhenItsBudgetRunsOut(t *testing.T) {
 	objection := v.log(t, schema.Action{Type: schema.Challenge, TargetID: claim})
 	v.pad(40_000)
 	built := v.log(t, schema.Action{Type: schema.Reason, RunID: "run", Dependencies: []string{claim}})
-	want := []string{"unfinished_run " + claim, "challenge " + objection, "tainted " + built}
+	want := []string{"challenge " + objection, "unfinished_run " + claim, "tainted " + built}
 
-	kept := query.NewReport(api.Filter{}, "")
+	kept := query.NewReport(api.Query{})
 	for name, report := range map[string]func() *query.Report{
 		"kept between pages": func() *query.Report { return kept },
-		"lost between pages": func() *query.Report { return query.NewReport(api.Filter{}, "") },
+		"lost between pages": func() *query.Report { return query.NewReport(api.Query{}) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantSparse(t, v, func(from uint64) ([]api.Exception, uint64) {
+			wantSparse(t, v, func(from uint64) ([]query.Row, uint64) {
 				return report().Page(v.reader(), from, api.DefaultPageSize)
-			}, func(row api.Exception) string { return fmt.Sprint(row.Kind, " ", row.ActionID) }, want)
+			}, func(row query.Row) string { return fmt.Sprint(row.Kind, " ", row.ActionID) }, want)
 		})
 	}
 }

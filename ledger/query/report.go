@@ -10,33 +10,62 @@ import (
 // period, or what several of those have in common. What it keeps from one page to
 // the next only saves work.
 type Report struct {
-	scope api.Filter
-	kind  api.ExceptionKind
-	taint *dag.Taint
-	// runs holds the runs that have been looked at for a closing.
-	runs   map[string]bool
-	thefts dag.Thefts
+	scope   api.Filter
+	kind    api.ExceptionKind
+	closers []string
+	doubts  *dag.Doubts
+	// firstInScope holds the first action in scope of each run that has been looked at.
+	firstInScope map[string]uint64
+	retries      retries
 
 	// For the current page:
 	*Reader
 	period *search
-	rows   []api.Exception
+	// at is the action that is being examined.
+	at   dag.Node
+	rows []Row
 }
 
-// NewReport returns a report of one kind of exception, or with "" of all.
-func NewReport(scope api.Filter, kind api.ExceptionKind) *Report {
-	return &Report{scope: scope, kind: kind, taint: dag.NewTaint(), runs: map[string]bool{}, thefts: dag.NewThefts()}
+// A Row is an exception, with the entries from which its words are to be taken.
+type Row struct {
+	api.Exception
+	// At is the entry whose examination gave the row. A page may end before the first row of any such entry.
+	At uint64
+	// Subject gives the row its gist, and Doubted gives its cause one.
+	Subject, Doubted Subject
+	// Complaint is the entry whose content says what is wrong, or 0.
+	Complaint uint64
+	// Retries are the fulfilled tasks that followed from a failed one. One that does the same work has recovered it.
+	Retries []Subject
+}
+
+// A Subject is an action that a row describes.
+type Subject struct {
+	ID    string
+	Index uint64
+	// Pair is the ending of a task, or the task of an ending, since either may name the tool. It is 0 if there is none.
+	Pair uint64
+}
+
+// NewReport returns the report that a query asks for.
+func NewReport(q api.Query) *Report {
+	return &Report{
+		scope: q.Filter, kind: q.Kind, closers: q.Closers,
+		doubts: dag.NewDoubts(), firstInScope: map[string]uint64{}, retries: retries{},
+	}
 }
 
 // Page returns the exceptions of the actions from an index on, and where to go on.
 // It stops once it has limit rows, but never within the rows of one action.
-func (p *Report) Page(r *Reader, from uint64, limit int) (rows []api.Exception, next uint64) {
-	p.Reader, p.period, p.rows = r, r.period(p.scope, 0), []api.Exception{}
+func (p *Report) Page(r *Reader, from uint64, limit int) (rows []Row, next uint64) {
+	r.doubts = p.doubts
+	p.Reader, p.period = r, r.period(p.scope, 0)
 	s := p.fallenDue(from, limit)
 	if s.next >= s.end {
 		for s = p.candidates(p.scope.Run, from); s.advance(scanBudget) && len(p.rows) < limit; s.next++ {
-			if n := r.Node(s.next); p.inScope(n) {
-				p.examine(n)
+			p.at = r.Node(s.next)
+			if p.inScope(p.at) {
+				p.examine(p.at)
 			}
 		}
 	}
@@ -51,9 +80,10 @@ func (p *Report) fallenDue(from uint64, limit int) *search {
 	s := p.candidates(p.scope.Run, 0)
 	s.next, s.end = from, p.period.next
 	for s.marked(dag.Open.Marks()); s.advance(scanBudget) && len(p.rows) < limit; s.next++ {
-		n := p.Node(s.next)
-		if n.IsTask() && p.concerns(n) && !n.Deadline.Before(p.scope.From) && (p.scope.To.IsZero() || n.Deadline.Before(p.scope.To)) {
-			p.overdue(n, p.Item(n).State)
+		p.at = p.Node(s.next)
+		due := p.at.Deadline
+		if p.at.IsTask() && p.concerns(p.at) && !due.Before(p.scope.From) && (p.scope.To.IsZero() || due.Before(p.scope.To)) {
+			p.overdue(p.at, p.state(p.at))
 		}
 	}
 	return s
@@ -76,20 +106,72 @@ func (p *Report) inScope(n dag.Node) bool {
 }
 
 // concerns is inScope whatever the time. It counts as an agent's its own actions, the
-// tasks that it owes or is owed, and the bindings of its name.
+// tasks that it owes or is owed, the bindings of its name and the reports about it.
 func (p *Report) concerns(n dag.Node) bool {
 	agent := p.scope.Agent
-	return (p.scope.Run == "" || n.Run == p.scope.Run) &&
-		(agent == "" || agent == n.Agent || n.Statement == schema.KeyBind && agent == n.Party ||
-			n.IsTask() && (agent == dag.OrdererOf(n) || agent == dag.PerformerOf(p, n)))
+	switch {
+	case p.scope.Run != "" && n.Run != p.scope.Run:
+		return false
+	case agent == "" || agent == n.Agent:
+		return true
+	case n.Statement == schema.KeyBind || n.Statement == schema.AgentReport:
+		return agent == n.Party
+	}
+	return n.IsTask() && (agent == dag.OrdererOf(n) || agent == dag.PerformerOf(p, n))
+}
+
+// isDue reports whether the action that is being examined is the first of those involved to be in scope. An
+// exception can involve several actions, each of which leads to it, and this lists it once. An absent one has no ID.
+func (p *Report) isDue(involved ...dag.Node) bool {
+	for _, n := range involved {
+		if n.ID != "" && p.inScope(n) {
+			return n.Index == p.at.Index
+		}
+	}
+	return false
 }
 
 func (p *Report) wants(kind api.ExceptionKind) bool { return p.kind == "" || p.kind == kind }
 
-func (p *Report) add(kind api.ExceptionKind, n dag.Node, status dag.Status, detail string, cites ...string) {
-	if p.wants(kind) {
-		p.rows = append(p.rows, api.Exception{
-			Kind: kind, ActionID: n.ID, Index: n.Index, Agent: n.Agent, RunID: n.Run, Status: status, Cites: cites, Detail: detail,
-		})
+// add lists a row, if its kind is wanted.
+func (p *Report) add(row Row) {
+	if p.wants(row.Kind) {
+		row.At = p.at.Index
+		p.rows = append(p.rows, row)
 	}
+}
+
+// row returns an exception of n.
+func (p *Report) row(kind api.ExceptionKind, n dag.Node, status dag.Status, detail string, cites ...string) Row {
+	return Row{
+		Exception: api.Exception{
+			Kind: kind, ActionID: n.ID, Index: n.Index, Agent: n.Agent, RunID: n.Run, Status: status, Cites: cites, Detail: detail,
+		},
+		Subject: p.subject(n),
+	}
+}
+
+func (r *Reader) subject(n dag.Node) Subject {
+	subject := Subject{ID: n.ID, Index: n.Index}
+	if n.IsTask() {
+		ending, _ := dag.EndingOf(r, n.Index)
+		subject.Pair = ending.Index
+	} else if actsOnTask(n) {
+		subject.Pair = n.Subject
+	}
+	return subject
+}
+
+// actsOnTask reports whether n ends or reviews the task that is its subject.
+func actsOnTask(n dag.Node) bool {
+	return n.Type == schema.Fulfill || n.Statement == schema.TaskClose || n.Statement == schema.TaskReview
+}
+
+// find returns the action with an id that a state names. For "" it returns a node with no ID.
+func (r *Reader) find(id string) dag.Node {
+	if id == "" {
+		return dag.Node{}
+	}
+	n, _ := dag.Find(r, id)
+	return n
 }

@@ -28,6 +28,14 @@ const (
 	scanBudget = 50_000 * lookupCost
 )
 
+// These are how many entries of a lineage are searched for taint, before the answer is that it was not checked.
+const (
+	// ShortTrace is for a single read, which clients also make just to pin a reference.
+	ShortTrace = 2_000
+	// LongTrace is for an action's state, and for each page of a timeline.
+	LongTrace = 50_000
+)
+
 // A Reader is a ledger as of one size and time, for the length of one page.
 type Reader struct {
 	View
@@ -36,11 +44,12 @@ type Reader struct {
 	// backward has its searches go from the last entry to the first.
 	backward bool
 	spent    int
+	doubts   *dag.Doubts
 }
 
 // NewReader returns a Reader of v at the time now.
 func NewReader(v View, charter dag.Charter, now time.Time, backward bool) *Reader {
-	return &Reader{View: v, charter: charter, now: now, backward: backward}
+	return &Reader{View: v, charter: charter, now: now, backward: backward, doubts: dag.NewDoubts()}
 }
 
 // Node implements [dag.History], and counts its cost.
@@ -61,9 +70,22 @@ func (r *Reader) Last(t dag.Topic, below uint64) (uint64, bool) {
 	return r.View.Last(t, below)
 }
 
-// Item returns all of an item that the index knows.
+// Item returns all of an item that the index knows, but for its taint.
 func (r *Reader) Item(n dag.Node) api.Item {
-	return api.Item{Index: n.Index, ReceivedAt: api.Time{Time: n.ReceivedAt}, State: r.charter.State(r, n, r.now)}
+	return api.Item{Index: n.Index, ReceivedAt: api.Time{Time: n.ReceivedAt}, State: r.state(n)}
+}
+
+// TracedItem is [Reader.Item] with its taint, for which it looks at up to limit entries of its lineage.
+func (r *Reader) TracedItem(n dag.Node, limit int) api.Item {
+	item := r.Item(n)
+	r.doubts.Trace(r, n, &item.State, limit)
+	return item
+}
+
+func (r *Reader) state(n dag.Node) dag.State {
+	s := r.charter.State(r, n, r.now)
+	r.doubts.Flag(r, n, &s)
+	return s
 }
 
 // List returns up to limit entries that match a filter, from an index on, and where

@@ -10,6 +10,9 @@ import (
 	"github.com/pocc-ledger/pocc/schema"
 )
 
+// maxTraced is how many entries a summary searches for taint, before it says that it has not checked.
+const maxTraced = 2 * MaxEntries
+
 // summary tells the story of the entries, with their states in h.
 func (b *Bundle) summary(h dag.History) []string {
 	now := h.Node(h.Size() - 1).ReceivedAt
@@ -20,15 +23,21 @@ func (b *Bundle) summary(h dag.History) []string {
 		`This summary, and the states in it, are the ledger's word. Check the bundle with "poccd verify --policy FILE",`,
 		"and a policy that did not come with it.",
 	}
+	doubts, allowance := dag.NewDoubts(), maxTraced
 	for _, part := range []struct {
 		heading string
 		matches bool
 	}{{"Matching entries", true}, {"Context: the genesis, keys, challenges and other responses, and records", false}} {
 		lines = append(lines, "", part.heading, "")
 		for _, e := range b.Entries {
-			if e.Matches == part.matches {
-				lines = append(lines, describe(e, b.Charter.State(h, h.Node(e.Index), now))...)
+			if e.Matches != part.matches {
+				continue
 			}
+			n := h.Node(e.Index)
+			state := b.Charter.State(h, n, now)
+			doubts.Flag(h, n, &state)
+			allowance -= doubts.Trace(h, n, &state, allowance)
+			lines = append(lines, describe(e, state)...)
 		}
 	}
 	return lines
@@ -55,6 +64,9 @@ func describe(e Entry, state dag.State) []string {
 	}
 	if remarks != nil {
 		lines = append(lines, margin+strings.Join(remarks, "; "))
+	}
+	for _, warning := range export.Warnings(state) {
+		lines = append(lines, margin+warning)
 	}
 	if a.Attached != nil {
 		lines = append(lines, margin+export.Excerpt(&client.Record{Action: a}, 110))

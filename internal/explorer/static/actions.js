@@ -77,6 +77,8 @@ const tones = {
   fulfilled: "good", accepted: "good", succeeded: "good", active: "good", valid: "good", cosigning: "good",
   open: "info", answered: "warn", superseded: "warn", late: "warn", delayed: "warn", unfinished: "warn", failing: "bad",
   upheld: "bad", failed: "bad", rejected: "bad", overdue: "bad", challenged: "bad", revoked: "bad", disputed: "bad",
+  "by the operator": "bad", "challenge dismissed": "bad", "signed by a stolen key": "bad", "changed by a stolen key": "bad",
+  tainted: "warn", "taint not checked": "warn",
 };
 
 /** @param {string} word @param {string} [tone] */
@@ -84,9 +86,24 @@ export function badge(word, tone = tones[word]) {
   return h("span", `badge ${tone ?? ""}`, word);
 }
 
+/** Completes a sentence about an action that taints others. @type {Record<string, string>} */
+export const doubts = {
+  challenged: "is challenged", superseded: "is superseded", stolen_key: "was signed by a stolen key",
+  challenge_dismissed: "has a challenge that someone other than its challenger withdrew",
+};
+
+/** Lists what speaks against an action, beyond its status. @param {State} state */
+export function warningsOf(state) {
+  return [
+    state.operator_override && "by the operator", state.challenges && "challenged", state.challenge_dismissed && "challenge dismissed",
+    state.stolen_key && "signed by a stolen key", state.changed_by_stolen_key && "changed by a stolen key",
+    state.tainted_by && "tainted", state.taint === "not_checked" && "taint not checked",
+  ].filter((word) => typeof word === "string");
+}
+
 /** @param {Item} item */
 export function stateBadges({ state }) {
-  const words = [state.status !== "current" && state.status, state.verdict, state.challenges && "challenged", state.overdue && "overdue", state.late && "late", state.delayed && "delayed"];
+  const words = [state.status !== "current" && state.status, state.verdict, ...warningsOf(state), state.overdue && "overdue", state.late && "late", state.delayed && "delayed"];
   return words.map((word) => (word ? badge(word) : null));
 }
 

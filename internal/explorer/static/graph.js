@@ -40,7 +40,8 @@ function relatives(edges, start) {
 }
 
 /** @param {Item} item */
-const troubled = ({ state }) => Boolean(state.challenges || state.overdue || state.status === "failed" || state.verdict === "rejected");
+const troubled = ({ state }) =>
+  Boolean(state.challenges || state.challenge_dismissed || state.operator_override || state.stolen_key || state.changed_by_stolen_key || state.overdue || state.status === "failed" || state.verdict === "rejected");
 
 /**
  * @param {Item[]} items

@@ -11,6 +11,18 @@ suite("the pages of the demo", () => {
   const indexes = async (path) => (await items(path)).map((item) => item.index);
   const saying = (text) => release.find((item) => item.content.text?.startsWith(text));
   const column = (page, name) => page.locator(`td[data-column="${name}"]`).allTextContents();
+  /** Each exception has a row, but for the tainted actions, which are listed under their causes. */
+  async function showsReport(page, path) {
+    const report = await items(path);
+    const [tainted, others] = [true, false].map((wanted) => report.filter((row) => (row.kind === "tainted") === wanted));
+    assert.deepEqual(await column(page, "Action"), others.map((row) => `#${row.index}`));
+    assert.ok(tainted.length > 0);
+    for (const { index, cause } of tainted) {
+      const under = page.locator("tr", { hasText: cause.text }).locator("details li > a");
+      assert.ok((await under.allTextContents()).includes(`#${index}`), `#${index} is not under its cause`);
+    }
+    await says(page.locator("tbody"), ...others.flatMap((row) => row.error ?? []));
+  }
   before(async () => {
     ledger = await demo();
     release = await items("runs/release-7");
@@ -55,7 +67,7 @@ suite("the pages of the demo", () => {
     assert.deepEqual(await listed(page), release.map((item) => item.index));
     await page.locator(".tabs").getByText("exceptions").click();
     await settled(page);
-    assert.deepEqual(await column(page, "Action"), (await indexes("report?run=release-7")).map((index) => `#${index}`));
+    await showsReport(page, "report?run=release-7");
     await leave(page, () => page.goBack());
     assert.equal(await page.locator(".timeline .action").count(), 17);
   });
@@ -107,7 +119,7 @@ suite("the pages of the demo", () => {
     await holds("");
 
     await visit(page, "report");
-    assert.deepEqual(await column(page, "Action"), (await indexes("report")).map((index) => `#${index}`));
+    await showsReport(page, "report");
     await page.getByLabel("Kind").selectOption("overdue_task");
     await apply();
     await leave(page, () => page.reload());

@@ -197,3 +197,17 @@ func TestToolsAreDescribed(t *testing.T) {
 		}
 	}
 }
+
+func TestGetWarnsOfTaint(t *testing.T) {
+	l := ledgertest.Start(t, httpapi.Options{})
+	author, critic := connect(t, l.Config), connect(t, l.Config)
+	claim := author.act("assert", args{"text": "It is 4711"})
+	built := author.act("assert", args{"text": "Refund it", "depends_on": []string{claim}})
+	if got := use[story](author, "get", args{"id": built}).Action.Warnings; got != nil {
+		t.Errorf("before the challenge, it warns: %q", got)
+	}
+	critic.act("challenge", args{"target": claim, "text": "It is 4712"})
+	if got := use[story](author, "get", args{"id": built}).Action.Warnings; len(got) != 1 || !strings.Contains(got[0], claim) {
+		t.Errorf("after the challenge, it warns: %q", got)
+	}
+}

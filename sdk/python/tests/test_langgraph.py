@@ -137,7 +137,24 @@ def test_failures_and_retries(ledger, recorder):
     assert (story.tasks, story.endings) == ({"flaky.node": "failed", "flaky.node2": "failed"}, ["failed"])
     assert story.needs["flaky.node2"] == {"g.input", "flaky.failure"}
     assert story["flaky.failure"].json() == {"error": "ConnectionError", "message": "refused for token=[masked]"}
-    assert [row["kind"] for row in ledger.report(run=story["g.end"].action["run_id"])] == ["failed_task"] * 2
+    rows = ledger.report(run=story["g.end"].action["run_id"])
+    assert [row["kind"] for row in rows] == ["failed_task", "failed_task", "failed_run"]
+
+
+def test_a_retry_that_succeeds_recovers_the_failure(ledger, recorder):
+    errors = [ConnectionError("refused"), ConnectionError("refused again")]
+
+    def flaky(state):
+        if errors:
+            raise errors.pop()
+        return {}
+
+    graph = StateGraph(State).add_edge(START, "flaky")
+    graph.add_node(flaky, retry_policy=RetryPolicy(initial_interval=0, jitter=False))
+    recorder(graph.compile(), name="g").invoke({"topic": "t"})
+    story = recorder.story()
+    rows = ledger.report(run=story["g.end"].action["run_id"])
+    assert [(row["tool"], row["recovered_by"]) for row in rows] == [("flaky", story["flaky.node3"].id)] * 2
 
 
 def test_an_error_handler_depends_on_the_failure(recorder):

@@ -170,3 +170,54 @@ def test_a_result_in_bytes_is_masked_and_a_close_has_no_text(agent):
     with agent.run():
         agent.task(lambda: b'{"access_token": "x"}')()
     assert [record.text for record in agent.logged()[1:]] == ['{"access_token": "[masked]"}', ""]
+
+
+@pytest.mark.parametrize("helper_kind", ["blocking", "background"])
+@pytest.mark.parametrize("closer_kind", ["blocking", "background"])
+def test_a_run_is_opened_if_another_agent_would_act_first(ledger, spool, run_id, closer_kind, helper_kind):
+    with ledger.background(spool) as background:
+        sources = {"blocking": ledger, "background": background}
+        closer = sources[closer_kind].agent(pocc.Key.generate())
+        helper = sources[helper_kind].agent(pocc.Key.generate())
+        with closer.run(run_id):
+            helper.assert_("one")
+            helper.assert_("two")
+        assert background.flush(30)
+    records = list(ledger.list(run=run_id))
+    assert [record.agent_id for record in records] == [closer.id, helper.id, helper.id, closer.id]
+    assert records[0].text == "Opens the run"
+    assert list(ledger.report(run=run_id)) == []
+
+
+def test_concurrent_helpers_share_one_opening(server, ledger, run_id):
+    async def main():
+        async with server.ledger(pocc.AsyncLedger) as source:
+            closer, helper = source.agent(pocc.Key.generate()), source.agent(pocc.Key.generate())
+            async with closer.run(run_id):
+                await asyncio.gather(*(helper.assert_(number) for number in range(10)))
+            return closer.id
+
+    closer = asyncio.run(main())
+    assert [record.agent_id == closer for record in ledger.list(run=run_id)] == [True, *[False] * 10, True]
+
+
+def test_a_closing_does_not_answer_a_challenge(ledger, alice, bob, run_id):
+    with alice.run(run_id):
+        challenge = bob.challenge(alice.assert_("All is well"), "It is not")
+    assert ledger.get(challenge).status == "open"
+    assert next(ledger.list(run=run_id)).text == "All is well"
+
+
+def test_the_report_names_a_failure_and_believes_only_named_closers(ledger, alice, bob, run_id):
+    @alice.task
+    def refund(order):
+        raise ValueError("no such order")
+
+    with pytest.raises(ValueError, match="no such order"), alice.run(run_id):
+        refund(4711)
+    bob.close_run("succeeded", run_id=run_id)
+    rows = {row["kind"]: row for row in ledger.report(run=run_id)}
+    assert rows.keys() == {"failed_task", "failed_run", "closed_by_other"}
+    assert (rows["failed_task"]["tool"], rows["failed_task"]["text"]) == ("refund", '{"order":4711}')
+    assert rows["failed_task"]["error"] == rows["failed_run"]["error"] == "ValueError: no such order"
+    assert {row["kind"] for row in ledger.report(run=run_id, closers=[bob.id])} == {"failed_task", "failed_run"}

@@ -6,7 +6,7 @@ import { notify } from "./errors.js";
 import type { Key } from "./key.js";
 import type { Mask } from "./mask.js";
 import { parameterNames } from "./parameters.js";
-import type { Run, Scope } from "./run.js";
+import { Run, type Scope } from "./run.js";
 import { bytesOf, plain, signable } from "./values.js";
 
 export interface AgentOptions {
@@ -175,10 +175,16 @@ export abstract class BaseAgent<R> {
     return failed ? this.closeTask(task, "failed", { runId, source, store, reason: content }) : this.fulfill(task, content, { runId, source, store });
   }
 
+  /** Returns a run that this agent is to close. */
+  protected newRun(id: string): Run {
+    return new Run(id, { id: this.id, key: this.key, label: this.#label });
+  }
+
   /** One step towards a run's close: REASONs that join its last actions while they are too many, and then the close. */
   protected closing(run: Run, { failed, value }: Outcome): { recorded: R[]; closed: boolean } {
     const groups = run.groups();
-    if (groups.length > 1) return { recorded: groups.map((dependsOn) => this.reason("Joins the last actions of the run.", { dependsOn })), closed: false };
+    // A close by the accused that depended on a challenge would count as the answer to it. A REASON does not.
+    if (groups.length > 1 || run.endsInChallenge) return { recorded: groups.map((dependsOn) => this.reason("Joins the last actions of the run.", { dependsOn })), closed: false };
     const options = { dependsOn: groups[0], reason: failed ? this.#masked(value) : undefined };
     return { recorded: [this.#state(options, () => ({ type: "run.close", outcome: failed ? "failed" : "succeeded" }))], closed: true };
   }

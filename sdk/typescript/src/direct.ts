@@ -5,7 +5,7 @@ import { type Draft, newId } from "./draft.js";
 import { RefusedError } from "./errors.js";
 import type { Key } from "./key.js";
 import type { LoggedAction } from "./logged.js";
-import { Run } from "./run.js";
+import type { Run } from "./run.js";
 import type { Tracker } from "./tracker.js";
 
 /** An agent whose calls each wait until the action is in the log, and its proof verified. */
@@ -41,7 +41,7 @@ export class Agent extends BaseAgent<Promise<LoggedAction>> {
   run<T>(id: string | undefined, fn: (runId: string) => T): Promise<Awaited<T>>;
   run<T>(first: string | undefined | ((runId: string) => T), second?: (runId: string) => T): Promise<Awaited<T>> {
     const [id = newId(), fn] = typeof first === "function" ? [undefined, first] : [first, second!];
-    const run = new Run(id);
+    const run = this.newRun(id);
     const close = async (outcome: Outcome): Promise<void> => {
       while (run.pending.size > 0) await Promise.allSettled(run.pending);
       for (let closed = false, recorded; !closed; await Promise.all(recorded)) ({ closed, recorded } = this.closing(run, outcome));
@@ -53,19 +53,37 @@ export class Agent extends BaseAgent<Promise<LoggedAction>> {
 
   protected record(draft: Draft): Promise<LoggedAction> {
     const run = this.runOf(draft);
-    const logged = this.#send(draft).then((record) => (run?.add(record), record));
-    if (!run) return logged;
+    if (!run) return this.#send(draft, this.key);
+    const logged = run.needsOpening(draft) ? this.#sendAfterCloser(run, draft) : this.#sendIn(run, draft, this.key);
+    if (this.id === run.closer.id) run.lead ??= logged;
     run.pending.add(logged);
     // The caller gets a promise of its own, so that a refusal that nobody awaits is still an unhandled rejection.
     return logged.finally(() => run.pending.delete(logged));
   }
 
-  async #send(draft: Draft): Promise<LoggedAction> {
+  async #sendAfterCloser(run: Run, draft: Draft): Promise<LoggedAction> {
+    while (!run.isLogged) {
+      const lead = run.lead;
+      if (!lead) await (run.lead = this.#sendIn(run, run.opening(), run.closer.key));
+      // Whoever sent it hears of its failure. Here it only means that the run still needs an opening.
+      else await lead.catch(() => run.lead === lead && (run.lead = undefined));
+    }
+    return this.#sendIn(run, draft, this.key);
+  }
+
+  async #sendIn(run: Run, draft: Draft, key: Key): Promise<LoggedAction> {
+    const record = await this.#send(draft, key);
+    run.add(record);
+    run.isLogged = true;
+    return record;
+  }
+
+  async #send(draft: Draft, key: Key): Promise<LoggedAction> {
     const origin = await this.#tracker.connect();
     // A refusal can teach each of these once. It left nothing behind, so signing another action is safe.
     for (let redated = false, flushed = false; ; ) {
       try {
-        return (await append(this.#tracker, [draft.sign(this.key, origin, this.setting.now())]))[0]!;
+        return (await append(this.#tracker, [draft.sign(key, origin, this.setting.now())]))[0]!;
       } catch (error) {
         if (!(error instanceof RefusedError)) throw error;
         const notBefore = instantOf(error.problem.not_before ?? "");

@@ -11,7 +11,7 @@ export type { FollowOptions } from "./feed.js";
 export type { Filter, ReadOptions } from "./filter.js";
 export { Key } from "./key.js";
 export { Ledger, type LedgerOptions } from "./ledger.js";
-export type { ContentStatus, LoggedAction, State, Status } from "./logged.js";
+export type { ContentStatus, LoggedAction, State, Status, Taint } from "./logged.js";
 export { type Mask, maskCredentials } from "./mask.js";
 export { type Checkpoint, Policy, type QuorumOptions } from "./policy.js";
 export { verifyProof } from "./proof.js";

@@ -8,6 +8,9 @@ export const PROOF_HEADER = "c2sp.org/tlog-proof@v1";
 
 export type Status = "current" | "superseded" | "open" | "answered" | "upheld" | "withdrawn" | "fulfilled" | "failed" | "declined" | "cancelled";
 
+/** Why an action that another rests on is in doubt, or that none is, or that the lineage was too long to search. */
+export type Taint = "challenged" | "superseded" | "stolen_key" | "challenge_dismissed" | "none" | "not_checked";
+
 /** What has become of an action. It is the ledger's word, and no part of the proof. */
 export interface State {
   status?: Status;
@@ -19,10 +22,18 @@ export interface State {
   head?: string;
   answered_by?: string;
   closed_by?: string;
+  closed_by_agent?: string;
+  operator_override?: boolean;
   performer?: string;
   orderer?: string;
   verdict?: "accepted" | "rejected";
   reviewed_by?: string;
+  challenge_dismissed?: boolean;
+  stolen_key?: string;
+  changed_by_stolen_key?: string;
+  /** Only `get` searches for it. */
+  taint?: Taint;
+  tainted_by?: string;
 }
 
 export type ContentStatus = "stored" | "erased" | "never_stored";

@@ -3,7 +3,7 @@ import { idOf } from "./draft.js";
 import { checking, EvidenceError, PoccError } from "./errors.js";
 import { type Filter, Listing, paramsOf, type ReadOptions } from "./filter.js";
 import type { Params } from "./http.js";
-import { checkItem, type Item, LoggedAction, type Status } from "./logged.js";
+import { checkItem, type Item, LoggedAction, type Status, type Taint } from "./logged.js";
 import type { Checkpoint } from "./policy.js";
 import type { Tracker } from "./tracker.js";
 
@@ -33,21 +33,39 @@ export interface Step {
   via: string | undefined;
 }
 
-export type ExceptionKind = "challenge" | "overdue_task" | "late_task" | "failed_task" | "rejected_task" | "work_after_cancel" | "unfinished_run" | "delayed_action" | "key_recovery" | "tainted" | "stolen_key";
+export type ExceptionKind =
+  | "challenge" | "overdue_task" | "late_task" | "failed_task" | "rejected_task" | "open_task" | "work_after_cancel"
+  | "failed_run" | "unfinished_run" | "closed_by_other" | "operator_override" | "reported_agent"
+  | "delayed_action" | "key_recovery" | "tainted" | "stolen_key" | "ledger_on_hold";
 
-/** A row of the exceptions report. It is the ledger's word. */
-export interface Exception {
-  kind: ExceptionKind;
-  detail: string;
+/** An action, as a report names it. */
+interface Reported {
   action_id: string;
   index: number;
   agent_id: string;
   run_id?: string;
-  status?: Status;
-  cites: string[];
+  tool?: string;
+  text?: string;
 }
 
-export type ReportOptions = Pick<Filter & ReadOptions, "run" | "agent" | "from" | "to" | "asOf"> & { kind?: ExceptionKind };
+/** A row of the exceptions report. It is the ledger's word. */
+export interface Exception extends Reported {
+  kind: ExceptionKind;
+  detail: string;
+  status?: Status;
+  cites: string[];
+  error?: string;
+  /** A later try at a failed task that was fulfilled. A row that has one should not fail a gate. */
+  recovered_by?: string;
+  /** The action in doubt that a tainted one rests on. */
+  cause?: Reported & { why: Taint };
+}
+
+export interface ReportOptions extends Pick<Filter & ReadOptions, "run" | "agent" | "from" | "to" | "asOf"> {
+  kind?: ExceptionKind;
+  /** The agents whose word that a run has succeeded counts, besides its first author's. */
+  closers?: readonly string[];
+}
 
 function segment(id: string): string {
   // A URL would resolve these, and ask for something else.
@@ -112,8 +130,9 @@ export class Reader {
     }
   }
 
-  async *report(options: ReportOptions): AsyncGenerator<Exception, void> {
-    for await (const { answer } of this.#pages<Exception>("v1/report", paramsOf(options))) yield* answer.items;
+  async *report({ closers = [], ...scope }: ReportOptions): AsyncGenerator<Exception, void> {
+    const params = paramsOf({ ...scope, closer: String(closers) || undefined });
+    for await (const { answer } of this.#pages<Exception>("v1/report", params)) yield* answer.items;
   }
 
   /** The parameters of a read whose actions come with proofs. */

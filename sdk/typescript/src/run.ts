@@ -1,4 +1,6 @@
 import { type Reference, referencesOf, type SignedAction } from "./action.js";
+import { Draft } from "./draft.js";
+import type { Key } from "./key.js";
 
 const MAX_DEPENDENCIES = 256;
 // Leaves room for the rest of an action of 48,000 bytes.
@@ -11,15 +13,54 @@ export interface Scope {
   task?: Reference;
 }
 
-/** The actions of a run that nothing in it refers to, on which its close depends. */
+/** The agent that is to close a run. */
+export interface Closer {
+  id: string;
+  key: Key;
+  label: string | undefined;
+}
+
+/** A run under way. It keeps the actions that nothing in it refers to, on which its close depends. */
 export class Run {
   readonly #last = new Map<string, Reference>();
   /** Appends that are under way, which the caller may not have awaited. */
   readonly pending = new Set<Promise<unknown>>();
+  readonly #challenges = new Set<string>();
+  /**
+   * Readers believe that a run has succeeded only from its first author. So before another agent acts, an action of the
+   * closer must be ahead of it: in the log, on its way there, or in the same spool.
+   */
+  lead: Promise<unknown> | undefined;
+  isLogged = false;
+  readonly spooledIn = new Set<object>();
 
-  constructor(readonly id: string) {}
+  constructor(
+    readonly id: string,
+    readonly closer: Closer,
+  ) {}
+
+  /** Whether an action, sent at once or through a spool, could reach the log before any of the closer's. */
+  needsOpening({ action }: Draft, spool?: object): boolean {
+    if (action.agent_id === this.closer.id || this.isLogged || (spool && this.spooledIn.has(spool))) return false;
+    return !referencesOf(action).some((id) => this.#last.has(id));
+  }
+
+  /** Returns an action by the closer that says nothing but that the run has begun. */
+  opening(): Draft {
+    const draft = new Draft("ASSERT", this.closer.id, {}).say("Opens the run");
+    draft.action.run_id = this.id;
+    if (this.closer.label !== undefined) draft.action.agent_label = this.closer.label;
+    return draft;
+  }
+
+  /** Whether one of the last actions is a challenge. */
+  get endsInChallenge(): boolean {
+    return [...this.#challenges].some((id) => this.#last.has(id));
+  }
 
   add(signed: SignedAction): void {
+    const { action } = signed;
+    if (action.action_type === "CHALLENGE" || action.statement?.type === "dispute") this.#challenges.add(signed.id);
     for (const id of referencesOf(signed.action)) this.#last.delete(id);
     this.#last.set(signed.id, signed.reference);
   }

@@ -83,7 +83,7 @@ for (const [mode, source] of [["waiting", ledger], ["in the background", backgro
       });
       await background.flush();
       const answer = await (await fetch(`${world.url}/v1/runs/${run}?limit=1`, { headers: { authorization: `Bearer ${world.token}` } })).json();
-      assert.deepEqual([answer.run.closings.length, answer.run.by_type.ASSERT, answer.uncovered], [1, 401, 0]);
+      assert.deepEqual([answer.run.closings.length, answer.run.by_type.ASSERT, answer.uncovered], [1, 402, 0]);
     });
 
     test("the current OpenTelemetry span is picked up, if it is valid", async () => {
@@ -136,4 +136,36 @@ test("a result in bytes is masked, and a close has no text", async () => {
   const agent = world.ledger().agent(Key.generate());
   await agent.run("bytes", agent.task(() => Buffer.from('{"access_token": "x"}')));
   assert.deepEqual((await logged("bytes")).slice(1).map((record) => record.text()), ['{"access_token": "[masked]"}', ""]);
+});
+
+for (const [closerMode, closerSource] of Object.entries({ waiting: ledger, background })) {
+  for (const [helperMode, helperSource] of Object.entries({ waiting: ledger, background })) {
+    test(`a run is opened if another agent would act first (closer: ${closerMode}, helper: ${helperMode})`, async () => {
+      const [closer, helper, run] = [closerSource.agent(Key.generate()), helperSource.agent(Key.generate()), newId()];
+      await closer.run(run, () => Promise.all([helper.assert("one"), helper.assert("two")]));
+      const records = await logged(run);
+      assert.deepEqual(records.map(({ action }) => action.agent_id), [closer.id, helper.id, helper.id, closer.id]);
+      assert.equal(records[0].text(), "Opens the run");
+      assert.deepEqual(await collect(ledger.report({ run })), []);
+    });
+  }
+
+  test(`a closer that acts first needs no opening, and its close answers no challenge (${closerMode})`, async () => {
+    const [closer, critic, run] = [closerSource.agent(Key.generate()), closerSource.agent(Key.generate()), newId()];
+    await closer.run(run, async () => {
+      const [claim] = await Promise.all([closer.assert("All is well"), critic.reason("Is it?")]);
+      await critic.challenge(claim, "It is not");
+    });
+    const records = await logged(run);
+    assert.deepEqual(kinds(records), ["ASSERT", "REASON", "CHALLENGE", "REASON", "run.close succeeded"]);
+    assert.equal(records[2].state.status, "open");
+  });
+}
+
+test("the report believes another's success only from a named closer", async () => {
+  const [first, second, run] = [ledger.agent(Key.generate()), ledger.agent(Key.generate()), newId()];
+  await first.assert("Begun", { runId: run });
+  await second.run(run, () => second.assert("Done"));
+  assert.deepEqual((await collect(ledger.report({ run }))).map((row) => row.kind), ["unfinished_run", "closed_by_other"]);
+  assert.deepEqual(await collect(ledger.report({ run, closers: [second.id] })), []);
 });

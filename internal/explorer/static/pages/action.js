@@ -1,5 +1,5 @@
 // One action: what it says, what became of it, what it rests on and what rests on it.
-import { actionLink, actionRow, agentLink, authorOf, badge, knowLabels, references, runLink, stateBadges, textOf, typeChip } from "../actions.js";
+import { actionLink, actionRow, agentLink, authorOf, badge, doubts, knowLabels, references, runLink, stateBadges, textOf, typeChip, warningsOf } from "../actions.js";
 import { get, pathOf } from "../api.js";
 import { verifyOne } from "../checks.js";
 import { count, h, href, time } from "../dom.js";
@@ -13,6 +13,7 @@ export async function actionPage({ id, signal }) {
   const { action, state } = story;
   if (action.action_id !== id) throw new Error("the ledger has answered with another action");
   knowLabels([story]);
+  const sound = warningsOf(state).length === 0;
   /** @param {Params} filter @param {(item: Item) => Child} [render] */
   const list = (filter, render) => pagedActions("v1/actions", filter, signal, "", render);
   /** @param {string} direction @param {string} none */
@@ -32,9 +33,13 @@ export async function actionPage({ id, signal }) {
       ),
       h("div", "",
         card("State", h("span", "muted", "the ledger's word"), facts({
-          Type: typeChip(action), Status: [state.status === "current" && badge("current", "good"), stateBadges(story), !state.status && !state.challenges && "—"],
+          Type: typeChip(action), Status: [state.status === "current" && badge("current", sound ? "good" : ""), stateBadges(story), !state.status && sound && "—"],
+          "Tainted by": state.tainted_by && [actionLink(state.tainted_by), `, which ${doubts[state.taint ?? ""]}`],
+          "Key revoked as stolen": state.stolen_key && actionLink(state.stolen_key),
+          "Changed by a stolen key": state.changed_by_stolen_key && actionLink(state.changed_by_stolen_key),
           Performer: state.performer && agentLink(state.performer), "Owed to": state.orderer && agentLink(state.orderer), Deadline: action.deadline && time(action.deadline),
-          "Latest revision": state.head && actionLink(state.head), "Answered by": state.answered_by && actionLink(state.answered_by), "Closed by": state.closed_by && actionLink(state.closed_by),
+          "Latest revision": state.head && actionLink(state.head), "Answered by": state.answered_by && actionLink(state.answered_by),
+          "Closed by": state.closed_by && [agentLink(state.closed_by_agent ?? ""), ", in ", actionLink(state.closed_by)],
         })),
         card("As logged", null, loggedFacts(story), h("details", "", h("summary", "", "The whole action"), h("pre", "", JSON.stringify(action, null, 2))))),
     ),

@@ -10,9 +10,17 @@ import { exceptions } from "./report.js";
 /** The most actions of one run that the browser is asked to hold. */
 const mostActions = 20_000;
 
-/** Anyone may close a run, so there can be several outcomes. @param {Run} run */
-export function outcomeOf({ closings }) {
-  return closings.length ? [...new Set(closings.map((closing) => closing.outcome))].map((outcome) => badge(outcome)) : badge("unfinished");
+/** @param {Run} run */
+export function outcomeOf({ outcome, closings }) {
+  return [badge(outcome), closings.some((closing) => !closing.counts) && badge("a closing does not count", "warn")];
+}
+
+/** Says who closed a run: the one who said that it failed, or else the last. @param {Run} run @param {number} uncovered */
+function closerOf({ outcome, closings }, uncovered) {
+  const closing = closings.find((one) => one.outcome === "failed") ?? closings.findLast((one) => one.counts) ?? closings.at(-1);
+  if (!closing) return "nobody has closed it";
+  const doubt = !closing.counts ? ", which does not count" : outcome === "unfinished" && ", but work has followed";
+  return ["closed by ", agentLink(closing.agent_id), doubt, uncovered > 0 && [h("br"), `${count(uncovered, "action")} not covered`]];
 }
 
 /** @param {Visit} visit */
@@ -54,7 +62,7 @@ export async function runPage({ id, params, signal }) {
   return [
     heading("Run", id, bundleButton("run", id, items.some((item) => item.content))),
     h("div", "stats",
-      stat("Outcome", outcomeOf(run), run.closings[0] ? ["closed by ", agentLink(run.closings[0].agent_id), uncovered > 0 && [h("br"), `${count(uncovered, "action")} not covered`]] : "nobody has closed it"),
+      stat("Outcome", outcomeOf(run), closerOf(run, uncovered)),
       stat("Actions", run.actions.toLocaleString("en"), `by ${count(run.agents.length, "agent")}`),
       stat("Still open", run.open_challenges + run.open_tasks || "Nothing", `${count(run.open_challenges, "challenge")}, ${count(run.open_tasks, "task")}`),
       stat("Took", seconds < 120 ? `${seconds.toFixed(seconds < 10 ? 2 : 0)} s` : seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`, ["from ", time(run.first)])),

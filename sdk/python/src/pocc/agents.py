@@ -51,6 +51,8 @@ class BaseAgent(Verbs[R]):
         session, http = self._ledger._session, self._ledger._http
         yield from session.connect(http)
         runs.place(draft, session.origin)
+        if draft.run and draft.run._needs_opening(self.id, draft):
+            yield from draft.run._closer._open(draft.run)
         spools = {ref._background for ref in draft.refs if isinstance(ref, Spooled)}
         # A reference can teach three things, each once: that it is still in a spool, that it is dated later, and that
         # it takes a dispute. A refused action left nothing behind, so signing another is safe.
@@ -71,15 +73,23 @@ class BaseAgent(Verbs[R]):
                 else:
                     raise
         if draft.run:
-            draft.run._add(record, draft.refs)
+            draft.run._add(record, draft)
         return record
+
+    def _open(self, run: runs.Run) -> Op[None]:
+        """Logs the first action of a run that this agent is to close."""
+        try:
+            yield from self._append(run._opening(run._opening_id))
+        except RefusedError as error:
+            if error.code != "id_conflict":  # another thread or task has just logged it
+                raise
 
 
 class SyncAgent(BaseAgent[R]):
     @contextmanager
     def run(self, id: str | None = None) -> Iterator[runs.Run]:
         """Puts all that this ledger's agents record inside it in one run, and ends that with `run.close`."""
-        run, failure = runs.Run(id or new_id(self._signer.clock), self._ledger._known_origin()), None
+        run, failure = runs.Run(id or new_id(self._signer.clock), self._ledger._known_origin(), self), None
         with run._entered():
             try:
                 yield run
@@ -120,7 +130,7 @@ class AsyncAgent(BaseAgent[Coroutine[Any, Any, Record]]):
         """Puts all that this ledger's agents record inside it in one run, and ends that with `run.close`."""
         session = self._ledger._session
         await session.transport.arun(session.connect(self._ledger._http))
-        run, failure = runs.Run(id or new_id(self._signer.clock), session.origin), None
+        run, failure = runs.Run(id or new_id(self._signer.clock), session.origin, self), None
         with run._entered():
             try:
                 yield run

@@ -148,6 +148,10 @@ class BackgroundAgent(SyncAgent[Spooled]):
     def _record(self, draft: Draft) -> Spooled:
         background, action = self._background, draft.action
         runs.place(draft, background._origin)
+        run = draft.run
+        # The opening goes through this spool, to arrive first. Another ledger's token might not be allowed to send it.
+        if run and run._needs_opening(self.id, draft, background) and run._closer._ledger is self._ledger:
+            BackgroundAgent(background, run._closer._signer)._record(run._opening())
         logged, content, time, final = self._signer.sign(draft, background._origin, 0, _LOG_WITHIN)
         # A reference that is not pinned may turn out to be dated later. This action is then signed again, which would
         # break any pin of it.
@@ -155,8 +159,8 @@ class BackgroundAgent(SyncAgent[Spooled]):
         if not final:
             background._unpinned[_id_part(logged)] = ref
         (background._sender or background._start()).write(submission(logged, content))
-        if draft.run:
-            draft.run._add(ref, draft.refs)
+        if run:
+            run._add(ref, draft, background)
         return ref
 
     def _wrap(self, recorded: _tasks.Recorded) -> Callable[..., Any]:

@@ -94,6 +94,10 @@ class Draft:
         if not (ref.type in _CHALLENGEABLE if isinstance(ref, Ref) else can_retry):
             self.dispute()
 
+    @property
+    def is_challenge(self) -> bool:
+        return "target_action_id" in self.action or self.action.get("statement", {}).get("type") == "dispute"
+
     def dispute(self) -> None:
         statement = {"type": "dispute", "target_action_id": self.action.pop("target_action_id")}
         self.action |= {"action_type": "ASSERT", "statement": statement}

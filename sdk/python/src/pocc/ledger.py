@@ -130,10 +130,13 @@ class Ledger(Connection):
         return self._session.transport.iterate(self._reader(True, as_of).walk("impact", action, depth))
 
     def report(
-        self, *, kind: str | None = None, as_of: AsOf = None, **scope: Unpack[Scope]
+        self, *, kind: str | None = None, closers: Sequence[str] = (), as_of: AsOf = None, **scope: Unpack[Scope]
     ) -> Generator[Finding, None, None]:
-        """Yields the exceptions: what is overdue, failed, challenged or tainted."""
-        return self._session.transport.iterate(self._reader(True, as_of).report({"kind": kind, **scope}))
+        """Yields the exceptions: what is overdue, failed, challenged or tainted.
+
+        `closers` are the agents whose word that a run has succeeded counts, besides its first author's.
+        """
+        return self._session.transport.iterate(self._reader(True, as_of).report({"kind": kind, **scope}, closers))
 
     def follow(
         self, *, after: int | None = None, content: bool = True, **filters: Unpack[Filters]
@@ -182,9 +185,9 @@ class AsyncLedger(Connection):
         return self._session.transport.aiterate(self._reader(True, as_of).walk("impact", action, depth))
 
     def report(
-        self, *, kind: str | None = None, as_of: AsOf = None, **scope: Unpack[Scope]
+        self, *, kind: str | None = None, closers: Sequence[str] = (), as_of: AsOf = None, **scope: Unpack[Scope]
     ) -> AsyncGenerator[Finding, None]:
-        return self._session.transport.aiterate(self._reader(True, as_of).report({"kind": kind, **scope}))
+        return self._session.transport.aiterate(self._reader(True, as_of).report({"kind": kind, **scope}, closers))
 
     def follow(
         self, *, after: int | None = None, content: bool = True, **filters: Unpack[Filters]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from . import _canonical, _http, _times, proofs
 from ._session import Session
@@ -42,7 +42,7 @@ class Filters(Scope, total=False):
 
 
 class Finding(TypedDict):
-    """A row of the exceptions report, which is the ledger's word. It may also have `run_id` and `status`."""
+    """A row of the exceptions report, which is the ledger's word. One with `recovered_by` should not fail a gate."""
 
     kind: str
     detail: str
@@ -50,6 +50,13 @@ class Finding(TypedDict):
     action_id: str
     index: int
     agent_id: str
+    run_id: NotRequired[str]
+    status: NotRequired[str]
+    tool: NotRequired[str]
+    text: NotRequired[str]
+    error: NotRequired[str]
+    recovered_by: NotRequired[str]
+    cause: NotRequired[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -214,8 +221,9 @@ class Reader:
                 return
             params |= {"cursor": page["next_cursor"], "limit": _MAX_PAGE}
 
-    def report(self, scope: Mapping[str, object]) -> Op[None]:
-        params = {**scope, "proofs": None, "witnessed": None, "content": None, "limit": _MAX_PAGE}
+    def report(self, scope: Mapping[str, object], closers: Sequence[str]) -> Op[None]:
+        closer = closers if isinstance(closers, str) else ",".join(closers)
+        params = {**scope, "closer": closer or None, "proofs": None, "witnessed": None, "limit": _MAX_PAGE}
         while True:
             _, page = yield from self._ask("v1/report", "", params)
             with well_formed():

@@ -1,15 +1,18 @@
 """Runs: the ambient `run_id`, and the closing that covers a run's actions."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from .drafts import Draft
+from .drafts import Draft, new_id
 from .masking import Mask, masked
-from .records import Ref, Reference
+from .records import Ref
 from .verbs import Verbs
+
+if TYPE_CHECKING:
+    from .agents import BaseAgent
 
 R = TypeVar("R")
 
@@ -23,14 +26,37 @@ _current: ContextVar[tuple["Run", ...]] = ContextVar("pocc.runs", default=())
 class Run:
     """A job under way. Its `id` is the `run_id` of all that is recorded inside it."""
 
-    def __init__(self, id: str, origin: str) -> None:
+    def __init__(self, id: str, origin: str, closer: "BaseAgent[Any]") -> None:
         self.id = id
         self._origin = origin
+        self._closer = closer
         self._last: dict[str, Ref] = {}
+        self._challenges: set[str] = set()
+        self._is_logged = False
+        self._spooled_in: set[object] = set()
+        self._opening_id = new_id(closer._signer.clock)
 
-    def _add(self, ref: Ref, references: Iterable[Reference]) -> None:
+    def _needs_opening(self, author: str, draft: Draft, spool: object = None) -> bool:
+        """Says whether an action, sent at once or through a spool, could reach the log before any of the closer's.
+
+        Readers believe that a run has succeeded only from its first author.
+        """
+        if author == self._closer.id or self._is_logged or spool in self._spooled_in:
+            return False
+        return not any(isinstance(ref, Ref) and ref.id in self._last for ref in draft.refs)
+
+    def _opening(self, id: str | None = None) -> Draft:
+        return Draft({"action_type": "ASSERT"}, "Opens the run", run_id=self.id, id=id)
+
+    def _add(self, ref: Ref, draft: Draft, spool: object = None) -> None:
         self._last[ref.id] = ref
-        for earlier in references:
+        if spool:
+            self._spooled_in.add(spool)
+        else:
+            self._is_logged = True
+        if draft.is_challenge:
+            self._challenges.add(ref.id)
+        for earlier in draft.refs:
             self._last.pop(earlier if isinstance(earlier, str) else earlier.id, None)
 
     @contextmanager
@@ -43,7 +69,8 @@ class Run:
 
     def _closing(self, agent: Verbs[R], mask: Mask, error: BaseException | None) -> Iterator[Callable[[], R]]:
         """Yields the calls that close the run. Each must have been made before the next is asked for."""
-        while len(groups := in_groups(list(self._last.values()))) > 1:
+        # A closing by the accused that depended on a challenge would count as the answer to it. A REASON does not.
+        while len(groups := in_groups(list(self._last.values()))) > 1 or not self._challenges.isdisjoint(self._last):
             for group in groups:
                 yield partial(agent.reason, f"Joins {len(group)} of the run's last actions", depends_on=group)
         if error is None or (isinstance(error, SystemExit) and not error.code):

@@ -2,7 +2,7 @@ import type { SignedAction } from "../action.js";
 import { type AgentOptions, BaseAgent, type Outcome, type Setting, type TaskOptions } from "../agent.js";
 import { type Draft, newId } from "../draft.js";
 import type { Key } from "../key.js";
-import { Run } from "../run.js";
+import type { Run } from "../run.js";
 
 /** What a function returns, with any thenable as a plain promise. */
 type Settled<T> = T extends PromiseLike<infer V> ? Promise<V> : T;
@@ -41,7 +41,7 @@ export class BackgroundAgent extends BaseAgent<SignedAction> {
   run<T>(id: string | undefined, fn: (runId: string) => T): Settled<T>;
   run<T>(first: string | undefined | ((runId: string) => T), second?: (runId: string) => T): Settled<T> {
     const [id = newId(), fn] = typeof first === "function" ? [undefined, first] : [first, second!];
-    const run = new Run(id);
+    const run = this.newRun(id);
     const close = (outcome: Outcome): void => {
       while (!this.closing(run, outcome).closed);
     };
@@ -51,9 +51,16 @@ export class BackgroundAgent extends BaseAgent<SignedAction> {
   protected readonly canAskLedger = false;
 
   protected record(draft: Draft): SignedAction {
-    const signed = draft.sign(this.key, this.#origin, this.setting.now(), true);
+    const run = this.runOf(draft);
+    if (run?.needsOpening(draft, this.#spool)) this.#write(run, run.opening(), run.closer.key);
+    return this.#write(run, draft, this.key);
+  }
+
+  #write(run: Run | undefined, draft: Draft, key: Key): SignedAction {
+    const signed = draft.sign(key, this.#origin, this.setting.now(), true);
     this.#spool(signed.submission);
-    this.runOf(draft)?.add(signed);
+    run?.add(signed);
+    run?.spooledIn.add(this.#spool);
     return signed;
   }
 

@@ -64,10 +64,13 @@ export class Background {
     return this.#spool.unsent;
   }
 
+  /** All agents get this same function, by which a run tells that their actions share a spool. */
+  readonly #spoolLine = (line: string): void => this.#write(line);
+
   /** The agent that holds a key. */
   agent(key: Key, options: AgentOptions = {}): BackgroundAgent {
     const { triage } = this.#sender;
-    const agent = new BackgroundAgent(this.#setting, key, options, triage.origin, (line) => this.#write(line));
+    const agent = new BackgroundAgent(this.#setting, key, options, triage.origin, this.#spoolLine);
     triage.keys.set(agent.id, key);
     return agent;
   }

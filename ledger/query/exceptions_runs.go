@@ -1,0 +1,101 @@
+package query
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+func (p *Report) runOf(n dag.Node) dag.Run {
+	run, _ := dag.FindRun(p, p.doubts.Thefts, n.Run, p.closers)
+	return run
+}
+
+// run lists how a run has ended, at the first of its actions in scope. A closing that is in scope is left to
+// [Report.closing].
+func (p *Report) run(n dag.Node, s dag.State) {
+	if n.Run == "" || !p.beginsRun(n) {
+		return
+	}
+	run := p.runOf(n)
+	if work, open := run.OpenSince(); open {
+		row := p.row(api.UnfinishedRun, n, s.Status, "its run has no run.close that counts after its last work", work.ID)
+		row.Subject = p.subject(work)
+		p.add(row)
+	}
+	for closing := range run.Closings(n.Index) {
+		if !p.inScope(closing) {
+			p.judgeClosing(run, closing)
+		}
+	}
+}
+
+// beginsRun reports whether n is the first action of its run to be in scope.
+func (p *Report) beginsRun(n dag.Node) bool {
+	first, known := p.firstInScope[n.Run]
+	if !known {
+		s := p.candidates(n.Run, 0)
+		for s.advance(math.MaxInt) && s.next < n.Index && !p.inScope(p.Node(s.next)) {
+			s.next++
+		}
+		first = s.next
+		p.firstInScope[n.Run] = first
+	}
+	return first == n.Index
+}
+
+// closing lists what is wrong with a run.close in scope, and the tasks that it left open outside the scope.
+func (p *Report) closing(closing dag.Node) {
+	p.judgeClosing(p.runOf(closing), closing)
+	holdsWholeRun := p.scope.Agent == "" && p.scope.From.IsZero()
+	if closing.Outcome != schema.Succeeded || holdsWholeRun {
+		return
+	}
+	s := &search{reader: p.Reader, next: p.successBefore(closing), end: closing.Index}
+	for s.within(dag.InRun(closing.Run)).marked(dag.Open.Marks()); s.advance(math.MaxInt); s.next++ {
+		if task := p.Node(s.next); task.IsTask() && !p.inScope(task) {
+			p.leftOpen(task, p.state(task))
+		}
+	}
+}
+
+// successBefore returns the index of the run's last closing as succeeded before this one, or 0.
+func (p *Report) successBefore(closing dag.Node) uint64 {
+	for below := closing.Index; ; {
+		earlier, found := dag.LastUnder(p, below, dag.InRun(closing.Run), dag.OfStatement(schema.RunClose))
+		if !found || p.Node(earlier).Outcome == schema.Succeeded {
+			return earlier
+		}
+		below = earlier
+	}
+}
+
+func (p *Report) judgeClosing(run dag.Run, closing dag.Node) {
+	switch {
+	case closing.Outcome == schema.Failed:
+		row := p.row(api.FailedRun, closing, p.state(closing).Status, "closed as failed by "+closing.Agent)
+		row.Complaint = closing.Index
+		p.add(row)
+	case !run.MayClose(closing):
+		detail := fmt.Sprintf("closed as succeeded by %s, but begun by %s", closing.Agent, run.First.Agent)
+		p.add(p.row(api.ClosedByOther, closing, p.state(closing).Status, detail, run.First.ID))
+	}
+}
+
+// leftOpen lists a task that is still open, though its run has since been closed as succeeded.
+func (p *Report) leftOpen(task dag.Node, s dag.State) {
+	if task.Run == "" || s.Status != dag.Open {
+		return
+	}
+	for closing := range p.runOf(task).Closings(task.Index) {
+		if closing.Outcome == schema.Succeeded {
+			detail := "its run was closed as succeeded, but it is still owed by " + cmp.Or(s.Performer, "whoever claims it")
+			p.add(p.row(api.OpenTask, task, s.Status, detail, closing.ID))
+			return
+		}
+	}
+}

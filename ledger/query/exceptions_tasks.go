@@ -1,0 +1,81 @@
+package query
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
+	"github.com/pocc-ledger/pocc/schema"
+)
+
+// task lists how a task went wrong. It may have been ordered in another run, or at another time, than it ended.
+func (p *Report) task(task dag.Node, s dag.State) {
+	if s.Status == dag.Open {
+		p.overdue(task, s)
+		p.leftOpen(task, s)
+		return
+	}
+	ending, review := p.find(s.ClosedBy), p.find(s.ReviewedBy)
+	if s.Verdict == schema.Rejected && p.isDue(task, ending, review) {
+		row := p.row(api.RejectedTask, task, s.Status, "fulfilled by "+s.Performer+", and rejected", ending.ID, review.ID)
+		row.Complaint = review.Index
+		p.add(row)
+	}
+	if !p.isDue(task, ending) {
+		return
+	}
+	// To decline a task once it is overdue must not make it look as if it never was.
+	declinedLate := s.Status == dag.Declined && task.IsPastDeadline(ending.ReceivedAt)
+	if s.Late || declinedLate {
+		detail := fmt.Sprintf("due %s, and %s later by %s", schema.FormatTime(task.Deadline), s.Status, s.Performer)
+		p.add(p.row(api.LateTask, task, s.Status, detail, ending.ID))
+	}
+	if s.Status == dag.Failed && p.wants(api.FailedTask) {
+		row := p.row(api.FailedTask, task, s.Status, "failed by "+s.Performer, ending.ID)
+		row.Complaint, row.Retries = ending.Index, p.retries.after(p.Reader, ending)
+		p.add(row)
+	}
+	if s.Override {
+		p.add(p.override(task, ending, s))
+	}
+}
+
+func (p *Report) overdue(task dag.Node, s dag.State) {
+	if s.Overdue {
+		owing := cmp.Or(s.Performer, "nobody, since it is unclaimed")
+		detail := fmt.Sprintf("due %s, and owed by %s", schema.FormatTime(task.Deadline), owing)
+		p.add(p.row(api.OverdueTask, task, s.Status, detail))
+	}
+}
+
+// deliveryOutside looks at the FULFILL of a task in scope, if that is not in scope itself. A task is only as good as
+// its delivery, which often names no run.
+func (p *Report) deliveryOutside(task dag.Node, s dag.State) {
+	if s.Status != dag.Fulfilled {
+		return
+	}
+	delivery, _ := dag.EndingOf(p, task.Index)
+	p.challengesTo(delivery)
+	if !p.inScope(delivery) {
+		p.tainted(delivery, dag.State{})
+	}
+}
+
+// workAfterCancel looks for a performer's action that relies on its task after the
+// task was cancelled. A FULFILL cannot, since the rules refuse it, and to close a run is no work.
+func (p *Report) workAfterCancel(n dag.Node, s dag.State) {
+	if n.Statement == schema.RunClose {
+		return
+	}
+	for link := range n.Links() {
+		task := p.Node(link.Index)
+		if !link.Relies || !task.IsTask() {
+			continue
+		}
+		ending, cancelled := dag.CancellationOf(p, task)
+		if cancelled && ending.Index < n.Index && dag.PerformerOf(p, task) == n.Agent {
+			p.add(p.row(api.WorkAfterCancel, n, s.Status, "work on a task that had been cancelled", task.ID, ending.ID))
+		}
+	}
+}
