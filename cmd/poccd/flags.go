@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strconv"
 	"strings"
 	"time"
 
@@ -28,6 +27,20 @@ func decodeText(ctx *kong.DecodeContext, target reflect.Value) error {
 		return errors.New("the value is empty; give one, or leave the flag out")
 	}
 	target.SetString(token.String())
+	return nil
+}
+
+// decodeDuration gives the flags of type [time.Duration] the units of a period.
+func decodeDuration(ctx *kong.DecodeContext, target reflect.Value) error {
+	token, err := ctx.Scan.PopValue("duration")
+	if err != nil {
+		return err
+	}
+	d, err := parseDuration(token.String())
+	if err != nil {
+		return fmt.Errorf("%q is %w", token.String(), err)
+	}
+	target.SetInt(int64(d))
 	return nil
 }
 
@@ -63,10 +76,22 @@ func (m *moment) UnmarshalText(text []byte) (err error) {
 	if schema.CheckMember("timestamp", string(text)) == nil {
 		m.at = schema.Instant(string(text))
 	} else if m.at, err = time.Parse(time.DateOnly, string(text)); err != nil {
-		m.distance, err = parseDuration(string(text))
+		return m.readDistance(string(text))
 	}
-	if err != nil {
-		return fmt.Errorf("%q is not a time (2027-01-02T15:04:05Z), a date (2027-01-02, in UTC) or a duration (90m, 12h, 7d)", text)
+	if m.at.IsZero() { // it would count as no time at all, and so as now
+		return fmt.Errorf("%q is too early; give a later time", text)
+	}
+	return nil
+}
+
+func (m *moment) readDistance(text string) (err error) {
+	m.distance, err = parseDuration(text)
+	switch {
+	case errors.Is(err, errTooLong):
+		return fmt.Errorf("%q is %w", text, err)
+	case err != nil:
+		return fmt.Errorf("%q is not a time (2027-01-02T15:04:05Z), a date (2027-01-02, in UTC) or a duration (%s)",
+			text, durationExamples)
 	}
 	return nil
 }
@@ -100,24 +125,21 @@ func (a *asOf) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// A period is a duration that may also be given in days.
+const durationExamples = "90min, 12h, 7d, 6mo or 1y"
+
+// A period is a duration above zero.
 type period time.Duration
 
 func (p *period) UnmarshalText(text []byte) error {
 	d, err := parseDuration(string(text))
-	if err != nil || d <= 0 {
-		return fmt.Errorf("%q is not a duration such as 90m, 12h or 7d", text)
+	switch {
+	case errors.Is(err, errTooLong):
+		return fmt.Errorf("%q is %w", text, err)
+	case err != nil || d <= 0:
+		return fmt.Errorf("%q is not a duration such as %s", text, durationExamples)
 	}
 	*p = period(d)
 	return nil
-}
-
-func parseDuration(text string) (time.Duration, error) {
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		n, err := strconv.ParseUint(days, 10, 16)
-		return time.Duration(n) * 24 * time.Hour, err
-	}
-	return time.ParseDuration(text)
 }
 
 // A jsonValue is any JSON. It stays text, so that no number is rounded before the
