@@ -22,15 +22,26 @@ func (l *Ledger) authorityDefaults() schema.Action {
 	}
 }
 
-// State signs the draft of a statement as the authority, and appends it like any
-// other action. A draft that has its own action_id is safe to retry.
-func (l *Ledger) State(draft []byte) (api.Stated, error) { return l.StateIf(draft, nil) }
+// State signs the draft of a statement as the authority, and appends it like any other action. It
+// is for the holder of an admin token, and refuses what that alone may not state. A draft that has
+// its own action_id is safe to retry.
+func (l *Ledger) State(draft []byte) (api.Stated, error) {
+	return l.stateAs(draft, checkTokenMayState, nil)
+}
 
-// StateIf is [Ledger.State], unless only refuses the history that the statement would follow. That
-// must give a [*problem.Error], and not wait.
+// StateIf is [Ledger.State] for the ledger's own services, which may state anything. It appends
+// nothing if only refuses the history that the statement would follow. That must give a
+// [*problem.Error], and not wait.
 func (l *Ledger) StateIf(draft []byte, only func(dag.History) error) (api.Stated, error) {
+	return l.stateAs(draft, func(*schema.Signed) error { return nil }, only)
+}
+
+// A permission refuses a statement that its sender may not have signed.
+type permission func(*schema.Signed) error
+
+func (l *Ledger) stateAs(draft []byte, may permission, only func(dag.History) error) (api.Stated, error) {
 	defaults := l.authorityDefaults()
-	stated, err := l.state(draft, defaults, only)
+	stated, err := l.state(draft, defaults, may, only)
 	refusal, _ := errors.AsType[*problem.Error](err)
 	switch {
 	case errors.Is(err, problem.TimestampOrder): // the clock of an agent that it names is ahead
@@ -45,10 +56,12 @@ func (l *Ledger) StateIf(draft []byte, only func(dag.History) error) (api.Stated
 	default:
 		return stated, err
 	}
-	return l.state(draft, defaults, only)
+	return l.state(draft, defaults, may, only)
 }
 
-func (l *Ledger) state(draft []byte, defaults schema.Action, only func(dag.History) error) (api.Stated, error) {
+func (l *Ledger) state(
+	draft []byte, defaults schema.Action, may permission, only func(dag.History) error,
+) (api.Stated, error) {
 	action, err := schema.SignJSON(draft, defaults, l.authority, l.charter.Origin)
 	refusal, _ := errors.AsType[*problem.Error](err)
 	if refusal != nil && refusal.Field == "/content_hash" || err == nil && (action.Statement == nil || action.Agent != l.charter.Authority) {
@@ -56,7 +69,7 @@ func (l *Ledger) state(draft []byte, defaults schema.Action, only func(dag.Histo
 			`the authority signs only its own statements; send {"statement": {"type": …}} with no agent_id or content_hash`)
 	}
 	if err == nil {
-		err = l.checkMeant(action.Statement)
+		err = cmp.Or(may(action), l.checkMeant(action.Statement))
 	}
 	if err != nil {
 		return api.Stated{}, err
@@ -74,10 +87,7 @@ func (l *Ledger) checkMeant(s *schema.Statement) error {
 	if s.Type != schema.ContentErase || s.RunID == "" && s.Agent == "" {
 		return nil
 	}
-	found, err := l.List(api.Query{Filter: api.Filter{Run: s.RunID, Agent: s.Agent}, Limit: 1, NoContent: true})
-	if err == nil && len(found.Items) == 0 {
-		err = problem.New(problem.NotFound, "the log has no action of %q; nothing was erased", s.RunID+s.Agent)
-	}
+	_, err := l.resolve(api.Selection{Run: s.RunID, Agent: s.Agent})
 	return err
 }
 

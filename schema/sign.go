@@ -52,7 +52,8 @@ func Unsigned(a Action) (*Signed, error) {
 // those that raw leaves out.
 //
 // Raw may be a submission with content. If its action has no hash for that, the
-// content is salted and the hash filled in.
+// content is salted and the hash filled in. Content within the action is refused as a slip,
+// though the rules allow any further member.
 func SignJSON(raw []byte, defaults Action, key *identity.Key, origin string) (*Signed, error) {
 	raw, content, refusal := unwrap(raw)
 	if refusal != nil {
@@ -66,6 +67,11 @@ func SignJSON(raw []byte, defaults Action, key *identity.Key, origin string) (*S
 		return nil, refusal
 	}
 	members := object(doc.value.(map[string]any))
+	if _, inside := members["content"]; inside {
+		return nil, problem.At("/content", problem.InvalidAction,
+			`a member named content would be logged for ever, where no erasure reaches it; `+
+				`put it beside the action, as {"action": …, "content": {"text": "…"}}`)
+	}
 	if content != nil {
 		fillHash(members, &defaults, content)
 	}
