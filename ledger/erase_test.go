@@ -14,6 +14,7 @@ import (
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/internal/must"
+	"github.com/pocc-ledger/pocc/ledger/content"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
@@ -157,6 +158,9 @@ func TestErasureIsCarriedOutAgainAtStart(t *testing.T) {
 	r.close()
 	for _, b := range []backup{crashed, {files: r.files()}} {
 		restored := b.with(t, contentFile, older)
+		restored.mustRefuse(contentFile, "older copy", content.EndFile)
+		restored.mustRefuse("older copy") // the refusal has not made it forget
+		must.Do(t, os.Remove(restored.path(content.EndFile)))
 		must.Do(t, restored.open())
 		restored.holds(api.Erased, gone)
 		restored.holds(api.NeverStored, newer)

@@ -12,7 +12,7 @@
 // Erasing zeros a body and keeps its record, which is how "erased" differs from
 // "never stored". A second file maps entries to records, and is a cache. An
 // erasure would miss a record that the map had lost, so each start checks the whole
-// map against its digest.
+// map against its digest. A third file exposes a data file that is an older copy.
 package content
 
 import (
@@ -55,6 +55,7 @@ func intact(data []byte) bool {
 type Store struct {
 	data  *os.File
 	slots *slots
+	end   *endMark
 
 	// fuse takes each write after Open, and so guards the header.
 	fuse durable.Fuse
@@ -145,7 +146,7 @@ func (s *Store) commit() error {
 	for _, r := range s.staged {
 		s.committed, s.digest = r.end(), s.digest+r.weight()
 	}
-	return cmp.Or(s.writeHeader(), s.slots.cover(s.committed, false))
+	return cmp.Or(s.writeHeader(), s.end.write(s.header), s.slots.cover(s.committed, false))
 }
 
 // Has reports whether content was ever stored for an entry.
@@ -263,5 +264,5 @@ func (s *Store) ReadContent(indexes []uint64, room *int) ([]Piece, error) {
 
 // Close closes the files.
 func (s *Store) Close() error {
-	return errors.Join(s.data.Sync(), s.slots.cover(s.committed, true), s.slots.file.Close(), s.data.Close())
+	return errors.Join(s.data.Sync(), s.slots.cover(s.committed, true), s.end.file.Close(), s.slots.file.Close(), s.data.Close())
 }

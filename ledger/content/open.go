@@ -26,7 +26,10 @@ func Open(dataPath, mapPath, logKey string, logSize uint64) (*Store, error) {
 	if s.slots, err = openSlots(mapPath, s.committed); err != nil {
 		return nil, errors.Join(err, data.Close())
 	}
-	if err = s.recover(logSize); err != nil {
+	if err = s.recover(logSize); err == nil {
+		s.end, err = openEndMark(dataPath, s.header)
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.slots.file.Close(), data.Close())
 	}
 	return s, nil
