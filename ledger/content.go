@@ -33,8 +33,8 @@ func (l *Ledger) Content(id string) (*schema.Content, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case found[0].erasedBy != "":
-		return nil, problem.New(problem.ContentErased, "the content of %q was erased by %q", id, found[0].erasedBy)
+	case found[0].removal != nil:
+		return nil, found[0].removal.ErasedError(id)
 	case !found[0].Stored:
 		return nil, problem.New(problem.ContentNotStored, "the ledger holds no content for %q; its agent can send it, unless an erasure covers it", id)
 	}
@@ -44,14 +44,26 @@ func (l *Ledger) Content(id string) (*schema.Content, error) {
 // A holding is what the ledger has of one entry's content.
 type holding struct {
 	content.Piece
-	erasedBy string
+	// removal is set if it has been erased or purged.
+	removal *api.Content
+}
+
+// removalOf returns what a reader is told of an entry that an erasure or a purge covers, and nil for any other.
+func (l *Ledger) removalOf(h dag.History, n dag.Node) *api.Content {
+	if erasure, erased := dag.ErasureOf(h, n); erased {
+		return &api.Content{Status: api.Erased, ErasedBy: erasure.ID}
+	}
+	if p, purged := l.purges.list().covering(n); purged {
+		return &api.Content{Status: api.Erased, PurgedAt: p.At}
+	}
+	return nil
 }
 
 // readContent returns the content of entries, as far as there is room, and takes it from that.
 func (l *Ledger) readContent(indexes []uint64, room *int) ([]holding, error) {
 	pieces, err := l.store.ReadContent(indexes, room)
 	if err == nil && slices.ContainsFunc(pieces, func(p content.Piece) bool { return p.Damage != nil }) {
-		err = l.Sync() // another node may have erased it just now
+		err = l.Sync() // another node may have erased or purged it just now
 	}
 	if err != nil {
 		return nil, err
@@ -64,9 +76,12 @@ func (l *Ledger) readContent(indexes []uint64, room *int) ([]holding, error) {
 			if !p.Stored && p.Damage == nil {
 				continue
 			}
-			if erasure, erased := dag.ErasureOf(h, h.Node(indexes[i])); erased {
-				found[i].erasedBy = erasure.ID
-			} else if found[i].Piece = p; p.Damage != nil {
+			found[i].removal = l.removalOf(h, h.Node(indexes[i]))
+			if found[i].removal != nil {
+				continue
+			}
+			found[i].Piece = p
+			if p.Damage != nil {
 				return p.Damage
 			}
 		}
@@ -85,8 +100,8 @@ func (r *reading) addContent(items []*api.Item) error {
 	found, err := r.readContent(indexes, r.room)
 	for i := 0; i < len(found) && err == nil; i++ {
 		switch f := found[i]; {
-		case f.erasedBy != "":
-			items[i].Content = &api.Content{Status: api.Erased, ErasedBy: f.erasedBy}
+		case f.removal != nil:
+			items[i].Content = f.removal
 		case !f.Stored:
 			items[i].Content = &api.Content{Status: api.NeverStored}
 		case f.Content == nil:

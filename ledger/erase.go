@@ -2,12 +2,9 @@ package ledger
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"time"
+	"log/slog"
 
 	"github.com/pocc-ledger/pocc/dag"
-	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -48,55 +45,31 @@ func (l *Ledger) carryOutErasures() error {
 	if failure != nil {
 		return failure
 	}
-	return l.store.Erased(size)
+	if err := l.store.Erased(size); err != nil {
+		return err
+	}
+	return l.logErasures(through, size)
 }
 
-// Expire erases the content of all that was received more than age ago. It logs
-// nothing if there is none.
-func (l *Ledger) Expire(age time.Duration) error {
-	s := l.published.Load()
-	before := l.timeAfter(s).Add(-age)
-	var start, end uint64
-	err := l.Read(s.Size, func(h dag.History) error {
-		start, end = dag.Expired(h, s.Size), dag.SizeAt(h, before)
+// logErasures tells the operator of the erasures among the entries from start to end-1.
+func (l *Ledger) logErasures(start, end uint64) error {
+	return l.Read(end, func(h dag.History) error {
+		for index := range dag.Under(h, dag.OfStatement(schema.ContentErase), start) {
+			erasure := h.Node(index)
+			l.logger.Info("erased content", "erasure", erasure.ID, "entry", index, coverageOf(h, erasure))
+		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	if due, err := l.store.HasAny(start, end); !due || err != nil {
-		return err
-	}
-	draft := l.authorityDefaults()
-	draft.Statement = &schema.Statement{Type: schema.ContentErase, Before: schema.FormatTime(before)}
-	erasure, err := schema.Sign(draft, l.authority, l.charter.Origin)
-	if err == nil {
-		_, err = l.appendIf(erasure, func(h dag.History) error {
-			if dag.Expired(h, h.Size()) != start {
-				return problem.New(problem.AlreadyClosed, "another node has just done that")
-			}
-			return nil
-		})
-	}
-	if errors.Is(err, problem.AlreadyClosed) {
-		return nil
-	}
-	return err
 }
 
-// retain expires content until ctx ends, late by at most a hundredth of age, but
-// no more than an hour and no less than a second.
-func (l *Ledger) retain(ctx context.Context, age time.Duration) {
-	for tick := time.Tick(min(max(age/100, time.Second), time.Hour)); ; {
-		if l.Hold() == nil && l.Leads() {
-			if err := l.Expire(age); err != nil {
-				l.logger.Error("content past its retention period could not be erased", "cause", err)
-			}
-		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
+func coverageOf(h dag.History, erasure dag.Node) slog.Attr {
+	switch {
+	case erasure.Key != "":
+		return slog.String("run", erasure.Key)
+	case erasure.Party != "":
+		return slog.String("agent", erasure.Party)
+	case !erasure.Deadline.IsZero():
+		return slog.String("before", schema.FormatTime(erasure.Deadline))
 	}
+	return slog.String("action", h.Node(erasure.Subject).ID)
 }

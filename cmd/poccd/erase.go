@@ -3,16 +3,14 @@ package main
 import (
 	"context"
 	"errors"
-	"time"
+	"fmt"
 
 	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/problem"
 )
 
 type eraseCmd struct {
-	Action string  `xor:"what" required:"" placeholder:"ID" help:"The content of this action."`
-	RunID  string  `xor:"what" required:"" name:"run" placeholder:"ID" help:"That of this run's actions so far."`
-	Agent  agentID `xor:"what" required:"" placeholder:"AGENT" help:"That of this agent's actions so far."`
-	Before moment  `xor:"what" required:"" placeholder:"WHEN" help:"That of all received before a time, a date, or a duration ago."`
+	selectionFlags
 	reason
 	remote
 }
@@ -30,19 +28,14 @@ func (r reason) options() []client.Option {
 }
 
 func (*eraseCmd) Help() string {
-	return `It takes an admin token, and cannot be undone. The erasure is logged, and then the content and its salt are overwritten. The actions stay, and so do their proofs. To erase by age as time goes on, use "serve --retain".
+	return `It takes an admin token, and cannot be undone. The erasure is logged, and then the content and its salt ` +
+		`are overwritten. The actions stay, and so do their proofs. To erase by age as time goes on, use ` +
+		`"serve --retain"; for a ledger that is retired or on hold, "purge".
 
 Examples:
 
     poccd erase --run support-4417 --reason "The customer asked"
-    poccd erase --before 90d`
-}
-
-func (c *eraseCmd) Validate() error {
-	if c.Before.ago().After(time.Now()) {
-		return errors.New("--before is in the future, so it would erase all content; if you mean that, give --before 0s")
-	}
-	return nil
+    poccd erase --before 6mo --dry-run`
 }
 
 func (c *eraseCmd) Run(ctx context.Context, out *console) error {
@@ -50,18 +43,41 @@ func (c *eraseCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	what := client.EraseBefore(c.Before.ago())
-	switch {
-	case c.Action != "":
-		what = client.Erase(client.ID(c.Action))
-	case c.RunID != "":
-		what = client.EraseRun(c.RunID)
-	case c.Agent != "":
-		what = client.EraseAgent(string(c.Agent))
+	if c.DryRun || c.mustAsk() {
+		stored, err := ledger.StoredContent(ctx, c.selection())
+		if err != nil {
+			return err
+		}
+		if c.DryRun {
+			return showStored(out, "Would erase", stored)
+		}
+		if err := confirmLoss(out, "erase", ledger.Origin(), stored); err != nil {
+			return err
+		}
 	}
-	record, err := ledger.Authority().Record(ctx, what, c.options()...)
+	record, err := ledger.Authority().Record(ctx, c.erasure(), c.options()...)
 	if err != nil {
-		return err
+		return pointToPurge(err)
 	}
 	return c.recorded(out, record)
+}
+
+func (c *eraseCmd) erasure() client.Draft {
+	switch {
+	case c.Action != "":
+		return client.Erase(client.ID(c.Action))
+	case c.RunID != "":
+		return client.EraseRun(c.RunID)
+	case c.Agent != "":
+		return client.EraseAgent(string(c.Agent))
+	}
+	return client.EraseBefore(*c.Before.at)
+}
+
+// pointToPurge adds the way out to the refusals that a ledger which cannot log gives.
+func pointToPurge(err error) error {
+	if errors.Is(err, problem.InvalidTransition) || errors.Is(err, problem.Unavailable) {
+		return fmt.Errorf("%w. In a ledger that is retired or on hold, `poccd purge` destroys content", err)
+	}
+	return err
 }

@@ -25,6 +25,11 @@ func (s *Server) getContent(c *call) error {
 	})
 }
 
+func (s *Server) storedContent(c *call) error {
+	selection := api.ReadSelection(c.params)
+	return answer(c, func() (api.StoredContent, error) { return s.Ledger.StoredContent(c.r.Context(), selection) })
+}
+
 // putContent appends the logged action again with its content, which is a
 // duplicate that stores it.
 func (s *Server) putContent(c *call) error {

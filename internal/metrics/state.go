@@ -29,6 +29,8 @@ func (s state) Collect(to chan<- prometheus.Metric) {
 	report(gauge, "pocc_writer_stopped", "1 after a failed write, until a restart.", oneIf(s.ledger.Health() != nil && s.ledger.Hold() == nil))
 	report(gauge, "pocc_on_hold", "1 while the ledger signs nothing, since it may be behind what it once signed.", oneIf(stats.Held))
 	report(gauge, "pocc_clock_in_doubt", "1 after the clock has leapt, until another agrees with it.", oneIf(stats.ClockInDoubt))
+	report(gauge, "pocc_retention_failing", "1 while content past its retention period cannot be erased.",
+		oneIf(s.ledger.RetentionFailing()))
 	report(gauge, "pocc_cut_off", "1 while a node cannot follow its database.", oneIf(stats.CutOff))
 	report(gauge, "pocc_leads", "1 on the node that does the scheduled work.", oneIf(stats.Leads))
 	report(gauge, "pocc_index_lag_entries", "Entries that the index has only in memory.", stats.IndexLag)

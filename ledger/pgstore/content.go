@@ -1,6 +1,8 @@
 package pgstore
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -82,4 +84,26 @@ func (d *DB) Erased(size uint64) error {
 	var b pgx.Batch
 	b.Queue(`UPDATE pocc_head SET erased_through = $1 WHERE erased_through < $1 AND $1 <= size`, size)
 	return d.commit(d.reads, slow, &b)
+}
+
+// RewriteContent has the server write the table of content anew, without the bytes of erased rows.
+// No node can read or store content meanwhile.
+func (d *DB) RewriteContent(ctx context.Context) error {
+	const selectFile = `SELECT pg_relation_filepath('pocc_content')`
+	var before, after string
+	err := d.read(d.reads, quick, selectFile, nil, []any{&before}, func() {})
+	if err == nil {
+		_, err = d.reads.Exec(ctx, `VACUUM FULL pocc_content`)
+	}
+	if err == nil {
+		err = d.read(d.reads, quick, selectFile, nil, []any{&after}, func() {})
+	}
+	if err == nil && after == before { // the server skips a table of another owner with only a warning
+		err = errors.New("this role may not vacuum the table")
+	}
+	if err != nil {
+		return fmt.Errorf("the content is no longer served, but its bytes are still in the files of %s; "+
+			"run `VACUUM FULL pocc_content` there: %w", d, err)
+	}
+	return nil
 }
