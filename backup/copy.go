@@ -67,7 +67,7 @@ func open(ctx context.Context, dir string, from Source, why ledger.Why, options 
 	return &Copy{Ledger: l, dir: dir}, nil
 }
 
-// Update takes all that is new in the source: entries, content, the policy and tokens.
+// Update takes all that is new in the source: entries, content, purges, the policy and tokens.
 // Once the copy's own disk has failed, each error matches [durable.ErrStopped]: a second try
 // would take what is half done for done.
 func (c *Copy) Update(ctx context.Context, from Source) error {
@@ -94,6 +94,9 @@ func (c *Copy) isOwn(err error) bool {
 
 func (c *Copy) update(ctx context.Context, from Source) error {
 	if _, err := from.checkpoint(ctx, c.dir); err != nil { // before another ledger's policy is taken
+		if errors.Is(err, ErrDown) { // a purge takes a stopped server, which may never run again
+			return cmp.Or(c.ImportPurges(from.Dir), err)
+		}
 		return err
 	}
 	if err := mirrorAccess(c.dir, from.Dir); err != nil {
@@ -108,6 +111,9 @@ func (c *Copy) catchUp(ctx context.Context, from Source) error {
 	var missed []uint64
 	for failed := false; ; {
 		if err := c.takeEntries(ctx, from); err != nil || from.Dir == "" {
+			return err
+		}
+		if err := c.ImportPurges(from.Dir); err != nil {
 			return err
 		}
 		place, unreadable, err := c.ImportContent(ctx, from.Dir, c.Hold().Copied)

@@ -25,6 +25,8 @@ type Source struct {
 	Dir string
 	// ledger is set if the folder has been opened.
 	ledger *ledger.Ledger
+	// server is set if a server is using it.
+	server *server
 }
 
 // OpenSource opens a backup, a data folder that is not in use, or an export.
@@ -41,6 +43,9 @@ func OpenSource(dir string, options ledger.Options) (Source, error) {
 
 // Close releases the source's folder.
 func (s Source) Close() error {
+	if s.server != nil {
+		s.server.close()
+	}
 	if s.ledger == nil {
 		return nil
 	}

@@ -34,6 +34,17 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations: {summary: "Entries of {{ $labels.instance }} have had no quorum of witnesses for ten minutes."}
+      - alert: PoccBackupStale
+        # A backup that has not ended a pass since the server started has the time 0, so it is stale too.
+        expr: time() - pocc_backup_finished_timestamp_seconds > 300
+        for: 10m
+        labels: {severity: page}
+        annotations: {summary: "The backup of {{ $labels.instance }} is failing, has stopped or never ran."}
+      - alert: PoccRetentionFailing
+        expr: pocc_retention_failing == 1
+        for: 90m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} keeps content past its retention period. Its log says why."}
       - alert: PoccWitnessFailing
         expr: pocc_witness_failing == 1
         for: 15m

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
+	"slices"
 	"time"
 
-	"github.com/pocc-ledger/pocc/audit"
+	"github.com/alecthomas/kong"
+
 	"github.com/pocc-ledger/pocc/backup"
 	"github.com/pocc-ledger/pocc/export"
-	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/ledger"
 )
@@ -48,7 +48,9 @@ type backupCmd struct {
 }
 
 func (*backupCmd) Help() string {
-	return `It reads the keys, tokens and content from the ledger's folder, and if a server is using that, the log from --url. The token is the folder's admin.token, unless you give one that can read. The backup holds the ledger's private keys.
+	return `It reads the keys, tokens and content from the ledger's folder, and if a server is using that, the log from --url. ` +
+		`For that the server keeps a token in the folder; $POCC_TOKEN is not used, but one on the command line is. ` +
+		`The backup holds the ledger's private keys.
 
 Examples:
 
@@ -56,11 +58,11 @@ Examples:
     poccd backup /mnt/backup/pocc --follow`
 }
 
-func (c *backupCmd) Run(ctx context.Context, out *console) (err error) {
+func (c *backupCmd) Run(ctx context.Context, out *console, parsed *kong.Context) (err error) {
 	if c.Every != 0 && !c.Follow {
 		return errors.New("--every goes only with --follow")
 	}
-	source, err := c.source()
+	source, err := c.source(parsed)
 	if err != nil {
 		return err
 	}
@@ -81,6 +83,9 @@ func (c *backupCmd) Run(ctx context.Context, out *console) (err error) {
 	if bar.end(); err != nil {
 		return advise(err)
 	}
+	if err := source.ReportPass(ctx); err != nil {
+		warn(out, err.Error())
+	}
 	newest := to.Checkpoint()
 	err = out.result(summarize(newest), func() {
 		out.linef("%s has the %s of %s, with their content, and the keys.", c.To, export.Count(newest.Size, "entry", "entries"), newest.Origin)
@@ -92,7 +97,8 @@ func (c *backupCmd) Run(ctx context.Context, out *console) (err error) {
 	return c.follow(ctx, out, to, source)
 }
 
-// follow rides out a ledger that is down, but not one that has lost or changed its history.
+// follow ends at any failure but two. It rides out a server that is down, and it goes on past
+// damage, since to stop would leave all that is new without a backup too.
 func (c *backupCmd) follow(ctx context.Context, out *console, to *backup.Copy, source backup.Source) error {
 	w := watch{out: out, troubles: map[string]string{}}
 	for tick := time.Tick(cmp.Or(time.Duration(c.Every), time.Second)); ; {
@@ -102,17 +108,28 @@ func (c *backupCmd) follow(ctx context.Context, out *console, to *backup.Copy, s
 			return nil
 		}
 		err := to.Update(ctx, source)
-		if _, fault := errors.AsType[*audit.Fault](err); fault || errors.Is(err, durable.ErrStopped) {
+		_, damaged := errors.AsType[*backup.ContentError](err)
+		switch {
+		case errors.Is(err, durable.ErrStopped):
 			return err
-		}
-		if ctx.Err() == nil {
-			w.trouble("the backup", err)
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, backup.ErrDown):
+			w.trouble("the ledger", err)
+		case damaged:
+			w.trouble("the content", err)
+		case err != nil:
+			return advise(err)
+		case to.Stats().Damaged == 0: // the scrub has logged any damage, and such a backup is not fresh
+			w.trouble("the ledger", nil)
+			w.trouble("the content", nil)
+			w.trouble("the metric", source.ReportPass(ctx))
 		}
 	}
 }
 
 // source opens the folder itself only for one pass, since no server can start meanwhile.
-func (c *backupCmd) source() (backup.Source, error) {
+func (c *backupCmd) source(parsed *kong.Context) (backup.Source, error) {
 	if !ledger.Exists(c.Data) {
 		return backup.Source{}, fmt.Errorf("%s holds no ledger; name its folder with --data", c.Data)
 	}
@@ -127,9 +144,16 @@ func (c *backupCmd) source() (backup.Source, error) {
 			return source, err
 		}
 	}
-	if c.Token == "" && c.TokenFile == "" {
-		c.TokenFile = filepath.Join(c.Data, auth.AdminFile)
+	// A token from the environment is most often the shell's admin token, which may be revoked one day.
+	typed := slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool {
+		return step.Flag != nil && !step.Resolved && (step.Flag.Name == "token" || step.Flag.Name == "token-file")
+	})
+	if !typed {
+		c.Token, c.TokenFile = "", ""
 	}
-	conn, err := c.connect(c.URL)
-	return backup.Source{Log: conn, Dir: c.Data}, err
+	config, err := c.config(c.URL)
+	if err != nil {
+		return backup.Source{}, err
+	}
+	return backup.OpenServer(c.Data, config)
 }
