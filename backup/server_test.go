@@ -67,11 +67,15 @@ func TestOnlyAServerThatMayComeBackIsDown(t *testing.T) {
 	to := s.openBackup(s.live())
 	copied.say("a", 1)
 	answering := func(status int) *httptest.Server {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(status)
+		}))
 		t.Cleanup(server.Close)
 		return server
 	}
-	hangingUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	hangingUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		panic(http.ErrAbortHandler)
+	}))
 	defer hangingUp.Close()
 	for name, c := range map[string]struct {
 		url  string

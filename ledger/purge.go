@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/pocc-ledger/pocc/api"
@@ -77,10 +78,14 @@ func (l *Ledger) Purge(ctx context.Context, selection api.Selection) (api.Stored
 
 // ImportPurges carries out the purges of another folder of the ledger, which may be in use.
 func (l *Ledger) ImportPurges(source string) error {
-	names, _ := fs.Glob(os.DirFS(source), purgesFolder+"/*.json") // the pattern is sound
+	files, err := os.ReadDir(filepath.Join(source, purgesFolder))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	imported := false
-	for _, name := range names {
-		if _, has := l.purges.list()[name]; has {
+	for _, file := range files {
+		name := purgesFolder + "/" + file.Name()
+		if _, has := l.purges.list()[name]; has || filepath.Ext(name) != ".json" {
 			continue
 		}
 		p, err := readPurge(shelf.Dir(source), name)

@@ -33,7 +33,8 @@ type purge struct {
 
 // fileName is the same in every copy of the ledger.
 func (p purge) fileName() string {
-	identity := fmt.Appendf(nil, "%s %q %q %q %d", p.At, p.Entries.Action, p.Entries.Run, p.Entries.Agent, p.Entries.Size)
+	set := p.Entries
+	identity := fmt.Appendf(nil, "%s %q %q %q %d", p.At, set.Action, set.Run, set.Agent, set.Size)
 	return purgesFolder + "/" + schema.HashOf(identity)[:32] + ".json"
 }
 

@@ -25,7 +25,9 @@ func (r *rig) retire() {
 
 // addFour logs a and b by alice, and c and d by bob, a second apart. The run "run" has a and c.
 func (r *rig) addFour() (actions []*schema.Signed) {
-	for _, a := range []schema.Action{{ID: "a", RunID: "run"}, {ID: "b"}, {ID: "c", RunID: "run"}, {ID: "d", RunID: "run2"}} {
+	for _, a := range []schema.Action{
+		{ID: "a", RunID: "run"}, {ID: "b"}, {ID: "c", RunID: "run"}, {ID: "d", RunID: "run2"},
+	} {
 		r.clock = r.clock.Add(time.Second)
 		key := alice
 		if a.ID >= "c" {
@@ -39,8 +41,8 @@ func (r *rig) addFour() (actions []*schema.Signed) {
 
 func TestPurgeCoversWhatItNamesAndNoMore(t *testing.T) {
 	for purged, selection := range map[string]api.Selection{
-		"b": {Action: "b"}, "ac": {Run: "run"}, "cd": {Agent: bob.DID()}, "ab": {Before: new(start.Add(3 * time.Second))},
-		"abcd": {}, "": {Before: new(time.Time)},
+		"b": {Action: "b"}, "ac": {Run: "run"}, "cd": {Agent: bob.DID()}, "abcd": {},
+		"ab": {Before: new(start.Add(3 * time.Second))}, "": {Before: new(time.Time)},
 	} {
 		t.Run(purged, func(t *testing.T) {
 			r := newRig(t)
@@ -123,7 +125,8 @@ func TestAPurgeReachesEveryNodeAndTheTablesFile(t *testing.T) {
 	r.retire()
 	inFile := func() (found bool) {
 		server.Exec(database, `CHECKPOINT`)
-		server.Exec(database, `SELECT position('the secret of' IN pg_read_binary_file(pg_relation_filepath('pocc_content'))) > 0`, &found)
+		server.Exec(database, `SELECT position('the secret of' IN
+			pg_read_binary_file(pg_relation_filepath('pocc_content'))) > 0`, &found)
 		return found
 	}
 	if !inFile() {
@@ -213,7 +216,8 @@ func TestRetentionThatCannotEraseSaysSo(t *testing.T) {
 			if failsAfter(51 * time.Minute) {
 				t.Errorf("%s: it fails with nothing due", why)
 			}
-			if !failsAfter(51*time.Minute) || !strings.Contains(log.String(), why+", and cannot log an erasure; `poccd purge") {
+			complaint := why + ", and cannot log an erasure; `poccd purge"
+			if !failsAfter(51*time.Minute) || !strings.Contains(log.String(), complaint) {
 				t.Errorf("%s: with content due, it says only:\n%s", why, &log)
 			}
 			if r.traces(action.Attached.Data) == nil {

@@ -52,7 +52,7 @@ func (l *Ledger) RetentionFailing() bool { return l.retentionFailing.Load() }
 // no more than an hour and no less than a second.
 func (l *Ledger) retain(ctx context.Context, age time.Duration) {
 	if why, _ := l.whyCannotLog(); why != "" { // the first attempt meets the same error
-		l.logger.Warn("the ledger is " + why + ", so its retention period erases nothing; `poccd purge` destroys content")
+		l.logger.Warn("the retention period can erase nothing; `poccd purge` destroys content", "ledger", why)
 	}
 	var complained time.Time
 	for tick := time.Tick(min(max(age/100, time.Second), time.Hour)); ; {

@@ -67,7 +67,8 @@ func (l *Ledger) resolve(selection api.Selection) (entrySet, error) {
 		for range set.indexes(h, 0) {
 			return nil
 		}
-		return problem.New(problem.NotFound, "the log has no action of %q; nothing was erased", set.Action+set.Run+set.Agent)
+		return problem.New(problem.NotFound, "the log has no action of %q; nothing was erased",
+			set.Action+set.Run+set.Agent)
 	})
 	return set, err
 }

@@ -24,7 +24,8 @@ func (c *retireCmd) Run(a *actor) error {
 		return fmt.Errorf("the ledger at %s is %q, not %q; nothing was retired", a.flags.URL, origin, c.Origin)
 	}
 	if warning := storedWarning(a); warning != "" {
-		warn(a.out, warning+" A retired ledger logs no erasure, and --retain stops; only `poccd purge` can destroy content.")
+		warn(a.out, warning+" A retired ledger logs no erasure, and --retain stops; "+
+			"only `poccd purge` can destroy content.")
 		if !c.Yes && canAsk() {
 			if err := confirm(a.out, "Retire "+c.Origin+" for good?"); err != nil {
 				return err

@@ -48,9 +48,9 @@ type backupCmd struct {
 }
 
 func (*backupCmd) Help() string {
-	return `It reads the keys, tokens and content from the ledger's folder, and if a server is using that, the log from --url. ` +
-		`For that the server keeps a token in the folder; $POCC_TOKEN is not used, but one on the command line is. ` +
-		`The backup holds the ledger's private keys.
+	return `It reads the keys, tokens and content from the ledger's folder, and if a server is using that, ` +
+		`the log from --url. For that the server keeps a token in the folder; $POCC_TOKEN is not used, but one ` +
+		`on the command line is. The backup holds the ledger's private keys.
 
 Examples:
 
@@ -112,8 +112,7 @@ func (c *backupCmd) follow(ctx context.Context, out *console, to *backup.Copy, s
 		switch {
 		case errors.Is(err, durable.ErrStopped):
 			return err
-		case ctx.Err() != nil:
-			return nil
+		case ctx.Err() != nil: // the signal has cut the pass short, and ends the loop
 		case errors.Is(err, backup.ErrDown):
 			w.trouble("the ledger", err)
 		case damaged:

@@ -73,8 +73,8 @@ func checkAge(text string) error {
 		return fmt.Errorf("%q has a sign; give an age, such as 90d", text)
 	}
 	if match := bareM.FindStringSubmatch(text); match != nil {
-		return fmt.Errorf("%q is ambiguous, and erasure cannot be undone; write %smo for months, or %[2]smin for minutes",
-			text, match[1])
+		return fmt.Errorf("%q is ambiguous, and erasure cannot be undone; "+
+			"write %smo for months, or %[2]smin for minutes", text, match[1])
 	}
 	return nil
 }

@@ -18,7 +18,9 @@ func TestDurations(t *testing.T) {
 			t.Errorf("%s gives %v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "6", "d", "6M", "6 mo", "1..5d", "1d-1h", "6w", "300y", "585y", "200y200y", "9999999999d"} {
+	for _, text := range []string{
+		"", "6", "d", "6M", "6 mo", "1..5d", "1d-1h", "6w", "300y", "585y", "200y200y", "9999999999d",
+	} {
 		if got, err := parseDuration(text); err == nil {
 			t.Errorf("%q gives %v", text, got)
 		}

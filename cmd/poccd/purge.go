@@ -34,7 +34,8 @@ func (c *purgeCmd) Run(ctx context.Context, out *console) (err error) {
 	}
 	l, err := ledger.OpenExisting(c.Data, c.options())
 	if errors.Is(err, ledger.ErrInUse) {
-		return fmt.Errorf("%s is %w; stop that first, or if the ledger takes actions use `poccd erase`", c.Data, ledger.ErrInUse)
+		return fmt.Errorf("%s is %w; stop that first, or if the ledger takes actions use `poccd erase`",
+			c.Data, ledger.ErrInUse)
 	}
 	if err != nil {
 		return err

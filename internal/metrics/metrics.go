@@ -42,7 +42,8 @@ func New(l *ledger.Ledger, witnesses func() api.Witnesses) *Metrics {
 		refusals: factory.NewCounterVec(prometheus.CounterOpts{Name: "pocc_refusals_total", Help: "Refused requests."}, []string{"code"}),
 		shed:     factory.NewCounterVec(prometheus.CounterOpts{Name: "pocc_shed_total", Help: "What was turned away for lack of a resource."}, []string{"resource"}),
 		backedUp: factory.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "pocc_backup_finished_timestamp_seconds", Help: "When a backup last ended a pass, or 0 if not since the start.",
+			Name: "pocc_backup_finished_timestamp_seconds",
+			Help: "When a backup last ended a pass, or 0 if not since the start.",
 		}, nil),
 	}
 	// A database is backed up by its own tools, so a node has no such figure until it is told of one.

@@ -264,5 +264,6 @@ func (s *Store) ReadContent(indexes []uint64, room *int) ([]Piece, error) {
 
 // Close closes the files.
 func (s *Store) Close() error {
-	return errors.Join(s.data.Sync(), s.slots.cover(s.committed, true), s.end.file.Close(), s.slots.file.Close(), s.data.Close())
+	return errors.Join(s.data.Sync(), s.slots.cover(s.committed, true),
+		s.end.file.Close(), s.slots.file.Close(), s.data.Close())
 }
