@@ -139,6 +139,7 @@ linters:
             - github.com/pocc-ledger/pocc/problem
             - github.com/pocc-ledger/pocc/merkle
             - github.com/pocc-ledger/pocc/ledger
+            - github.com/pocc-ledger/pocc/client
             - github.com/pocc-ledger/pocc/witness
             - github.com/pocc-ledger/pocc/audit
         witness:

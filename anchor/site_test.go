@@ -74,7 +74,7 @@ func (s *site) say(agent string, options ...client.Option) *client.Record {
 // state has the authority make a statement.
 func (s *site) state(statement schema.Statement) {
 	s.t.Helper()
-	must.Get(s.Server.Ledger.State(must.Get(json.Marshal(schema.Action{Statement: &statement}))(s.t)))(s.t)
+	must.Get(s.Server.Ledger.StateIf(must.Get(json.Marshal(schema.Action{Statement: &statement}))(s.t), nil))(s.t)
 }
 
 func (s *site) bind(name string) {

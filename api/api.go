@@ -141,6 +141,8 @@ type Content struct {
 	Omitted bool `json:"omitted,omitzero"`
 	// ErasedBy is the id of an erasure that covers it.
 	ErasedBy string `json:"erased_by,omitzero"`
+	// PurgedAt takes the place of ErasedBy if the operator has purged it, which is not logged.
+	PurgedAt Time `json:"purged_at,omitzero"`
 }
 
 // Found is the answer to GET /v1/actions/{id}. It has a checkpoint, and its item

@@ -61,6 +61,7 @@ func (r reply[T]) verify(ctx context.Context, note string, items ...api.Item) ([
 			// The answer may be of a later moment than the client's view.
 			if whole, err = r.client.AsOf("").Get(ctx, records[i].Action.ID); err == nil {
 				records[i].Action, records[i].Content, records[i].ErasedBy = whole.Action, whole.Content, whole.ErasedBy
+				records[i].PurgedAt = whole.PurgedAt
 			}
 		}
 	}
@@ -84,7 +85,7 @@ func (c *Client) recordOf(item api.Item) (*Record, error) {
 	}
 	return &Record{
 		Action: action, Index: item.Index, ReceivedAt: item.ReceivedAt.Time, State: item.State,
-		Content: content.Status, ErasedBy: content.ErasedBy, inclusion: item.Inclusion,
+		Content: content.Status, ErasedBy: content.ErasedBy, PurgedAt: content.PurgedAt, inclusion: item.Inclusion,
 	}, nil
 }
 

@@ -34,6 +34,8 @@ type Record struct {
 	Content api.ContentStatus
 	// ErasedBy is the id of the erasure, for content that was erased.
 	ErasedBy string
+	// PurgedAt takes its place if the operator has purged the content, which is not logged.
+	PurgedAt api.Time
 
 	inclusion []merkle.Hash
 }
@@ -47,7 +49,7 @@ func (r *Record) entry() []byte {
 func (r *Record) Data() ([]byte, error) {
 	switch {
 	case r.Content == api.Erased:
-		return nil, problem.New(problem.ContentErased, "the content of %q was erased by %q", r.Action.ID, r.ErasedBy)
+		return nil, r.Item().Content.ErasedError(r.Action.ID)
 	case r.Action.Attached != nil:
 		return r.Action.Attached.Data, nil
 	case r.Content == "":
@@ -60,7 +62,7 @@ func (r *Record) Data() ([]byte, error) {
 func (r *Record) Item() api.Item {
 	item := api.Item{Action: r.Action.Bytes(), Index: r.Index, ReceivedAt: api.Time{Time: r.ReceivedAt}, State: r.State}
 	if r.Content != "" {
-		item.Content = &api.Content{Status: r.Content, ErasedBy: r.ErasedBy}
+		item.Content = &api.Content{Status: r.Content, ErasedBy: r.ErasedBy, PurgedAt: r.PurgedAt}
 	}
 	if r.Content == api.Stored && r.Action.Attached != nil {
 		item.Content.ContentJSON = r.Action.Attached.JSON()

@@ -42,8 +42,8 @@ func CloseRun(outcome schema.Outcome) Draft {
 	return func(d *draft) { d.state(schema.Statement{Type: schema.RunClose, Outcome: outcome}) }
 }
 
-// Retire ends the ledger for good. Only its authority may; successor is the
-// origin of the ledger that takes over, or "".
+// Retire ends the ledger for good. It takes an [Agent] with the authority's own key, since
+// [Client.Authority] has only a token. Successor is the origin of the ledger that takes over, or "".
 func Retire(successor string) Draft {
 	return func(d *draft) { d.state(schema.Statement{Type: schema.LedgerRetire, Successor: successor}) }
 }

@@ -139,7 +139,7 @@ func (l *Ledger) vetContent(pieces map[uint64]*schema.Content) (unreadable []uin
 }
 
 func (l *Ledger) isErased(index uint64) (erased bool, _ error) {
-	err := l.Read(l.Checkpoint().Size, func(h dag.History) error { _, erased = dag.ErasureOf(h, h.Node(index)); return nil })
+	err := l.Read(l.Checkpoint().Size, func(h dag.History) error { erased = l.removalOf(h, h.Node(index)) != nil; return nil })
 	return erased, err
 }
 

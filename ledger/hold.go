@@ -79,7 +79,7 @@ func (l *Ledger) readHold() error {
 	defer l.holding.Unlock()
 	var h *Hold
 	var disowned uint64
-	if err := cmp.Or(l.readJSON(holdFile, &h), l.readJSON(DisownedFile, &disowned)); err != nil {
+	if err := cmp.Or(l.readJSON(holdFile, &h), l.readJSON(DisownedFile, &disowned), l.purges.load(l.files)); err != nil {
 		return err
 	}
 	if l.disowned.Store(disowned); !l.holdUnsaved {

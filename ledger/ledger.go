@@ -65,6 +65,9 @@ type Ledger struct {
 	erasing sync.Mutex
 	// eraseStep is how many entries are erased from between two looks at the index.
 	eraseStep int
+	purges    purgeList
+	// See [Ledger.RetentionFailing].
+	retentionFailing atomic.Bool
 	// stopBackground ends the erasing of old content and the scrub, and waits for that.
 	stopBackground func()
 	// paused holds, by cursor, the work of a few long answers between two pages.

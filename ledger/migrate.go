@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -120,10 +121,11 @@ func (l *Ledger) moveContent(ctx context.Context, db *pgstore.DB) error {
 func moveFiles(from, to shelf.Shelf) error {
 	names, err := from.List(shelf.Tokens)
 	earlier, earlierErr := to.List(shelf.Tokens)
-	if err = cmp.Or(err, earlierErr); err != nil {
+	purged, purgedErr := from.List(purgesFolder)
+	if err = cmp.Or(err, earlierErr, purgedErr); err != nil {
 		return err
 	}
-	for _, name := range append(append(names, earlier...), shelf.Witnessed, DisownedFile) {
+	for _, name := range append(slices.Concat(names, earlier, purged), shelf.Witnessed, DisownedFile) {
 		data, err := from.Read(name)
 		if err == nil {
 			err = to.Write(name, data)
@@ -156,7 +158,7 @@ func finishMove(dir string, db *pgstore.DB) (_ merkle.Head, err error) {
 	if err == nil && !s.Ready {
 		err = db.Adopt(s)
 	}
-	for _, name := range []string{contentMapFile, contentFile, shelf.Tokens, shelf.Witnessed, DisownedFile} {
+	for _, name := range []string{contentMapFile, contentFile, content.EndFile, purgesFolder, shelf.Tokens, shelf.Witnessed, DisownedFile} {
 		if err == nil {
 			err = os.RemoveAll(f.path(name))
 		}

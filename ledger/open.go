@@ -109,7 +109,7 @@ func open(dir string, options Options, create func(*folder) error) (*Ledger, err
 	if options.Store != "" {
 		steps = []func() error{func() error { return l.connect(options.Store) }, openCharter, func() error { return l.node.join(options.guest) }}
 	}
-	for _, step := range append(steps, func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<18)) }, l.resume, l.openPolicy, l.carryOutErasures) {
+	for _, step := range append(steps, func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<18)) }, l.resume, l.openPolicy, l.carryOutPurges, l.carryOutErasures) {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, l.release())
 		}

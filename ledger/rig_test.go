@@ -174,7 +174,9 @@ type files map[string][]byte
 func (r *rig) files() files {
 	content := files{}
 	for _, entry := range must.Get(os.ReadDir(r.dir))(r.t) {
-		content[entry.Name()] = must.Get(fs.ReadFile(os.DirFS(r.dir), entry.Name()))(r.t)
+		if !entry.IsDir() {
+			content[entry.Name()] = must.Get(fs.ReadFile(os.DirFS(r.dir), entry.Name()))(r.t)
+		}
 	}
 	if r.database != "" {
 		var bodies []byte

@@ -66,7 +66,7 @@ func (l *Ledger) decide(group []*submission) (*round, error) {
 		err = l.index.Read(before.Size, func(v *index.View) error {
 			for _, s := range group {
 				l.judge(v, r, s)
-				r.keepContent(v, s)
+				l.keepContent(v, r, s)
 			}
 			return nil
 		})
@@ -135,14 +135,14 @@ func (l *Ledger) judge(v *index.View, r *round, s *submission) {
 
 // keepContent adds an accepted submission's content to the round. With an action
 // that the log holds already, that is how content is sent later.
-func (r *round) keepContent(v *index.View, s *submission) {
+func (l *Ledger) keepContent(v *index.View, r *round, s *submission) {
 	for position, c := range s.batch {
 		if c.Attached == nil || s.failures != nil {
 			continue
 		}
 		result := &s.results[position]
 		if result.Content = api.Stored; result.Duplicate {
-			if _, erased := dag.ErasureOf(v, v.Node(result.Index)); erased {
+			if l.removalOf(v, v.Node(result.Index)) != nil {
 				result.Content = api.Erased
 				continue
 			}

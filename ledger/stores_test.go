@@ -34,6 +34,8 @@ func TestOnPostgreSQL(t *testing.T) {
 		TestFiltersAloneAndInPairs, TestCursor, TestPageThatRunsOutOfBudgetLosesNothing, TestOverdueGoesByTheLedgersClock,
 		TestRefusedBatchLeavesNothing, TestClockThatStepsBack, TestRulesBeyondThisReleaseAreRefused,
 		TestRotationRacingWithAppends,
+		TestPurgeCoversWhatItNamesAndNoMore, TestPurgedContentCannotBeSentAgain, TestStoredContentIsWhatAnErasureDestroys,
+		TestEachErasureIsLogged,
 	} {
 		_, name, _ := strings.Cut(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name(), ".Test")
 		t.Run(name, test)

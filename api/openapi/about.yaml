@@ -38,6 +38,16 @@ paths:
       responses:
         "200": {description: The two clocks agree. This is the ledger's., json: Clock}
       refusals: [timestamp_skew]
+  /v1/backups:
+    post:
+      operationId: reportBackup
+      summary: Say that a backup has just ended a pass
+      description: |
+        It sets the metric `pocc_backup_finished_timestamp_seconds`. `poccd backup` sends it with the token that the
+        server keeps for it in the data folder.
+      security: [token: [admin]]
+      responses:
+        "200": {description: The metric is set. This is the ledger's time., json: Clock}
   /v1/openapi.json:
     get:
       operationId: getOpenAPI

@@ -51,7 +51,10 @@ paths:
     post:
       operationId: appendStatement
       summary: Have the authority sign and append a statement
-      description: Such as `content.erase` or `key.revoke`. Give it an `action_id` to make a retry safe.
+      description: |
+        Such as `content.erase` or `key.revoke`. Give it an `action_id` to make a retry safe. These are `forbidden`:
+        `ledger.retire` and `ledger.rules`, which take the authority's key; `agent.alive` and each `….issue`, which only
+        their services state; and an id that begins with `pocc:`.
       security: [token: [admin]]
       parameters: [witnessed]
       requestBody: {json: StatementSubmission}
@@ -94,6 +97,20 @@ paths:
       responses:
         "200": {description: The content is on disk., json: ContentStored}
       refusals: [invalid_action, not_found, content_erased, content_mismatch]
+  /v1/content:
+    get:
+      operationId: countContent
+      summary: Say what an erasure would destroy
+      description: Give one parameter, or none for all content.
+      security: [token: [admin]]
+      parameters:
+        - {name: action, description: Of this action., schema: {$ref: Id}}
+        - run
+        - agent
+        - {name: before, description: Of the actions received before this time., schema: {$ref: Time}}
+      responses:
+        "200": {description: The content that is stored., json: StoredContent}
+      refusals: [not_found]
   /v1/feed:
     get:
       operationId: followActions
@@ -143,6 +160,21 @@ components:
         base64: {type: string, contentEncoding: base64}
         salt: {$ref: Salt}
     ContentStatus: {type: string, enum: [stored, erased, never_stored]}
+    StoredContent:
+      type: object
+      required: [pieces, agents, runs]
+      properties:
+        pieces: {type: integer, description: How many actions have content that is neither erased nor purged.}
+        oldest: {$ref: Time, description: When the first of them was received.}
+        newest: {$ref: Time, description: When the last of them was received.}
+        agents: {$ref: CountedNames}
+        runs: {$ref: CountedNames}
+    CountedNames:
+      type: object
+      required: [count, first]
+      properties:
+        count: {type: integer, description: How many different ones there are.}
+        first: {type: array, items: {type: string}, description: "The first ten, in log order."}
     ContentStored:
       type: object
       required: [action_id, content]
@@ -239,6 +271,7 @@ components:
             status: {$ref: ContentStatus}
             omitted: {type: boolean, description: "The answer had no room left for it, so it takes a request of its own."}
             erased_by: {$ref: Id}
+            purged_at: {$ref: Time, description: "In place of `erased_by`, if the operator has purged it, which is not logged."}
     Item:
       description: A logged action and its state.
       type: object

@@ -142,7 +142,7 @@ func TestVariablesStandForFlags(t *testing.T) {
 			t.Errorf("%q with %q is not %q: %v", c.line, c.variables, c.means, err)
 		}
 	}
-	if cli := must.Get(parseWith("serve", "POCC_RETAIN=1d"))(t); cli.Serve.Retain != period(24*time.Hour) {
+	if cli := must.Get(parseWith("serve", "POCC_RETAIN=1d"))(t); cli.Serve.Retain != retention(24*time.Hour) {
 		t.Errorf("POCC_RETAIN=1d gives %v", cli.Serve.Retain)
 	}
 }

@@ -59,4 +59,7 @@ func describeState(out *console, r *client.Record) {
 		out.field("content", string(r.Content))
 	}
 	out.field("erased by", r.ErasedBy)
+	if !r.PurgedAt.IsZero() {
+		out.field("purged", r.PurgedAt.String()+", by the operator; the log does not show it")
+	}
 }

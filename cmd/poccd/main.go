@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -28,6 +29,7 @@ type commands struct {
 	Agent   agentCmd   `cmd:"" group:"Operate" help:"Register agents under names, rotate or revoke their keys, and report them."`
 	Witness witnessCmd `cmd:"" group:"Operate" help:"Run a witness, or add one to a ledger."`
 	Erase   eraseCmd   `cmd:"" group:"Operate" help:"Erase stored content, by action, run, agent or age."`
+	Purge   purgeCmd   `cmd:"" group:"Operate" help:"Destroy content in a ledger that is retired or on hold, without logging it."`
 	Backup  backupCmd  `cmd:"" group:"Operate" help:"Back a ledger up, while it runs or not."`
 	Restore restoreCmd `cmd:"" group:"Operate" help:"Make a ledger's folder from a backup."`
 	Migrate migrateCmd `cmd:"" group:"Operate" help:"Move a ledger from its folder to PostgreSQL."`
@@ -95,6 +97,7 @@ func newParser(cli *commands, getenv func(string) string) *kong.Kong {
 		kong.Name("poccd"), kong.Description(description), kong.WithHyphenPrefixedParameters(true),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.KindMapper(reflect.String, kong.MapperFunc(decodeText)),
+		kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(decodeDuration)),
 		kong.BindTo(context.Background(), (*context.Context)(nil)),
 		kong.Vars{"data": defaultData, "listen": defaultListen, "url": defaultURL},
 		kong.Resolvers(fromEnvironment(getenv)), kong.ValueFormatter(helpWithVariable),

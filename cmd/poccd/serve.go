@@ -20,10 +20,10 @@ import (
 type serveCmd struct {
 	Data string `env:"POCC_DATA" default:"${data}" help:"The ledger's folder. An absent or empty one gets a new ledger."`
 	storeFlag
-	Listen     string `env:"POCC_LISTEN" default:"${listen}" help:"Address to listen on."`
-	Origin     string `placeholder:"NAME" help:"The ledger's permanent name, such as ledger.example.com/prod. A new ledger without one gets a random name."`
-	PublicRead bool   `help:"Let anyone read actions, with no token."`
-	Retain     period `placeholder:"DURATION" help:"Erase content once it is this old, such as 90d. By default it is kept."`
+	Listen     string    `env:"POCC_LISTEN" default:"${listen}" help:"Address to listen on."`
+	Origin     string    `placeholder:"NAME" help:"The ledger's permanent name, such as ledger.example.com/prod. A new ledger without one gets a random name."`
+	PublicRead bool      `help:"Let anyone read actions, with no token."`
+	Retain     retention `placeholder:"DURATION" help:"Erase content once it is this old, such as 90d, 6mo or 7y. By default it is kept."`
 	listening
 
 	MaxConnections int            `group:"Load" default:"16384" placeholder:"N" help:"Keep at most this many connections open: ${default} by default. Requests under way get a quarter, and feeds half."`
@@ -82,7 +82,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) error {
 		logger.Warn("taking no actions", "cause", err)
 	}
 	checkpoint := server.Ledger.Checkpoint()
-	logger.Info("serving", "url", socket.url, "origin", checkpoint.Origin, "entries", checkpoint.Size)
+	logger.Info("serving", "url", socket.url, "origin", checkpoint.Origin, "entries", checkpoint.Size, "retain", c.Retain.String())
 	if err := server.Serve(ctx, socket, socket.tls); err != nil {
 		return err
 	}

@@ -78,7 +78,7 @@ func (s *site) makeLedger() {
 
 func (s *site) makeRetired() {
 	l := ledgertest.StartIn(s.t, s.path("retired"), httpapi.Options{Ledger: ledger.Options{Origin: "format1.test/retired"}})
-	must.Get(l.Dial().Authority().Record(s.t.Context(), client.Retire("format1.test/ledger")))(s.t)
+	must.Get(l.Dial().Agent(l.Authority).Record(s.t.Context(), client.Retire("format1.test/ledger")))(s.t)
 	l.Stop()
 	s.record("retired", nil)
 }

@@ -59,7 +59,7 @@ func TestALedgerOnHoldIsAliveButNotReady(t *testing.T) {
 
 func TestARetiredLedgerIsAliveButNotReady(t *testing.T) {
 	s := newSite(t, httpapi.Options{})
-	must.Get(s.Dial().Authority().Record(t.Context(), client.Retire("")))(t)
+	must.Get(s.Dial().Agent(s.Authority).Record(t.Context(), client.Retire("")))(t)
 	s.probes(200, 503)
 }
 

@@ -53,6 +53,7 @@ func (s *Server) routeTable() []route {
 		{"GET", "/v1/actions/*/impact", api.ScopeRead, s.walk(dag.Impact)},
 		{"GET", "/v1/actions/*/content", api.ScopeContent, s.getContent},
 		{"PUT", "/v1/actions/*/content", api.ScopeAppend, s.putContent},
+		{"GET", "/v1/content", api.ScopeAdmin, s.storedContent},
 		{"POST", "/v1/statements", api.ScopeAdmin, s.state},
 		{"GET", "/v1/agents", api.ScopeRead, ask(s, api.NamesParams, s.Ledger.Names)},
 		{"GET", "/v1/agents/*", api.ScopeRead, aboutAgent(s, []string{"as_of"}, s.Ledger.Agent)},
@@ -92,6 +93,7 @@ func (s *Server) routeTable() []route {
 		{"GET", "/checkpoint", public, s.checkpoint},
 		{"POST", "/v1/checkpoints", public, s.confront},
 		{"POST", "/v1/clock", api.ScopeAdmin, s.confirmClock},
+		{"POST", "/v1/backups", api.ScopeAdmin, s.backupFinished},
 		{"GET", "/tile/entries/**", api.ScopeRead, s.entryBundle},
 		{"GET", "/tile/**", public, s.hashTile},
 		{"GET", "/v1/ledger", public, s.info},
@@ -192,6 +194,10 @@ func (s *Server) sync(r route) error {
 }
 
 func (s *Server) admit(c *call, scope api.Scope) (err error) {
+	if s.backupToken.admits(c) {
+		c.caller.ID = auth.BackupFile
+		return nil
+	}
 	scheme, secret, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
 	bearer := strings.EqualFold(scheme, "Bearer")
 	if c.public = scope == public || scope == api.ScopeRead && s.publicRead; c.public {

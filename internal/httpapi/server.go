@@ -64,6 +64,7 @@ type Server struct {
 	Created bool
 
 	tokens      *auth.Store
+	backupToken backupToken
 	logger      *slog.Logger
 	publicRead  bool
 	url         string
@@ -96,6 +97,8 @@ func Open(dir string, options Options) (*Server, error) {
 	}
 	if files, shared := s.Ledger.Files(); shared {
 		s.tokens = auth.Shared(files)
+	} else if s.backupToken, err = newBackupToken(files); err != nil {
+		return nil, errors.Join(err, s.Ledger.Close())
 	}
 	s.stopping, s.stopFeeds = context.WithCancel(context.Background())
 	s.routes = s.routeTable()

@@ -184,7 +184,7 @@ func TestThePublicLearnsNothingOfWhatIsOffTheBoard(t *testing.T) {
 	}
 	// The rules let the operator log a receipt for any offer.
 	offer := must.Get(book.Prove(w.Server.Ledger, w.Server.Ledger.Checkpoint(), off[0]))(t)[0].Action
-	w.record("operator", client.State(schema.Statement{Type: schema.ReceiptIssue, TaskID: offer.ID, ConfirmedBy: schema.ByOwner, Karma: new(uint64(3))}))
+	must.Get(w.admin.Agent(w.Authority).Record(ctx, client.State(schema.Statement{Type: schema.ReceiptIssue, TaskID: offer.ID, ConfirmedBy: schema.ByOwner, Karma: new(uint64(3))})))(t)
 	unconfirmed := w.deliver(w.post("planner"), "coder", work)
 
 	for _, id := range append(off, unconfirmed.ID, off[0]+1) {
