@@ -154,8 +154,8 @@ func TestFiltersAndPagesOutlastARestart(t *testing.T) {
 	if all[2].ID != "PR-2027-00003" || all[3].ID != "PR-2028-00001" {
 		t.Fatalf("the year turned from %s to %s", all[2].ID, all[3].ID)
 	}
-	must.Get(s.register().Revoke(ctx, all[0].ID, "old"))(t)
-	must.Get(s.register().Revoke(ctx, all[3].ID, "swapped"))(t)
+	must.Get(s.register().RevokeOnly(ctx, all[0].ID, "old"))(t)
+	must.Get(s.register().RevokeOnly(ctx, all[3].ID, "swapped"))(t)
 	for range 2 {
 		for q, want := range map[anchor.Query]string{
 			{}:                                 "43210",

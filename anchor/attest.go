@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/problem"
@@ -85,7 +86,10 @@ type past struct {
 
 // standing returns why an agent has no key, and whether that is because it was revoked.
 func standing(h dag.History, agent string) (_ *problem.Error, revoked bool) {
-	_, refusal := dag.KeyOf(h, agent)
+	key, refusal := dag.KeyOf(h, agent)
+	if refusal == nil && dag.IsDistrusted(h, key.DID()) {
+		return book.StolenRotation(agent), true
+	}
 	return refusal, refusal != nil && refusal.Code == problem.KeyRevoked && dag.IsRetired(h, dag.KeyAt(h, agent, h.Size()))
 }
 

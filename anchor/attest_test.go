@@ -210,7 +210,7 @@ func TestAnotherKindOfRecordDoesNotUndoARevocation(t *testing.T) {
 	t.Parallel()
 	s := start(t, httpapi.Options{})
 	s.say("ann", client.InRun("good"))
-	revoked := must.Get(s.register().Revoke(ctx, must.Get(s.register().Attest(ctx, "ann"))(t).ID, "why"))(t)
+	revoked := must.Get(s.register().RevokeOnly(ctx, must.Get(s.register().Attest(ctx, "ann"))(t).ID, "why"))(t)
 	s.anchor(anchor.Submission{Bundle: s.bundle(api.Subject{Run: "good"})})
 	if attested := must.Get(s.register().Attest(ctx, "ann"))(t); attested.ID != revoked.ID {
 		t.Errorf("got %s, want %s", attested.ID, revoked.ID)

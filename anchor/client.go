@@ -75,9 +75,18 @@ func (c *Client) Attest(ctx context.Context, agent string) (Anchored, error) {
 	return client.Decode[Anchored](c.PostJSON(ctx, c.Path("api/v1/attestations", nil), Attestation{Agent: agent}))
 }
 
-// Revoke revokes a record, which takes an admin token.
+// Revoke revokes a record for cause, which takes an admin token. Its agent is suspended until it is cleared.
 func (c *Client) Revoke(ctx context.Context, id, reason string) (Record, error) {
-	body, err := c.PostJSON(ctx, c.Path("api/v1/records/"+url.PathEscape(id)+"/revoke", nil), Revocation{Reason: reason})
+	return c.revoke(ctx, id, Revocation{Reason: reason})
+}
+
+// RevokeOnly is [Client.Revoke] for a record that was a mistake. It leaves the agent as it is.
+func (c *Client) RevokeOnly(ctx context.Context, id, reason string) (Record, error) {
+	return c.revoke(ctx, id, Revocation{Reason: reason, Only: true})
+}
+
+func (c *Client) revoke(ctx context.Context, id string, how Revocation) (Record, error) {
+	body, err := c.PostJSON(ctx, c.Path("api/v1/records/"+url.PathEscape(id)+"/revoke", nil), how)
 	record, err := c.record(ctx, id, body, err)
 	if err == nil && record.Status != book.Revoked {
 		err = book.Falsef("the register has not revoked %s", id)

@@ -10,6 +10,8 @@ import (
 
 const agentKind = "agent"
 
+var statuses = []string{book.Active, book.Revoked, book.Suspended, book.Retired}
+
 // attestations selects the newest record of an agent's own history.
 func attestations(origin, agent string) Query {
 	return Query{Origin: origin, Agent: agent, Kind: agentKind, Limit: 1}
@@ -21,7 +23,7 @@ type Query struct {
 	Product, Version, Vendor string
 	// Kind is a bundle_kind.
 	Kind string
-	// Status is "active" or "revoked".
+	// Status is "active", "revoked", "suspended" or "retired".
 	Status string
 	// From (inclusive) and To (exclusive) bound anchor_timestamp.
 	From, To time.Time
@@ -36,7 +38,7 @@ func ReadQuery(p *api.Params) Query {
 		Agent: p.Shaped("agent", "agent_id"), Key: p.Shaped("key", "agent_id"), Origin: p.Text("origin"),
 		Product: p.Text("product"), Version: p.Text("version"), Vendor: p.Text("vendor"),
 		Kind:   api.Choice(p, "kind", []string{"action", "run", agentKind}),
-		Status: api.Choice(p, "status", []string{book.Active, book.Revoked}), Limit: p.Limit(), Cursor: p.Text("cursor"),
+		Status: api.Choice(p, "status", statuses), Limit: p.Limit(), Cursor: p.Text("cursor"),
 	}
 	q.From, q.To = p.Period()
 	return q

@@ -169,10 +169,10 @@ type Verdict struct {
 func (r Record) Problem(rootHash string) string {
 	origin, head, err := merkle.Claims(r.Checkpoint)
 	switch {
-	case r.Status != book.Active:
-		return "the record has been revoked"
-	case r.KeyRevoked:
+	case r.KeyRevoked && r.Status != book.Revoked:
 		return "the key that the record names has been revoked or replaced"
+	case r.Status != book.Active:
+		return r.Lapse("record")
 	case err != nil || origin != r.Origin || head.Size != r.TreeSize || bundle.RootHash(head) != r.RootHash:
 		return "the record's tree is not that of its checkpoint"
 	case r.Time.Beacon != clock.Obtained && (r.NotBefore != nil || r.PulseIndex != nil || r.PulseOutput != nil),

@@ -3,7 +3,8 @@
 // statements in the ledger's log.
 //
 // A [Register] serves one, a [Client] uses one and verifies its answers, and an
-// [Attester] keeps a ledger's agents supplied with fresh records.
+// [Attester] keeps a ledger's agents supplied with fresh records. A [Notifier] passes a
+// ledger's revocations on to the register of another.
 package anchor
 
 import (
@@ -41,8 +42,10 @@ type Options struct {
 
 // A Register is the records in one ledger. It is safe for concurrent use.
 type Register struct {
-	ledger  Ledger
-	book    *book.Book
+	ledger Ledger
+	book   *book.Book
+	// stamps is only read, to name a key's stamp in its records.
+	stamps  *book.Book
 	trust   bundle.Trust
 	options Options
 	// learning is held while a key is marked as retired, which is done once.
@@ -54,7 +57,10 @@ func NewRegister(ledger Ledger, options Options) (*Register, error) {
 	if err := CheckPolicies(options.Policies); err != nil {
 		return nil, err
 	}
-	return &Register{ledger: ledger, book: book.New(ledger, schema.Records), trust: bundle.Trust{Policies: options.Policies}, options: options}, nil
+	return &Register{
+		ledger: ledger, book: book.New(ledger, schema.Records), stamps: book.New(ledger, schema.Stamps),
+		trust: bundle.Trust{Policies: options.Policies}, options: options,
+	}, nil
 }
 
 // CheckPolicies refuses two policies for one log, of which only the first would count.
@@ -111,6 +117,9 @@ func (r *Register) Anchor(ctx context.Context, s Submission) (_ Record, created 
 
 	cause := body.BundleHash + " " + agent
 	id, err := r.book.Issued(cause)
+	if id == "" && err == nil {
+		err = r.book.CheckNotSuspended(book.Holder{Agent: agent, Key: key, Origin: b.Origin})
+	}
 	if id == "" && err == nil {
 		body.date(r.options.Clock.Date(ctx, b.Hash))
 		id, created, err = r.book.Issue(cause, agent, key, func(string, time.Time) (any, error) { return body, nil })
@@ -177,8 +186,11 @@ func (r *Register) subjectOf(b *bundle.Bundle, s Submission) (agent, key string,
 	if refusal != nil {
 		return "", "", refusal
 	}
+	if slices.Contains(b.RetiredKeys(), public.DID()) {
+		return "", "", book.StolenRotation(agent)
+	}
 	return agent, public.DID(), book.Read(r.ledger, func(h dag.History) error {
-		if dag.IsRetired(h, public.DID()) || isRetiredIn(h, b.Origin, public.DID()) {
+		if dag.IsDistrusted(h, public.DID()) || isRetiredIn(h, b.Origin, public.DID()) {
 			return problem.New(problem.KeyRevoked, "the key of %s has been revoked or replaced since the bundle was made", agent)
 		}
 		return nil
@@ -197,15 +209,32 @@ func (r *Register) Get(under merkle.Checkpoint, id string) (Record, error) {
 func (r *Register) answer(item book.Item) (Record, error) {
 	record := recordOf(item)
 	record.URI = r.options.URL + "/record/" + record.ID
-	err := r.ledger.Read(item.Checkpoint.Size, func(h dag.History) error {
-		record.KeyRevoked = record.KeyRevoked || isRetiredIn(h, record.Origin, record.Key)
-		index, stamped := h.Last(dag.WithSubject(schema.StampIssue, "key", record.Key), h.Size())
-		if _, revoked := dag.RevocationOf(h, index); stamped && !revoked && h.Node(index).Deadline.After(r.ledger.Info().Time.Time) {
-			record.StampID = new(h.Node(index).Serial)
+	err := r.stamps.View(item.Checkpoint.Size, func(v book.View) error {
+		record.KeyRevoked = record.KeyRevoked || isRetiredIn(v, record.Origin, record.Key)
+		if record.Status != book.Revoked && isRetiredIn(v, record.Origin, wholeLedger) {
+			record.Status = book.Retired
+		}
+		if !record.KeyRevoked {
+			record.StampID = r.stampInForce(v, record.Key)
 		}
 		return nil
 	})
 	return record, err
+}
+
+// stampInForce returns the id of the newest stamp for a key, if that is in force.
+func (r *Register) stampInForce(stamps book.View, key string) *string {
+	index, stamped := stamps.Last(dag.WithSubject(schema.StampIssue, "key", key), stamps.Size())
+	if !stamped || book.IsLedgerRetired(stamps) {
+		return nil
+	}
+	stamp := stamps.Node(index)
+	_, revoked := dag.RevocationOf(stamps, index)
+	_, suspended := stamps.Suspension(book.Holder{Agent: stamp.Party, Key: key})
+	if revoked || suspended || !stamp.Deadline.After(r.ledger.Info().Time.Time) {
+		return nil
+	}
+	return &stamp.Serial
 }
 
 // List returns a page of records, newest first.
@@ -214,11 +243,17 @@ func (r *Register) List(under merkle.Checkpoint, q Query) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	page := Page{Items: make([]Record, len(items)), NextCursor: next}
-	for i := 0; i < len(items) && err == nil; i++ {
-		page.Items[i], err = r.answer(items[i])
+	page := Page{NextCursor: next}
+	for _, item := range items {
+		record, err := r.answer(item)
+		if err != nil {
+			return Page{}, err
+		}
+		if q.Status == "" || record.Status == q.Status { // the book tells only the revoked from the rest
+			page.Items = append(page.Items, record)
+		}
 	}
-	return page, err
+	return page, nil
 }
 
 // Newest returns the newest record of a bundle about an agent of a log, or nil.
@@ -243,7 +278,9 @@ func (r *Register) Verify(under merkle.Checkpoint, id, rootHash string) (Verdict
 }
 
 // Revoke marks a record as revoked, for good and in public.
-func (r *Register) Revoke(id, reason string) error { return r.book.Revoke(id, reason) }
+func (r *Register) Revoke(id string, how Revocation) error {
+	return r.book.Revoke(id, how.Reason, how.Only)
+}
 
 // An Attestation is the body of POST /api/v1/attestations.
 type Attestation struct {
@@ -253,4 +290,7 @@ type Attestation struct {
 // A Revocation is the body of POST /api/v1/records/{id}/revoke.
 type Revocation struct {
 	Reason string `json:"reason"`
+	// Only leaves the agent as it is. Otherwise the revocation is for cause: the agent's others of that kind
+	// are suspended, and it gets no new one, until it is cleared.
+	Only bool `json:"only,omitzero"`
 }

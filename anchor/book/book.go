@@ -34,10 +34,24 @@ type Book struct {
 	series *schema.Series
 	// issuing is held from choosing a serial until it is in the log.
 	issuing sync.Mutex
+	causes  *causeIndex
 }
 
 // New returns the book of a series. A ledger should have only one for each.
-func New(ledger Ledger, series *schema.Series) *Book { return &Book{ledger: ledger, series: series} }
+func New(ledger Ledger, series *schema.Series) *Book {
+	causes := &causeIndex{ledger: ledger, series: series, byAgent: map[string][]cause{}}
+	return &Book{ledger: ledger, series: series, causes: causes}
+}
+
+// IsLedgerRetired reports whether a log has ended with its retirement.
+func IsLedgerRetired(h dag.History) bool { return h.Node(h.Size()-1).Statement == schema.LedgerRetire }
+
+// StolenRotation is the refusal of an agent whose present key was brought in by a stolen one.
+func StolenRotation(agent string) *problem.Error {
+	return problem.At("/agent_id", problem.KeyRevoked,
+		"a stolen key has rotated %s to its present key; the operator binds another with `poccd agent add --recover`",
+		agent)
+}
 
 // State appends a statement of the authority's.
 func State(ledger Ledger, draft schema.Action) (api.Stated, error) {
@@ -118,10 +132,7 @@ func (b *Book) find(h dag.History, serial string) (dag.Node, error) {
 	return n, nil
 }
 
-// Revoke revokes a serial for good. If it has been revoked, the first reason stands.
-func (b *Book) Revoke(serial, reason string) error { return b.RevokeAs("", serial, reason) }
-
-// RevokeAs is [Book.Revoke] with an action id, or with "" for a new one.
+// RevokeAs revokes a serial for good, under an action id. If it has been revoked, the first reason stands.
 func (b *Book) RevokeAs(actionID, serial, reason string) error {
 	var issued dag.Node
 	err := Read(b.ledger, func(h dag.History) (err error) {
@@ -161,7 +172,7 @@ type listed struct {
 }
 
 func list(h dag.History, n dag.Node) listed {
-	l := listed{indexes: []uint64{n.Index}, keyRevoked: dag.IsRetired(h, n.Key)}
+	l := listed{indexes: []uint64{n.Index}, keyRevoked: dag.IsDistrusted(h, n.Key)}
 	if revocation, ok := dag.RevocationOf(h, n.Index); ok {
 		l.indexes = append(l.indexes, revocation.Index)
 	}
@@ -177,7 +188,12 @@ func (b *Book) prove(under merkle.Checkpoint, l listed) (Item, error) {
 	if len(proven) > 1 {
 		item.Revocation = &proven[1]
 	}
-	return item, nil
+	err = b.View(under.Size, func(v View) error {
+		item.Retired = IsLedgerRetired(v)
+		_, item.Suspended = v.Suspension(item.holder())
+		return nil
+	})
+	return item, err
 }
 
 // Prove returns entries with their proofs under a checkpoint of the ledger.

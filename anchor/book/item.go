@@ -22,14 +22,23 @@ type Proven struct {
 	Proof string
 }
 
-// An Item is something that was issued. That it has not been revoked, and KeyRevoked,
+// An Item is something that was issued. That it has not been revoked, and its three flags,
 // are the ledger's word as of Checkpoint.
 type Item struct {
 	Proven
 	Revocation *Proven
 	// KeyRevoked says that the ledger's log has revoked or replaced the key that it was issued for.
 	KeyRevoked bool
+	// Suspended says that another item of its agent has been revoked for cause.
+	Suspended bool
+	// Retired says that the ledger has been retired, and so could not revoke it.
+	Retired    bool
 	Checkpoint merkle.Checkpoint
+}
+
+func (i Item) holder() Holder {
+	s := i.Action.Statement
+	return Holder{Agent: s.Agent, Key: s.Key, Origin: s.BodyText("origin")}
 }
 
 // Body returns the body of a statement. One that does not fit T reads as empty: only the
@@ -46,10 +55,12 @@ func Body[T any](action *schema.Signed) T {
 	return typed.Statement.Body
 }
 
-// The statuses of an item.
+// The statuses of an item. Only an active one can be in force.
 const (
-	Active  = "active"
-	Revoked = "revoked"
+	Active    = "active"
+	Revoked   = "revoked"
+	Suspended = "suspended"
+	Retired   = "retired"
 )
 
 // A Standing is the part of an answer that says whether an item holds, with the proofs.
@@ -65,16 +76,35 @@ type Standing struct {
 // Standing returns how the item stands.
 func (i Item) Standing() Standing {
 	s := Standing{Status: Active, KeyRevoked: i.KeyRevoked, Proof: i.Proof}
-	if r := i.Revocation; r != nil {
+	switch r := i.Revocation; {
+	case r != nil:
 		s.Status, s.RevokedAt, s.RevocationReason, s.RevocationProof = Revoked, &api.Time{Time: r.ReceivedAt}, &r.Action.Statement.Reason, r.Proof
+	case i.Retired:
+		s.Status = Retired
+	case i.Suspended:
+		s.Status = Suspended
 	}
 	return s
+}
+
+// Lapse says why the status keeps a thing, such as "stamp", from being in force. It is empty for an active one.
+func (s Standing) Lapse(thing string) string {
+	switch s.Status {
+	case Active:
+		return ""
+	case Retired:
+		return fmt.Sprintf("the %s comes from a ledger that has been retired, and can revoke nothing", thing)
+	case Suspended:
+		return fmt.Sprintf("the %[1]s is suspended: the operator has revoked another %[1]s of its agent", thing)
+	}
+	return fmt.Sprintf("the %s has been revoked", thing)
 }
 
 // VerifyItem returns the item that the proofs in an answer show, with no network.
 func VerifyItem(policy *merkle.Policy, series *schema.Series, s Standing) (Item, error) {
 	issued, checkpoint, err := VerifyStatement(policy, s.Proof, series.Issue)
 	item := Item{Proven: issued, KeyRevoked: s.KeyRevoked, Checkpoint: checkpoint}
+	item.Suspended, item.Retired = s.Status == Suspended, s.Status == Retired
 	if err != nil || s.RevocationProof == "" {
 		return item, err
 	}

@@ -13,7 +13,7 @@ paths:
       responses:
         "201": {description: A new record., json: AnchoredRecord}
         "200": {description: The record that the bundle had already., json: AnchoredRecord}
-      refusals: [invalid_bundle, unknown_agent, key_revoked, invalid_transition]
+      refusals: [invalid_bundle, unknown_agent, key_revoked, not_permitted, invalid_transition]
     get:
       operationId: listRecords
       summary: List records, newest first
@@ -78,7 +78,7 @@ paths:
       responses:
         "201": {description: A new record., json: AnchoredRecord}
         "200": {description: "Nothing has happened since the newest record, which may be revoked.", json: AnchoredRecord}
-      refusals: [not_found, invalid_bundle, unknown_agent, key_revoked, invalid_transition]
+      refusals: [not_found, invalid_bundle, unknown_agent, key_revoked, not_permitted, invalid_transition]
 
 components:
   parameters:
@@ -86,7 +86,12 @@ components:
 
   schemas:
     Digest: {type: string, pattern: "^sha256:[0-9a-f]{64}$"}
-    StandingStatus: {type: string, enum: [active, revoked]}
+    StandingStatus:
+      description: >-
+        Only what is `active` can be in force. It is `suspended` while another of its agent's is revoked for cause, and
+        `retired` once its ledger is.
+      type: string
+      enum: [active, revoked, suspended, retired]
     Standing:
       description: Whether a record, a stamp or a passport holds. That it has not been revoked is the ledger's word.
       type: object
@@ -103,6 +108,7 @@ components:
       required: [reason]
       properties:
         reason: {$ref: Reason, description: "It is public, and stays in the log."}
+        only: {type: boolean, description: "Leave the agent as it is. Otherwise an admin's revocation suspends it until an `agent.clear`."}
 
     RecordSubmission:
       type: object

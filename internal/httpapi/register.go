@@ -2,16 +2,31 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"mime"
 	"mime/multipart"
+	"time"
 
 	"github.com/pocc-ledger/pocc/anchor"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
+
+// longestPoll is the longest time between two looks for new records at another register.
+const longestPoll = 10 * time.Second
+
+// startNotifier passes the ledger's revocations on to the register that it attests at.
+func (s *Server) startNotifier(attest Attesting) {
+	notifier := &anchor.Notifier{
+		Log: s.Ledger, Witnesses: s.Witnesses, Maker: s.maker, To: attest.At, Logger: s.logger,
+		PollEvery: min(cmp.Or(attest.Every, longestPoll), longestPoll),
+	}
+	s.keep("the register that this ledger uses may not have heard of every revoked key; trying again",
+		func() error { return notifier.CatchUp(s.stopping) })
+}
 
 func (s *Server) getRecord(c *call) error {
 	return proved(s, c, func(under merkle.Checkpoint) (anchor.Record, error) { return s.Register.Get(under, c.wildcard) })
@@ -33,7 +48,7 @@ func (s *Server) revokeRecord(c *call) error {
 	c.params.Flag("witnessed")
 	request, err := readRequest[anchor.Revocation](s, c, `{"reason": "…"}`)
 	if err == nil {
-		err = s.Register.Revoke(c.wildcard, request.Reason)
+		err = s.Register.Revoke(c.wildcard, request)
 	}
 	if err != nil {
 		return err

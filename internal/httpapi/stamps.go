@@ -27,7 +27,7 @@ func (s *Server) revokeStamp(c *call) error {
 	c.params.Flag("witnessed")
 	request, err := readRequest[anchor.Revocation](s, c, `{"reason": "…"}`)
 	if err == nil {
-		err = s.Stamps.Revoke(c.wildcard, request.Reason)
+		err = s.Stamps.Revoke(c.wildcard, request)
 	}
 	if err != nil {
 		return err
