@@ -10,7 +10,7 @@ paths:
         - {name: check, description: The same as `verify`., schema: {$ref: Serial}}
         - {name: agent_id, description: The verdict on this agent's newest passport., schema: {$ref: Agent}}
         - {name: score, description: This agent's trust score., schema: {$ref: Agent}}
-        - {name: revoked, description: The ids of the revoked passports., schema: {type: string, enum: ["1", "true"]}}
+        - {name: revoked, description: "The ids of the revoked passports, or on a retired ledger of all.", schema: {type: string, enum: ["1", "true"]}}
         - cursor
         - witnessed
       responses:

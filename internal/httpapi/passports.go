@@ -22,14 +22,17 @@ func (s *Server) askPassport(c *call) error {
 	for _, name := range []string{"verify", "check", "agent_id", "score", "revoked"} {
 		asked += min(len(c.params.Text(name)), 1)
 	}
+	var unswept error // only the list depends on it: a verdict also counts a revocation that is due
 	if agent == "" {
-		_ = s.Passports.Sweep() // the background reports a failure, and no verdict depends on it
+		unswept = s.Passports.Sweep()
 	}
 	switch {
 	case asked != 1 || cursor != "" && listed == "":
 		return cmp.Or[error](c.params.Err(), problem.New(problem.BadRequest, "give one of verify=ID, check=ID, agent_id=AGENT, revoked=1 and score=AGENT"))
 	case agent != "":
 		return answer(c, func() (passport.Score, error) { return s.Passports.Score(agent) })
+	case listed != "" && unswept != nil:
+		return cmp.Or[error](c.params.Err(), unswept)
 	case listed != "":
 		return answer(c, func() (passport.RevokedList, error) { return s.Passports.Revoked(cursor) })
 	case holder != "":

@@ -43,6 +43,8 @@ type Application struct {
 type Revocation struct {
 	ID     string `json:"passport_id"`
 	Reason string `json:"reason"`
+	// Only is for an admin, and leaves the agent as it is. Otherwise an admin's revocation is for cause.
+	Only bool `json:"only,omitzero"`
 	// The holder signs it as an application. An admin leaves these out.
 	Agent     string `json:"agent_id,omitzero"`
 	Nonce     string `json:"nonce,omitzero"`
@@ -84,6 +86,8 @@ func (v Verdict) problem(now time.Time) string {
 	switch expired := v.Passport.checkTime(now); {
 	case v.RevocationReason != nil:
 		return "it has been revoked: " + *v.RevocationReason
+	case v.Status != book.Active:
+		return v.Lapse("passport")
 	case v.KeyRevoked:
 		return keyRetired
 	case expired != nil:
@@ -101,7 +105,7 @@ func (v *Verdict) verify(policy *merkle.Policy) error {
 	proved := *v
 	proved.ID, proved.Revoked, proved.Standing, proved.Passport = item.Action.Statement.Serial, item.Revocation != nil, item.Standing(), book.Body[Passport](item.Action)
 	proved.Passport.ID, proved.Passport.Issuer, proved.Passport.Signature = proved.ID, item.Checkpoint.Origin, v.Passport.Signature
-	proved.Valid = v.Valid && !proved.Revoked && !v.KeyRevoked
+	proved.Valid = v.Valid && proved.Status == book.Active && !v.KeyRevoked
 	v.issuer = item.Issuer()
 	document, err := json.Marshal(v.Passport)
 	if err != nil {
@@ -196,6 +200,7 @@ func (c *Client) Check(ctx context.Context, document []byte) (Verdict, error) {
 }
 
 // Revoke revokes a passport: for its holder with the agent's key, or with nil for an admin.
+// An admin's revocation is for cause: the agent loses all its passports, and gets none until it is cleared.
 func (c *Client) Revoke(ctx context.Context, id, reason string, key *identity.Key) (Verdict, error) {
 	r := Revocation{ID: id, Reason: reason}
 	if key != nil {
@@ -210,8 +215,21 @@ func (c *Client) Revoke(ctx context.Context, id, reason string, key *identity.Ke
 			return Verdict{}, err
 		}
 	}
+	return c.revoke(ctx, r)
+}
+
+// RevokeOnly revokes a passport as an admin, and leaves its agent as it is.
+func (c *Client) RevokeOnly(ctx context.Context, id, reason string) (Verdict, error) {
+	return c.revoke(ctx, Revocation{ID: id, Reason: reason, Only: true})
+}
+
+func (c *Client) revoke(ctx context.Context, r Revocation) (Verdict, error) {
 	body, err := c.PostJSON(ctx, c.Path(path, url.Values{"action": {"revoke"}}), r)
-	return c.verdict(ctx, id, body, err)
+	v, err := c.verdict(ctx, r.ID, body, err)
+	if err == nil && !v.Revoked {
+		err = book.Falsef("the issuer has not revoked %s", r.ID)
+	}
+	return v, err
 }
 
 // Revoked yields the ids of the revoked passports, the last first, and then any error. It

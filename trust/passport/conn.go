@@ -20,6 +20,8 @@ type Conn struct {
 	stream  io.Writer
 	reader  *bufio.Reader
 	sending sync.Mutex
+	// peerEnded belongs to the goroutine that receives.
+	peerEnded bool
 }
 
 // Dial meets the party at the other end of a stream, as the initiator. Only the stream's own
@@ -112,12 +114,36 @@ func (c *Conn) Send(plaintext []byte) error {
 	return c.write(m)
 }
 
-// Receive returns the next message, or [io.EOF] at the end of the stream. Nobody signs that
-// end, so agree on a last message if it matters that none is missing.
+// End tells the peer that no more messages follow. A stream that is closed without it looks cut to the peer.
+// It does not close the stream.
+func (c *Conn) End() error {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	m, err := c.SealEnd()
+	if err != nil || !c.PeerSignsEnd {
+		return err
+	}
+	return c.write(m)
+}
+
+// ErrCut is the error for a stream that stops before the peer has signed its end.
+var ErrCut = errors.New("the stream has stopped before the peer signed its end, so messages may be missing")
+
+// Receive returns the next message, or [io.EOF] once the peer has signed the end of its messages. If the
+// stream stops before that, it returns [ErrCut]. Unless [Session.PeerSignsEnd], any stop is [io.EOF].
 func (c *Conn) Receive() ([]byte, error) {
+	if c.peerEnded {
+		return nil, io.EOF
+	}
 	var m Message
-	if err := c.read(&m, MaxPlaintext/3*4+1<<10); err != nil {
+	err := c.read(&m, MaxPlaintext/3*4+1<<10)
+	if errors.Is(err, io.EOF) && c.PeerSignsEnd {
+		return nil, ErrCut
+	}
+	if err != nil {
 		return nil, err
 	}
-	return c.Open(m)
+	plaintext, err := c.Open(m)
+	c.peerEnded = errors.Is(err, io.EOF)
+	return plaintext, err
 }

@@ -26,6 +26,9 @@ const (
 	LongestLifetime = 30 * 24 * time.Hour
 )
 
+// MaxLive is how many passports an agent can hold at once. One more revokes its oldest.
+const MaxLive = 10
+
 // Description is the document at /agent-passport-spec.json.
 //
 //go:embed description.json
@@ -66,9 +69,13 @@ func (i *Issuer) standing(agent string) (s standing, _ error) {
 	d := i.dossier(agent)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	err := book.Read(i.ledger, func(h dag.History) error { s = d.standing(h, agent); return nil })
+	now := i.ledger.Info().Time.Time
+	err := i.book.View(i.ledger.Checkpoint().Size, func(v book.View) error {
+		s = d.standing(v, agent, now)
+		return nil
+	})
 	if err != nil {
-		d.tally, d.reporters = tally{}, nil // a failed read has left them half done
+		d.forget() // a failed read has left it half done
 	}
 	return s, err
 }
@@ -113,6 +120,9 @@ func (i *Issuer) Issue(body []byte, admit func(agent string) error) (id string, 
 	if err := cmp.Or(admit(a.Agent), unproved, tooLong, a.check()); err != nil {
 		return "", false, err
 	}
+	if err := i.checkKey(a.Agent, key); err != nil {
+		return "", false, err
+	}
 	s, err := i.standing(a.Agent)
 	if err != nil {
 		return "", false, err
@@ -144,6 +154,16 @@ func (i *Issuer) Issue(body []byte, admit func(agent string) error) (id string, 
 	return id, false, nil
 }
 
+// checkKey refuses the present key of an agent if a thief may have chosen it.
+func (i *Issuer) checkKey(agent string, key identity.PublicKey) error {
+	return book.Read(i.ledger, func(h dag.History) error {
+		if dag.IsDistrusted(h, key.DID()) {
+			return book.StolenRotation(agent)
+		}
+		return nil
+	})
+}
+
 func usedNonce(err error) error {
 	if errors.Is(err, problem.IDConflict) {
 		return enroll.ErrUsed
@@ -151,8 +171,8 @@ func usedNonce(err error) error {
 	return err
 }
 
-// Revoke takes the JSON of a [Revocation], and returns the passport's id. Unless an admin
-// has sent it, the holder must have signed it.
+// Revoke takes the JSON of a [Revocation], and returns the passport's id. One that is signed is
+// the holder's own, whatever token came with it. Any other takes an admin.
 func (i *Issuer) Revoke(body []byte, byAdmin bool) (id string, _ error) {
 	r, message, err := readSigned[Revocation](body, revocationLabel, "passport_id and reason, and from its holder also agent_id, nonce and signature")
 	if err != nil {
@@ -162,8 +182,8 @@ func (i *Issuer) Revoke(body []byte, byAdmin bool) (id string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	if byAdmin {
-		return r.ID, i.book.Revoke(r.ID, r.Reason)
+	if byAdmin && r.Signature == "" {
+		return r.ID, i.book.Revoke(r.ID, r.Reason, r.Only)
 	}
 	if r.Agent != item.Action.Statement.Agent {
 		return "", problem.New(problem.Forbidden, "only an admin, or the holder with a signed request, may revoke %s; others can report its agent", r.ID)
@@ -184,15 +204,32 @@ func (i *Issuer) Get(under merkle.Checkpoint, id string) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
+	revokedSince, err := i.isRevoked(item)
+	if err != nil {
+		return Verdict{}, err
+	}
 	v := Verdict{ID: id, Revoked: item.Revocation != nil, Score: s.score.Score, Trust: s.score, Standing: item.Standing()}
 	if v.Passport, err = book.Body[Passport](item.Action).signed(i.authority); err != nil {
 		return Verdict{}, err
 	}
-	// The bar holds even if its revocation could not be logged.
-	v.Reason = cmp.Or(v.problem(i.ledger.Info().Time.Time), s.bar)
+	// A revocation that is due counts even if it could not be logged.
+	v.Reason = cmp.Or(v.problem(i.ledger.Info().Time.Time), s.dueReason(id), s.bar)
+	if v.Reason == "" && revokedSince {
+		v.Reason = "it has just been revoked"
+	}
 	v.Valid = v.Reason == ""
 	v.JWS, err = v.Passport.jws(i.authority)
 	return v, err
+}
+
+// isRevoked looks at the whole log. A revocation that is logged after an answer's checkpoint has been chosen
+// is neither under that checkpoint nor due any more.
+func (i *Issuer) isRevoked(item book.Item) (revoked bool, _ error) {
+	err := book.Read(i.ledger, func(h dag.History) error {
+		_, revoked = dag.RevocationOf(h, item.Index)
+		return nil
+	})
+	return revoked, err
 }
 
 // Newest is [Issuer.Get] for the last passport that an agent was given.
@@ -205,9 +242,15 @@ func (i *Issuer) Newest(under merkle.Checkpoint, agent string) (Verdict, error) 
 }
 
 // Revoked returns a page of the ids of revoked passports, the last to be revoked first.
+// On a retired ledger it lists every passport, since whoever goes by this list must accept none.
 func (i *Issuer) Revoked(cursor string) (list RevokedList, _ error) {
 	err := book.Read(i.ledger, func(h dag.History) (err error) {
-		list.NextCursor, err = book.Window{Limit: 10_000, Cursor: cursor}.Scan(h, []dag.Topic{dag.OfStatement(schema.PassportRevoke)}, func(index uint64) bool {
+		listed := dag.OfStatement(schema.PassportRevoke)
+		if book.IsLedgerRetired(h) {
+			listed = dag.OfStatement(schema.PassportIssue)
+		}
+		window := book.Window{Limit: 10_000, Cursor: cursor}
+		list.NextCursor, err = window.Scan(h, []dag.Topic{listed}, func(index uint64) bool {
 			list.Revoked = append(list.Revoked, h.Node(index).Serial)
 			return true
 		})

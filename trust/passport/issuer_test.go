@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/problem"
@@ -227,8 +226,8 @@ func TestItsHolderOrAnAdminRevokesAPassport(t *testing.T) {
 	}
 
 	must.Get(w.with(coder.token).Revoke(t.Context(), second, "Lost", coder.key))(t)
-	must.Get(w.admin().Revoke(t.Context(), first, "Misused", nil))(t)
-	must.Get(w.admin().Revoke(t.Context(), second, "Again", nil))(t)
+	must.Get(w.admin().RevokeOnly(t.Context(), first, "Misused"))(t)
+	must.Get(w.admin().RevokeOnly(t.Context(), second, "Again"))(t)
 	for id, reason := range map[string]string{first: "Misused", second: "Lost"} {
 		v := w.get(id)
 		if v.Valid || !v.Revoked || v.Reason != "it has been revoked: "+reason {
@@ -255,9 +254,5 @@ func TestAQuestionMustBeOneOfTheFour(t *testing.T) {
 	} {
 		_, err := w.reader().Fetch(t.Context(), "api/passport?"+query)
 		expect(t, query, err, want)
-	}
-	w.do(w.operator(), client.Retire(""))
-	if !w.get(id).Valid {
-		t.Error("a retired ledger does not answer for its passports")
 	}
 }

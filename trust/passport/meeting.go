@@ -1,13 +1,13 @@
 package passport
 
 import (
+	"bytes"
 	"context"
 	"crypto/ecdh"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +31,9 @@ import (
 const (
 	channelLabel = "pocc-channel/v1"
 	nonceSize    = 32
+	// endMark begins the nonce of a party that signs the end of its messages, and takes the peer's. It is in
+	// the nonce because the transcript covers that, so nobody on the way can remove it.
+	endMark = "pocc-end"
 )
 
 type role string
@@ -59,8 +62,12 @@ type Party struct {
 	Passport Passport
 	// Issuers are those whose passports it accepts.
 	Issuers []*Client
-	// Peer, if set, is the only agent_id that it accepts.
+	// Peer, if set, is the only agent that it accepts, as NAME@ISSUER, where ISSUER is a ledger's origin.
+	// A party that trusts one issuer may give the bare name.
 	Peer string
+	// RecheckAfter is how long a session relies on the issuer's last word about the peer's passport: five
+	// seconds by default. If it is negative, the issuer is asked for each message.
+	RecheckAfter time.Duration
 }
 
 // A side is one party's part of the transcript.
@@ -101,6 +108,7 @@ func (p Party) begin(as role) (*Meeting, Hello, error) {
 	}
 	m := &Meeting{party: p, role: as, private: private, own: side{p.Passport, make([]byte, nonceSize), private.PublicKey().Bytes()}}
 	_, _ = rand.Read(m.own.nonce) // never fails
+	copy(m.own.nonce, endMark)
 	document, err := json.Marshal(p.Passport)
 	return m, Hello{Passport: document, Nonce: m.own.nonce, Ephemeral: m.own.ephemeral}, err
 }
@@ -166,7 +174,7 @@ func (m *Meeting) agree(ctx context.Context, other Hello) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	sides := []side{m.own, {peer.Passport, other.Nonce, other.Ephemeral}}
+	sides := []side{m.own, {peer.verdict.Passport, other.Nonce, other.Ephemeral}}
 	if m.role == responder {
 		slices.Reverse(sides)
 	}
@@ -175,33 +183,6 @@ func (m *Meeting) agree(ctx context.Context, other Hello) (*Session, error) {
 		lines = append(lines, s.passport.Signature, base64.StdEncoding.EncodeToString(s.nonce), base64.StdEncoding.EncodeToString(s.ephemeral))
 	}
 	transcript := sha256.Sum256([]byte(strings.Join(lines, "\n")))
+	peer.signsEnd = bytes.HasPrefix(other.Nonce, []byte(endMark))
 	return newSession(m.party, m.role, peer, secret, transcript[:])
-}
-
-// check asks the issuer that a passport names, if the party trusts that one.
-func (p Party) check(ctx context.Context, document []byte) (Verdict, error) {
-	claimed, err := Parse(document)
-	switch {
-	case err != nil:
-		return Verdict{}, err
-	case claimed.PublicKey == p.Passport.PublicKey:
-		return Verdict{}, book.Falsef("the peer shows this party's own key: the message was reflected")
-	case p.Peer != "" && claimed.Agent != p.Peer:
-		return Verdict{}, book.Falsef("the peer is %.200q, not %s", claimed.Agent, p.Peer)
-	}
-	for _, issuer := range p.Issuers {
-		policy, err := issuer.Policy(ctx)
-		if err != nil {
-			return Verdict{}, err
-		}
-		if !slices.Contains(policy.Origins(), claimed.Issuer) {
-			continue
-		}
-		v, err := issuer.Check(ctx, document)
-		if err != nil {
-			return Verdict{}, fmt.Errorf("the peer's passport: %w", err)
-		}
-		return v, nil
-	}
-	return Verdict{}, book.Falsef("the peer's passport is from %.300q, which is not an issuer that this party trusts", claimed.Issuer)
 }

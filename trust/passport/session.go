@@ -6,7 +6,9 @@ import (
 	"crypto/hkdf"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 	"time"
@@ -25,15 +27,22 @@ type Message struct {
 	Tag        []byte `json:"tag"`
 	Sender     string `json:"sender_passport_id"`
 	Signature  []byte `json:"sender_signature"`
+	// End marks the empty message that says that the sender has no more.
+	End bool `json:"end,omitzero"`
 }
 
 // A Session is an encrypted channel between two holders. Its keys are new, and each
-// direction has its own. It ends when either passport expires. It is safe for concurrent
-// use, but messages must arrive in the order in which they were sealed.
+// direction has its own. It ends when either passport expires, or the peer's is revoked.
+// It is safe for concurrent use, but messages must arrive in the order in which they were sealed.
 type Session struct {
 	// Peer is what the other's issuer said when they met.
 	Peer Verdict
+	// PeerName is who the other is, as [Party.Peer] spells it: NAME@ISSUER if several issuers are trusted.
+	PeerName string
+	// PeerSignsEnd is false for a peer that cannot show that its messages have ended, and none was cut off.
+	PeerSignsEnd bool
 
+	watch      *watch
 	own        Party
 	peerKey    identity.PublicKey
 	transcript []byte
@@ -45,15 +54,20 @@ type direction struct {
 	aead cipher.AEAD
 	mu   sync.Mutex
 	// next counts the messages so far, and is the IV of the one that is due.
-	next uint64
+	next  uint64
+	ended bool
 }
 
 func (d *direction) iv() []byte { return binary.BigEndian.AppendUint64(make([]byte, 4), d.next) }
 
-func newSession(own Party, as role, peer Verdict, secret, transcript []byte) (*Session, error) {
-	key, err := peer.Passport.Key()
-	s := &Session{Peer: peer, own: own, peerKey: key, transcript: transcript}
-	if s.out.from, s.in.from = initiator, responder; as == responder {
+func newSession(own Party, as role, peer checkedPeer, secret, transcript []byte) (*Session, error) {
+	key, err := peer.verdict.Passport.Key()
+	s := &Session{
+		Peer: peer.verdict, PeerName: peer.name, PeerSignsEnd: peer.signsEnd,
+		watch: newWatch(peer, own.RecheckAfter), own: own, peerKey: key, transcript: transcript,
+	}
+	s.out.from, s.in.from = initiator, responder
+	if as == responder {
 		s.out.from, s.in.from = responder, initiator
 	}
 	for _, d := range []*direction{&s.out, &s.in} {
@@ -79,16 +93,20 @@ func (s *Session) checkProof(by role, signature []byte) error {
 
 // signed returns what the sender of a message signs.
 func (s *Session) signed(from role, m Message) []byte {
-	return slices.Concat([]byte(channelLabel+" message from "+string(from)+"\n"), s.transcript, m.IV, m.Tag, m.Ciphertext)
+	kind := " message from "
+	if m.End {
+		kind = " end from "
+	}
+	return slices.Concat([]byte(channelLabel+kind+string(from)+"\n"), s.transcript, m.IV, m.Tag, m.Ciphertext)
 }
 
-func (s *Session) checkTime() error {
+func (s *Session) checkPassports() error {
 	for _, p := range []Passport{s.own.Passport, s.Peer.Passport} {
 		if err := p.checkTime(time.Now()); err != nil {
 			return fmt.Errorf("the session has ended with %s: %w", p.ID, err)
 		}
 	}
-	return nil
+	return s.watch.check()
 }
 
 // Seal encrypts and signs the next message.
@@ -96,12 +114,25 @@ func (s *Session) Seal(plaintext []byte) (Message, error) {
 	if len(plaintext) > MaxPlaintext {
 		return Message{}, fmt.Errorf("a message holds up to %d MiB", MaxPlaintext>>20)
 	}
-	if err := s.checkTime(); err != nil {
+	if err := s.checkPassports(); err != nil {
 		return Message{}, err
 	}
+	return s.seal(plaintext, false)
+}
+
+// SealEnd returns the message that says that no more follow. Send it only if [Session.PeerSignsEnd], since
+// other peers refuse it.
+func (s *Session) SealEnd() (Message, error) { return s.seal(nil, true) }
+
+func (s *Session) seal(plaintext []byte, end bool) (Message, error) {
 	s.out.mu.Lock()
-	m := Message{IV: s.out.iv(), Sender: s.own.Passport.ID}
+	if s.out.ended {
+		s.out.mu.Unlock()
+		return Message{}, errors.New("this side has ended its messages")
+	}
+	m := Message{IV: s.out.iv(), Sender: s.own.Passport.ID, End: end}
 	s.out.next++
+	s.out.ended = end
 	s.out.mu.Unlock()
 	sealed := s.out.aead.Seal(nil, m.IV, plaintext, []byte(m.Sender))
 	m.Ciphertext, m.Tag = sealed[:len(plaintext)], sealed[len(plaintext):]
@@ -110,13 +141,16 @@ func (s *Session) Seal(plaintext []byte) (Message, error) {
 }
 
 // Open checks and decrypts the peer's next message. One that it refuses changes nothing.
+// For the signed end of the peer's messages, it returns [io.EOF].
 func (s *Session) Open(m Message) ([]byte, error) {
-	if err := s.checkTime(); err != nil {
+	if err := s.checkPassports(); err != nil {
 		return nil, err
 	}
 	s.in.mu.Lock()
 	defer s.in.mu.Unlock()
 	switch {
+	case s.in.ended:
+		return nil, book.Falsef("the peer has ended its messages, and that one comes after")
 	case len(m.Ciphertext) > MaxPlaintext:
 		return nil, book.Falsef("the message is over %d MiB", MaxPlaintext>>20)
 	case m.Sender != s.Peer.Passport.ID || len(m.IV) != s.in.aead.NonceSize() || len(m.Tag) != s.in.aead.Overhead() || !s.peerKey.Verify(s.signed(s.in.from, m), m.Signature):
@@ -129,5 +163,9 @@ func (s *Session) Open(m Message) ([]byte, error) {
 		return nil, book.Falsef("the message does not decrypt")
 	}
 	s.in.next++
+	if m.End {
+		s.in.ended = true
+		return nil, io.EOF
+	}
 	return plaintext, nil
 }

@@ -121,9 +121,11 @@ func TestAConnCarriesMessagesUpToTheLimit(t *testing.T) {
 			t.Errorf("message %d has arrived as %d bytes", i, len(got))
 		}
 	}
-	must.Do(t, stream.Close())
-	_, err = far.Receive()
-	expect(t, "at the end", err, io.EOF)
+	go func() { _ = errors.Join(near.End(), stream.Close()) }()
+	for range 2 {
+		_, err = far.Receive()
+		expect(t, "at the end", err, io.EOF)
+	}
 }
 
 func TestAConnSaysWhatIsWrongWithAStream(t *testing.T) {
