@@ -9,7 +9,7 @@ paths:
       responses:
         "201": {description: A new stamp., json: Stamp}
         "200": {description: The stamp that this `request_id` was given before., json: Stamp}
-      refusals: [unknown_agent, key_revoked, invalid_transition]
+      refusals: [unknown_agent, key_revoked, not_permitted, invalid_transition]
   /api/v1/stamps/{id}:
     get:
       operationId: getStamp
@@ -29,12 +29,27 @@ paths:
       responses:
         "200": {description: The revoked stamp., json: Stamp}
       refusals: [not_found, invalid_transition]
+  /api/v1/keys/{key}:
+    get:
+      operationId: getKeyStatus
+      summary: Ask whether a key has been revoked, as a requester does in each handshake
+      security: [token: [append]]
+      parameters: [{name: key, in: path, schema: {$ref: Key}, example: "did:key:z6MkiTBz1ymuepAQ4HEHYSF1H8quG5GLVVQR3djdX3mDooWp"}]
+      responses:
+        "200": {description: "The ledger's word, also for a key that it has never seen.", json: KeyStatus}
 
 components:
   parameters:
     stamp_id: {name: id, in: path, schema: {$ref: Serial}, example: PS-2027-00001}
 
   schemas:
+    KeyStatus:
+      type: object
+      required: [key, key_revoked]
+      properties:
+        key: {$ref: Key}
+        key_revoked: {type: boolean, description: "It has been revoked or replaced, or a stolen key has rotated to it."}
+        agent_id: {$ref: Name, description: The name to which it was bound.}
     StampRequest:
       type: object
       required: [agent_id, criteria]

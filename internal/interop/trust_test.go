@@ -124,7 +124,7 @@ func TestNodePresentsProof(t *testing.T) {
 	for _, tier := range []handshake.Tier{handshake.T1, handshake.T2, handshake.T3} {
 		routes.Handle("/"+string(tier), requester.Require(tier, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			result, _ := handshake.ResultOf(r.Context())
-			fmt.Fprint(w, result.Agent, " ", result.Tier, " ", result.Exchange.Status)
+			fmt.Fprint(w, result.Claimed, " ", result.Tier, " ", result.Exchange.Status)
 		})))
 	}
 	for _, test := range []struct {
@@ -181,6 +181,9 @@ func TestNodeTalksOverTheChannel(t *testing.T) {
 				if got := must.Get(channel.Receive())(t); string(got) != want {
 					t.Fatalf("got %.80q, want %.80q", got, want)
 				}
+			}
+			if channel.PeerSignsEnd {
+				t.Error("a peer whose nonce is all random is taken to sign its end")
 			}
 			expect("hello, gopher")
 			for _, text := range []string{awkward, "", strings.Repeat("\x00\xff\n", 30_000)} {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -21,16 +20,6 @@ const (
 	// PresentationHeader goes with the repeated request.
 	PresentationHeader = "A2P-Presentation"
 )
-
-// normalAudience spells an address as its scheme and host alone, as any presenter that
-// dials it would. Other text stays as it is.
-func normalAudience(audience string) string {
-	u, err := url.Parse(audience)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
-		return audience
-	}
-	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
-}
 
 type resultKey struct{}
 
@@ -49,7 +38,7 @@ func (q *Requester) Require(tier Tier, next http.Handler) http.Handler {
 	if err := q.canCheck(tier); err != nil {
 		panic("handshake: " + err.Error())
 	}
-	if !strings.HasPrefix(q.config.Audience, "http") || !strings.Contains(q.config.Audience, "://") {
+	if !q.audience.isAddress {
 		panic("handshake: over HTTP, Config.Audience must be the address that presenters dial")
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -64,7 +53,7 @@ func (q *Requester) Require(tier Tier, next http.Handler) http.Handler {
 			return
 		}
 		presentation, _ := base64.RawURLEncoding.DecodeString(strings.TrimRight(header, "=")) // what cannot be read is no presentation
-		if result := q.verify(r.Context(), presentation, tier, q.take); result.Proceed {
+		if result := q.verify(r.Context(), presentation, tier, requestedPath(r), q.take); result.Proceed {
 			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), resultKey{}, result)))
 		} else {
 			refuse(w, http.StatusForbidden, "proof_refused", result.Reason)
@@ -110,11 +99,13 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (t transport) answer(r *http.Request, header string) (*http.Request, error) {
-	audience := normalAudience(r.URL.String())
+	dialled := audienceAt(r.URL)
 	for earlier := r; earlier.Response != nil; {
 		// Or any server could choose to whom, and for what request, the caller proves itself.
-		if earlier = earlier.Response.Request; earlier == nil || normalAudience(earlier.URL.String()) != audience {
-			return nil, fmt.Errorf("a redirect has led to %s, and proof is given only to an address that was dialled", audience)
+		earlier = earlier.Response.Request
+		if earlier == nil || !dialled.isSamePlace(audienceAt(earlier.URL)) {
+			return nil, fmt.Errorf("a redirect has led to %s, and proof is given only to an address that was dialled",
+				dialled)
 		}
 	}
 	raw, _ := base64.RawURLEncoding.DecodeString(strings.TrimRight(header, "=")) // what cannot be read is no request
@@ -122,7 +113,10 @@ func (t transport) answer(r *http.Request, header string) (*http.Request, error)
 	if err != nil {
 		return nil, err
 	}
-	presentation, err := t.presenter.Present(request, audience)
+	if !request.takesPath() {
+		dialled.path = ""
+	}
+	presentation, err := t.presenter.Present(request, dialled.String())
 	if err == nil {
 		raw, err = json.Marshal(presentation)
 	}

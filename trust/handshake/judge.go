@@ -12,14 +12,15 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pocc-ledger/pocc/anchor"
+	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
-// judge is section 6 of the protocol, and what it leaves out.
-func (q *Requester) judge(ctx context.Context, result *Result, r Request, p Presentation) {
+// judge is section 6 of the protocol, and what it leaves out. Over HTTP, path is that of the request.
+func (q *Requester) judge(ctx context.Context, result *Result, r Request, p Presentation, path string) {
 	if r.PulseIndex == nil {
 		result.Unmet = append(result.Unmet, "the request has no nist_pulse_index: no beacon was named, or it was unavailable")
 	}
@@ -27,12 +28,25 @@ func (q *Requester) judge(ctx context.Context, result *Result, r Request, p Pres
 	if key, result.Core = q.checkResponse(r, p, result.Tier); result.Core.Status != Passed {
 		return
 	}
-	result.Agent, result.Key, result.Exchange = p.Agent, key.DID(), q.checkExchange(key, r, p)
-	if result.Tier == T1 {
-		return
-	}
+	result.Agent, result.Claimed, result.Key = key.DID(), p.Agent, key.DID()
+	result.Exchange = q.checkExchange(key, r, p, path)
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
+	var localName string
+	localName, result.Core = q.checkKey(ctx, key)
+	if result.Core.Status != Passed {
+		return
+	}
+	if localName == p.Agent {
+		result.Agent = localName
+	}
+	if result.Tier >= T2 {
+		q.judgeEvidence(ctx, result, key, p)
+	}
+}
+
+// judgeEvidence checks the record, and for T3 the stamp.
+func (q *Requester) judgeEvidence(ctx context.Context, result *Result, key identity.PublicKey, p Presentation) {
 	var stamping sync.WaitGroup
 	stamp, stampID := passed, ""
 	if result.Tier == T3 {
@@ -42,6 +56,13 @@ func (q *Requester) judge(ctx context.Context, result *Result, r Request, p Pres
 	if stamping.Wait(); recorded.Status != Passed {
 		result.Core = recorded
 		return
+	}
+	if result.Agent != record.Agent { // it is neither a name of the requester's ledger nor a did:key
+		if record.Origin == q.config.Agent.Origin() {
+			result.Core = failed("the record is of a name that the requester's ledger has not bound to signer_key", nil)
+			return
+		}
+		result.Agent = book.JoinName(record.Agent, record.Origin)
 	}
 	result.Core, result.Stamp = stamp, stampID
 	result.Origin, result.Register, result.Record = record.Origin, record.Register, record.ID
@@ -93,7 +114,7 @@ func (q *Requester) checkResponse(r Request, p Presentation, tier Tier) (identit
 	return key, failed(reason, nil)
 }
 
-func (q *Requester) checkExchange(key identity.PublicKey, r Request, p Presentation) Verdict {
+func (q *Requester) checkExchange(key identity.PublicKey, r Request, p Presentation, path string) Verdict {
 	raw, present := p.Extensions[ExchangeExtension]
 	if !present {
 		return Verdict{Status: Absent, Reason: "the answer may have been relayed: it lacks the extension " + ExchangeExtension}
@@ -103,8 +124,8 @@ func (q *Requester) checkExchange(key identity.PublicKey, r Request, p Presentat
 	if message, err := exchangeMessage(e.Audience, r, p); err != nil || !key.Verify(message, unhex(e.Signature)) {
 		return failed("the signature in "+ExchangeExtension+" is not of this exchange: the request or the presentation was changed on the way", nil)
 	}
-	if normalAudience(e.Audience) != q.config.Audience {
-		return failed(fmt.Sprintf("the answer was relayed: it is meant for %.300q, and this is %q", e.Audience, q.config.Audience), nil)
+	if why := q.audience.mismatch(parseAudience(e.Audience), path); why != "" {
+		return failed(why, nil)
 	}
 	return passed
 }

@@ -162,12 +162,12 @@ func TestWhatIsNoLongerInForceIsRefused(t *testing.T) {
 		"revoked-stamp":  {func(_ handshake.Presenter, id string) { must.Get(s.issuer.Revoke(ctx, id, "Mistaken"))(t) }, t3, "the stamp has been revoked"},
 		"revoked-key": {func(p handshake.Presenter, _ string) {
 			must.Get(s.client.Authority().Record(ctx, client.Revoke(p.Key.DID(), time.Time{})))(t)
-		}, t2, "revoked or replaced"},
+		}, t1, "revoked or replaced"},
 		"rotated-key": {func(p handshake.Presenter, _ string) {
 			must.Get(s.client.Named(p.Record.Agent, p.Key).Record(ctx, client.Rotate(keyOf("next"))))(t)
 			p.Key = keyOf("next")
 			q.shake(t, p, t2, "another agent's")
-		}, t2, "revoked or replaced"},
+		}, t1, "revoked or replaced"},
 		"expired-stamp": {func(handshake.Presenter, string) { ahead = 90 * 24 * time.Hour }, t3, "the stamp has expired"},
 		"old-record":    {func(handshake.Presenter, string) { ahead = 101 * 24 * time.Hour }, t2, "old"},
 	} {

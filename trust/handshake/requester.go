@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -23,16 +24,17 @@ import (
 const (
 	// maxPending bounds the requests that wait for an answer. Beyond it, the oldest go.
 	maxPending = 100_000
-	// lookupTimeout is how long registers and issuers may take over a presentation.
+	// lookupTimeout is how long the requester's ledger, registers and issuers may take over a presentation.
 	lookupTimeout = 5 * time.Second
 )
 
 // Config says who a requester is, and whom it trusts.
 type Config struct {
-	// Agent records each result in its ledger.
+	// Agent records each result in its ledger, and asks that ledger whether the presenter's key is revoked.
 	Agent *client.Agent
 	// Audience is how presenters know this requester: over HTTP its address, such as
-	// https://agent.example.com. By default it is the agent's id.
+	// https://agent.example.com. Behind a proxy that rewrites paths, add the path under which
+	// presenters reach it. By default it is the agent's id.
 	Audience string
 
 	// Registers are those whose records count, and StampIssuers those whose stamps do.
@@ -54,8 +56,9 @@ type Config struct {
 
 // A Requester asks for proof, and verifies it. It is safe for concurrent use.
 type Requester struct {
-	config  Config
-	pending *lru.Cache[string, Request]
+	config   Config
+	audience audience
+	pending  *lru.Cache[string, Request]
 }
 
 // NewRequester returns a requester.
@@ -63,12 +66,14 @@ func NewRequester(config Config) (*Requester, error) {
 	if config.Agent == nil {
 		return nil, errors.New("a requester needs an Agent, to record its results")
 	}
-	config.Audience = cmp.Or(normalAudience(config.Audience), config.Agent.ID())
-	if config.Lifetime = cmp.Or(config.Lifetime, 30*time.Second); config.Now == nil {
+	own := parseAudience(cmp.Or(config.Audience, config.Agent.ID()))
+	own.path = strings.TrimRight(own.path, "/")
+	config.Lifetime = cmp.Or(config.Lifetime, 30*time.Second)
+	if config.Now == nil {
 		config.Now = time.Now
 	}
 	pending, _ := lru.New[string, Request](maxPending) // fails only for a size below 1
-	return &Requester{config: config, pending: pending}, nil
+	return &Requester{config: config, audience: own, pending: pending}, nil
 }
 
 // canCheck refuses a tier that nobody could pass.
@@ -91,6 +96,7 @@ func (q *Requester) Request(ctx context.Context, minimum Tier) (Request, error) 
 	}
 	challenge := make([]byte, challengeSize)
 	_, _ = rand.Read(challenge) // never fails
+	copy(challenge, pathMark)
 	r := Request{Version: Version, ID: client.NewID(), Agent: q.config.Agent.ID(), Minimum: minimum, Challenge: hex.EncodeToString(challenge)}
 	if q.config.Beacon != nil {
 		if pulse, err := q.config.Beacon.Latest(ctx); err == nil { // if not, the result says so
@@ -106,7 +112,7 @@ func (q *Requester) Request(ctx context.Context, minimum Tier) (Request, error) 
 // requests, at the tier that it asked for, and records the result. Whatever goes wrong,
 // the result says not to proceed, and why.
 func (q *Requester) Verify(ctx context.Context, presentation []byte) Result {
-	return q.verify(ctx, presentation, T1, q.take)
+	return q.verify(ctx, presentation, T1, "", q.take)
 }
 
 // take gives each request out once.
@@ -119,11 +125,13 @@ func (q *Requester) take(id string) (Request, bool) {
 // from another process. The ledger sees to it that the challenge is good once.
 func (q *Requester) VerifyAnswer(ctx context.Context, r Request, presentation []byte) Result {
 	q.pending.Remove(r.ID)
-	return q.verify(ctx, presentation, r.Minimum, func(id string) (Request, bool) { return r, id == r.ID })
+	return q.verify(ctx, presentation, r.Minimum, "", func(id string) (Request, bool) { return r, id == r.ID })
 }
 
-// verify takes only an answer to a request for at least a tier.
-func (q *Requester) verify(ctx context.Context, raw []byte, least Tier, requestOf func(id string) (Request, bool)) Result {
+// verify takes only an answer to a request for at least a tier. Over HTTP, path is that of the request.
+func (q *Requester) verify(
+	ctx context.Context, raw []byte, least Tier, path string, requestOf func(id string) (Request, bool),
+) Result {
 	result := Result{Proceed: true, Tier: least, Exchange: Verdict{Status: NotChecked}}
 	p, err := parse[Presentation](raw, "ProofPresentation")
 	if err != nil {
@@ -132,7 +140,7 @@ func (q *Requester) verify(ctx context.Context, raw []byte, least Tier, requestO
 		result.Presentation, result.Core = &p, failed("the presentation answers no open request: a challenge is good once", nil)
 	} else {
 		result.Presentation, result.Request, result.Tier = &p, &r, max(result.Tier, r.Minimum)
-		q.judge(ctx, &result, r, p)
+		q.judge(ctx, &result, r, p, path)
 	}
 	if !result.Tier.valid() { // the ledger would not record it
 		result.Tier = T1

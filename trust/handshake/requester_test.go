@@ -146,10 +146,10 @@ func TestThePulseIsGivenOrItsLackReported(t *testing.T) {
 func TestAResultThatCannotBeRecordedIsAFailure(t *testing.T) {
 	s := newSite(t)
 	coder, _ := s.presenter(t, "coder")
-	revoked, stopped := s.bind(t, "revoked"), newSite(t)
+	revoked, retired := s.bind(t, "revoked"), newSite(t)
 	must.Get(s.client.Authority().Record(t.Context(), client.Revoke(keyOf("revoked").DID(), time.Time{})))(t)
-	stopped.Stop()
-	for _, agent := range []*client.Agent{revoked, stopped.client.Agent(keyOf("planner"))} {
+	retired.retire(t)
+	for _, agent := range []*client.Agent{revoked, retired.client.Agent(keyOf("planner"))} {
 		q := s.requester(t, handshake.Config{Agent: agent})
 		_, answer := q.ask(t, coder, t3)
 		r := q.Verify(t.Context(), encode(t, answer))
@@ -164,7 +164,7 @@ func TestAPresenterThatHangsUpIsRecordedWithoutItsWordsInTheLog(t *testing.T) {
 	_, answer := q.ask(t, handshake.Presenter{Key: keyOf("coder"), Agent: "a private name"}, t1)
 	ctx, hangUp := context.WithCancel(t.Context())
 	hangUp()
-	r := q.expect(t, q.Verify(ctx, encode(t, answer)), "")
+	r := q.expect(t, q.Verify(ctx, encode(t, answer)), "cannot be asked")
 	logged := must.Get(q.ledger.Prove(t.Context(), r.ActionID))(t).Action
 	if strings.Contains(string(logged.Bytes()), "private") || logged.ID != "handshake:"+schema.HashOf([]byte(r.Request.Challenge)) {
 		t.Errorf("the log has %s", logged.Bytes())

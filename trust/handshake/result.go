@@ -15,9 +15,13 @@ type Result struct {
 
 	// Tier is the one that was asked for.
 	Tier Tier `json:"tier"`
-	// Key is the did:key that has signed the challenge. Agent is its own word at T1. From
-	// T2 on, it is the agent that has that key in the log Origin, by Register's Record.
-	Agent    string `json:"presenting_agent,omitzero"`
+	// Agent is who has been shown to present, in a form that means one agent: a name that the requester's own
+	// ledger has bound to the key, NAME@ORIGIN for a name that a record of another ledger shows, and otherwise
+	// the did:key.
+	Agent string `json:"presenting_agent,omitzero"`
+	// Claimed is what the presenter calls itself. Anyone can claim any name.
+	Claimed string `json:"claimed_agent,omitzero"`
+	// Key is the did:key that has signed the challenge. From T2 on, Register's Record shows it in the log Origin.
 	Key      string `json:"key,omitzero"`
 	Origin   string `json:"origin,omitzero"`
 	Register string `json:"register,omitzero"`

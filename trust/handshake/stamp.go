@@ -102,7 +102,7 @@ func (s Stamp) Verify(policy *merkle.Policy) error {
 func (s Stamp) Problem(now time.Time) string {
 	switch {
 	case s.Status != book.Active:
-		return "the stamp has been revoked"
+		return s.Lapse("stamp")
 	case s.KeyRevoked:
 		return "the key that the stamp names has been revoked or replaced"
 	case !now.Before(s.ExpiresAt.Time):
@@ -156,9 +156,18 @@ func (c *StampClient) Issue(ctx context.Context, r StampRequest) (Stamp, error) 
 	return stamp, err
 }
 
-// Revoke revokes a stamp, which takes an admin token.
+// Revoke revokes a stamp for cause, which takes an admin token. Its agent is suspended until it is cleared.
 func (c *StampClient) Revoke(ctx context.Context, id, reason string) (Stamp, error) {
-	body, err := c.PostJSON(ctx, c.Path("api/v1/stamps/"+url.PathEscape(id)+"/revoke", nil), anchor.Revocation{Reason: reason})
+	return c.revoke(ctx, id, anchor.Revocation{Reason: reason})
+}
+
+// RevokeOnly is [StampClient.Revoke] for a stamp that was a mistake. It leaves the agent as it is.
+func (c *StampClient) RevokeOnly(ctx context.Context, id, reason string) (Stamp, error) {
+	return c.revoke(ctx, id, anchor.Revocation{Reason: reason, Only: true})
+}
+
+func (c *StampClient) revoke(ctx context.Context, id string, how anchor.Revocation) (Stamp, error) {
+	body, err := c.PostJSON(ctx, c.Path("api/v1/stamps/"+url.PathEscape(id)+"/revoke", nil), how)
 	stamp, err := c.stamp(ctx, id, body, err)
 	if err == nil && stamp.Status != book.Revoked {
 		err = book.Falsef("the issuer has not revoked %s", id)

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"time"
 
+	"github.com/pocc-ledger/pocc/anchor"
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
@@ -24,12 +25,13 @@ const (
 type Stamper struct {
 	ledger    book.Ledger
 	book      *book.Book
+	register  *anchor.Register
 	authority *identity.Key
 }
 
-// NewStamper returns the stamper of a ledger.
-func NewStamper(ledger book.Ledger, authority *identity.Key) *Stamper {
-	return &Stamper{ledger: ledger, book: book.New(ledger, schema.Stamps), authority: authority}
+// NewStamper returns the stamper of a ledger. That ledger's register knows of other ledgers' revoked keys.
+func NewStamper(ledger book.Ledger, register *anchor.Register, authority *identity.Key) *Stamper {
+	return &Stamper{ledger: ledger, book: book.New(ledger, schema.Stamps), register: register, authority: authority}
 }
 
 // Issue logs a stamp, and returns its id.
@@ -50,6 +52,9 @@ func (s *Stamper) Issue(r StampRequest) (id string, created bool, _ error) {
 	}
 	// The cause has the key only as it was given, since the agent's may change before a retry.
 	id, created, err = s.book.Issue(r.Agent+" "+r.Key+" "+cmp.Or(r.RequestID, client.NewID()), r.Agent, key, func(_ string, now time.Time) (any, error) {
+		if err := s.book.CheckNotSuspended(book.Holder{Agent: r.Agent, Key: key}); err != nil {
+			return nil, err
+		}
 		return stampBody{Criteria: r.Criteria, IssuedAt: api.Time{Time: now}, ExpiresAt: api.Time{Time: now.Add(lifetime)}}, nil
 	})
 	if created || err != nil {
@@ -76,7 +81,7 @@ func (s *Stamper) keyOf(r StampRequest) (did string, _ error) {
 		switch did = cmp.Or(did, dag.KeyAt(h, r.Agent, h.Size())); {
 		case did == "":
 			return problem.At("/agent_id", problem.UnknownAgent, "this ledger has bound no key to %q; for an agent of another ledger, give its key", r.Agent)
-		case dag.IsRetired(h, did):
+		case s.register.IsKeyRevoked(h, did):
 			return problem.At("/key", problem.KeyRevoked, "that key has been revoked or replaced")
 		}
 		return nil
@@ -90,10 +95,19 @@ func (s *Stamper) Get(under merkle.Checkpoint, id string) (Stamp, error) {
 	if err != nil {
 		return Stamp{}, err
 	}
+	err = s.ledger.Read(under.Size, func(h dag.History) error {
+		item.KeyRevoked = s.register.IsKeyRevoked(h, item.Action.Statement.Key)
+		return nil
+	})
+	if err != nil {
+		return Stamp{}, err
+	}
 	stamp, signed, err := stampOf(item)
 	stamp.Token = hex.EncodeToString(signed) + hex.EncodeToString(s.authority.Sign(append([]byte(stampLabel), signed...)))
 	return stamp, err
 }
 
 // Revoke marks a stamp as revoked, for good and in public.
-func (s *Stamper) Revoke(id, reason string) error { return s.book.Revoke(id, reason) }
+func (s *Stamper) Revoke(id string, how anchor.Revocation) error {
+	return s.book.Revoke(id, how.Reason, how.Only)
+}
