@@ -97,7 +97,7 @@ type handshakeVerifyCmd struct {
 }
 
 func (*handshakeVerifyCmd) Help() string {
-	return "It exits with 0 to proceed, and with 1 and the reason not to, also if a register cannot be reached. Either result is recorded in your ledger, which is also what makes a request good once.\n\n" +
+	return "It exits with 0 to proceed, and with 1 and the reason not to, also if your ledger or a register cannot be reached. Either result is recorded in your ledger, which is also what makes a request good once.\n\n" +
 		example("poccd handshake verify request.json answer.json --as planner --key planner.pem \\\n        --register https://register.example.com=register.policy")
 }
 
@@ -142,11 +142,14 @@ func showResult(out *console, r handshake.Result) {
 	if r.Proceed {
 		out.linef("Proceed: the presenter has passed %s.", r.Tier)
 	}
-	if r.Origin != "" {
-		out.field("agent", r.Agent+", in the log "+r.Origin)
+	switch {
+	case r.Origin != "":
+		out.field("agent", r.Claimed+", in the log "+r.Origin)
 		out.field("record", r.Record+", in the register of "+r.Register)
-	} else if r.Agent != "" {
-		out.field("agent", fmt.Sprintf("calls itself %q", r.Agent))
+	case r.Agent != r.Claimed:
+		out.field("agent", fmt.Sprintf("calls itself %q", r.Claimed))
+	default:
+		out.field("agent", r.Agent)
 	}
 	out.field("key", r.Key)
 	out.field("stamp", r.Stamp)

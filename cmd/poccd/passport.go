@@ -129,8 +129,13 @@ func (c *passportVerifyCmd) offline(out *console) error {
 	if err != nil {
 		return err
 	}
-	return out.result(p, func() {
-		out.linef("That key has signed the passport, and it has not expired. Only its issuer knows whether it has been revoked.")
+	result := struct {
+		passport.Passport
+		SpeaksUpTo string `json:"speaks_up_to"`
+	}{p, p.IssuedAt}
+	return out.result(result, func() {
+		out.linef("This file speaks up to %s, when that key signed the passport, and it has not expired.", p.IssuedAt)
+		out.linef("Only its issuer knows whether it has been revoked since.")
 		showPassport(out, p)
 	})
 }
@@ -153,14 +158,16 @@ func showPassport(out *console, p passport.Passport) {
 }
 
 type passportRevokeCmd struct {
-	ID     string `arg:"" help:"The passport's id."`
-	Reason string `required:"" placeholder:"TEXT" help:"Why. It is public, and cannot be erased."`
-	Key    string `placeholder:"FILE" help:"The holder's private key. Without it, this takes an admin token."`
+	ID string `arg:"" help:"The passport's id."`
+	revoking
+	Key string `placeholder:"FILE" help:"The holder's private key. Without it, this takes an admin token."`
 	remote
 }
 
 func (*passportRevokeCmd) Help() string {
-	return "The agent can get a new one. To stop that, revoke its key.\n\n" + example(`poccd passport revoke AP-2027-00001 --reason "Wrong payment address" --key coder.pem`)
+	return `A holder can get a new one. When an admin revokes one, the agent loses all its passports, ` +
+		`and gets none until "poccd agent clear".` + "\n\n" +
+		example(`poccd passport revoke AP-2027-00001 --reason "Wrong payment address" --key coder.pem`)
 }
 
 func (c *passportRevokeCmd) Run(ctx context.Context, out *console) (err error) {
@@ -171,6 +178,9 @@ func (c *passportRevokeCmd) Run(ctx context.Context, out *console) (err error) {
 		}
 	}
 	v, err := with(&c.remote, passport.NewClient, func(issuer *passport.Client) (passport.Verdict, error) {
+		if c.Only && key == nil { // a holder's revocation is always of that one alone
+			return issuer.RevokeOnly(ctx, strings.ToUpper(c.ID), c.Reason)
+		}
 		return issuer.Revoke(ctx, strings.ToUpper(c.ID), c.Reason, key)
 	})
 	if err != nil {

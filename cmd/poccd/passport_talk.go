@@ -18,17 +18,17 @@ import (
 const meetingTimeout = 30 * time.Second
 
 type passportTalkCmd struct {
-	Address  string   `arg:"" help:"HOST:PORT of the other side, or with --listen your own."`
-	Listen   bool     `help:"Wait for one connection."`
-	Passport string   `required:"" placeholder:"FILE" help:"Your passport."`
-	Key      string   `env:"POCC_KEY" required:"" placeholder:"FILE" help:"Your private key."`
-	Peer     agentID  `placeholder:"NAME" help:"Talk only to this agent. By default, to any with a passport that holds."`
-	Issuer   []source `sep:"none" placeholder:"URL=POLICY" help:"An issuer whose passports count. Can be repeated. By default, that of --url and --policy."`
+	Address  string    `arg:"" help:"HOST:PORT of the other side, or with --listen your own."`
+	Listen   bool      `help:"Wait for one connection."`
+	Passport string    `required:"" placeholder:"FILE" help:"Your passport."`
+	Key      string    `env:"POCC_KEY" required:"" placeholder:"FILE" help:"Your private key."`
+	Peer     agentName `placeholder:"NAME" help:"Talk only to this agent: NAME@ISSUER if you trust several issuers. By default, to any with a passport that holds."`
+	Issuer   []source  `sep:"none" placeholder:"URL=POLICY" help:"An issuer whose passports count. Can be repeated. By default, that of --url and --policy."`
 	remote
 }
 
 func (*passportTalkCmd) Help() string {
-	return `Each line of standard input goes to the other side as one message, and each of its messages is printed. It ends when both sides' input has.
+	return `Each line of standard input goes to the other side as one message, and each of its messages is printed. It ends when both sides' input has. It fails if the stream is cut before that, or the other's passport is revoked.
 
 Examples:
 
@@ -36,8 +36,8 @@ Examples:
     echo hello | poccd passport talk 127.0.0.1:8430 --peer coder --passport planner.passport --key planner.pem`
 }
 
-func (c *passportTalkCmd) party() (p passport.Party, err error) {
-	p.Peer = string(c.Peer)
+func (c *passportTalkCmd) party(ctx context.Context) (p passport.Party, err error) {
+	p.Peer = c.Peer.String()
 	if p.Key, err = identity.ReadKey(c.Key); err != nil {
 		return p, err
 	}
@@ -50,6 +50,9 @@ func (c *passportTalkCmd) party() (p passport.Party, err error) {
 	}
 	if err == nil {
 		p.Issuers, err = trusted(&c.remote, c.Issuer, passport.NewClient)
+	}
+	if err == nil {
+		err = p.CheckPeer(ctx)
 	}
 	return p, err
 }
@@ -68,7 +71,7 @@ func (c *passportTalkCmd) connect(ctx context.Context, out *console) (net.Conn, 
 }
 
 func (c *passportTalkCmd) Run(ctx context.Context, out *console) error {
-	party, err := c.party()
+	party, err := c.party(ctx)
 	if err != nil {
 		return err
 	}
@@ -90,28 +93,57 @@ func (c *passportTalkCmd) Run(ctx context.Context, out *console) error {
 	peer := conn.Peer.Passport
 	out.notef("Talking to %s of %s, whose passport %s holds, with a trust score of %v.", peer.Agent, peer.Issuer, peer.ID, conn.Peer.Score)
 
-	sent := make(chan error, 1)
-	go func() { sent <- errors.Join(sendLines(conn), stream.(*net.TCPConn).CloseWrite()) }()
+	if !conn.PeerSignsEnd {
+		out.notef("This peer does not sign the end of its messages, so whether all of them arrive is not checked.")
+	}
+
+	sent, received := make(chan error, 1), make(chan error, 1)
+	go func() { sent <- sendLines(conn, stream.(*net.TCPConn)) }()
+	go func() { received <- printMessages(conn, out) }()
+	select {
+	case err := <-received:
+		if err != nil {
+			return err
+		}
+		return <-sent
+	case err := <-sent:
+		if err != nil {
+			_ = stream.Close() // which ends printMessages
+		}
+		return cmp.Or(err, <-received)
+	}
+}
+
+func printMessages(conn *passport.Conn, out *console) error {
 	for {
 		message, err := conn.Receive()
 		if errors.Is(err, io.EOF) {
-			return <-sent
-		}
-		if err == nil {
-			err = cmp.Or(out.result(map[string]string{"from": peer.Agent, "text": string(message)}, func() { out.linef("%s", message) }), out.flush())
+			return nil
 		}
 		if err != nil {
+			return err
+		}
+		line := map[string]string{"from": conn.PeerName, "text": string(message)}
+		if err := cmp.Or(out.result(line, func() { out.linef("%s", message) }), out.flush()); err != nil {
 			return err
 		}
 	}
 }
 
-func sendLines(conn *passport.Conn) error {
+// sendLines signs the end only if all of the input has been sent.
+func sendLines(conn *passport.Conn, stream *net.TCPConn) error {
 	lines := bufio.NewScanner(os.Stdin)
-	for lines.Buffer(nil, passport.MaxPlaintext); lines.Scan(); {
+	lines.Buffer(nil, passport.MaxPlaintext)
+	for lines.Scan() {
 		if err := conn.Send(lines.Bytes()); err != nil {
 			return err
 		}
 	}
-	return lines.Err()
+	if err := lines.Err(); err != nil {
+		return err
+	}
+	if err := conn.End(); err != nil || conn.PeerSignsEnd {
+		return err
+	}
+	return stream.CloseWrite() // it is the only end that such a peer knows
 }

@@ -12,9 +12,13 @@ import (
 
 	"github.com/pocc-ledger/pocc/anchor"
 	"github.com/pocc-ledger/pocc/anchor/book"
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/export"
+	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/witness/clock"
 )
 
 type registerCmd struct {
@@ -148,36 +152,58 @@ func (c *registerGetCmd) show(ctx context.Context, out *console, check func(anch
 		return err
 	}
 	defer out.notef("Checked its proof against %s.", c.trusting())
-	return showRecord(out, record, c.timeRoots)
+	shown, err := checkRecordTime(record, c.timeRoots)
+	if err != nil {
+		return err
+	}
+	return out.result(record, func() { showRecord(out, record, shown) })
 }
 
-func showRecord(out *console, r anchor.Record, flags timeRoots) error {
+// showSavedRecord shows a record that has been verified offline. Its proof shows only that it was anchored:
+// whatever the file says of the time since is unsigned.
+func showSavedRecord(out *console, r anchor.Record, under merkle.Checkpoint, flags timeRoots) error {
+	shown, err := checkRecordTime(r, flags)
+	if err != nil {
+		return err
+	}
+	result := struct {
+		anchor.Record
+		SpeaksUpTo api.Time `json:"speaks_up_to"`
+	}{r, r.AnchoredAt}
+	return out.result(result, func() {
+		out.linef("This file speaks up to %s, when the record was anchored.", r.AnchoredAt)
+		showRecord(out, r, shown)
+		out.field("register", under.Origin+", "+under.Vouching())
+		out.linef(`The record holds. It does not show that it has not been revoked; ` +
+			`"poccd register verify" asks the register.`)
+	})
+}
+
+func checkRecordTime(r anchor.Record, flags timeRoots) (clock.Shown, error) {
 	roots, err := flags.roots()
 	if err != nil {
-		return err
+		return clock.Shown{}, err
 	}
-	shown, err := r.CheckTime(roots)
-	if err != nil {
-		return err
+	return r.CheckTime(roots)
+}
+
+func showRecord(out *console, r anchor.Record, shown clock.Shown) {
+	out.field("record", r.ID)
+	showStanding(out, r.Standing)
+	out.field("agent", r.Agent+", in the log "+r.Origin)
+	out.field("key", r.Key)
+	out.field("product", quoted(r.Product))
+	out.field("version", quoted(r.Version))
+	out.field("vendor", quoted(r.Vendor))
+	out.field("anchored", r.AnchoredAt.String())
+	out.field("root", fmt.Sprintf("%s, of %s", r.RootHash, export.Count(r.TreeSize, "entry", "entries")))
+	out.field("evidence of", r.EvidenceTime.String())
+	for _, w := range r.Witnesses {
+		out.field("seen by", w.Name+" at "+w.Time.String())
 	}
-	return out.result(r, func() {
-		out.field("record", r.ID)
-		showStanding(out, r.Standing)
-		out.field("agent", r.Agent+", in the log "+r.Origin)
-		out.field("key", r.Key)
-		out.field("product", quoted(r.Product))
-		out.field("version", quoted(r.Version))
-		out.field("vendor", quoted(r.Vendor))
-		out.field("anchored", r.AnchoredAt.String())
-		out.field("root", fmt.Sprintf("%s, of %s", r.RootHash, export.Count(r.TreeSize, "entry", "entries")))
-		out.field("evidence of", r.EvidenceTime.String())
-		for _, w := range r.Witnesses {
-			out.field("seen by", w.Name+" at "+w.Time.String())
-		}
-		out.field("bundle", r.BundleHash+", about one "+r.Kind)
-		out.field("made after", shown.NotBeforeText())
-		out.field("bundle before", shown.NotAfterText())
-	})
+	out.field("bundle", r.BundleHash+", about one "+r.Kind)
+	out.field("made after", shown.NotBeforeText())
+	out.field("bundle before", shown.NotAfterText())
 }
 
 func showStanding(out *console, s book.Standing) {
@@ -186,6 +212,10 @@ func showStanding(out *console, s book.Standing) {
 		out.field("status", fmt.Sprintf("revoked at %s: %s", s.RevokedAt, quoted(s.RevocationReason)))
 	case s.KeyRevoked:
 		out.field("status", s.Status+", but its key has been revoked")
+	case s.Status == book.Suspended:
+		out.field("status", "suspended: the operator has revoked another of this agent's, and has not cleared it")
+	case s.Status == book.Retired:
+		out.field("status", "retired: it is not in force, since its ledger can revoke nothing")
 	default:
 		out.field("status", s.Status)
 	}
@@ -202,12 +232,12 @@ var rootHashShape = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
 type registerVerifyCmd struct {
 	registerGetCmd
-	Agent    agentID `placeholder:"AGENT" help:"Whom the record must be about."`
-	RootHash string  `placeholder:"sha256:HEX" help:"The root hash that the record must have."`
+	Agent    agentName `placeholder:"AGENT" help:"Whom the record must be about: NAME@ORIGIN for a name of another ledger than the register's."`
+	RootHash string    `placeholder:"sha256:HEX" help:"The root hash that the record must have."`
 }
 
 func (*registerVerifyCmd) Help() string {
-	return "It exits with 1 if the record or its key has been revoked, or its agent or root hash is another.\n\n" + example(`poccd register verify PR-2027-00001 --root-hash "$ROOT"`)
+	return "It exits with 1 if the record or its key has been revoked, it is suspended or retired, or its agent or root hash is another.\n\n" + example(`poccd register verify PR-2027-00001 --root-hash "$ROOT"`)
 }
 
 func (c *registerVerifyCmd) Run(ctx context.Context, out *console) error {
@@ -216,11 +246,20 @@ func (c *registerVerifyCmd) Run(ctx context.Context, out *console) error {
 		return errors.New(`--root-hash takes "sha256:" and 64 hex digits, as a record or a bundle shows it`)
 	}
 	return c.show(ctx, out, func(record anchor.Record) error {
-		if c.Agent != "" && record.Agent != string(c.Agent) {
-			return book.Falsef("%s is about %s, not %s", record.ID, record.Agent, c.Agent)
-		}
-		return checkInForce(record, rootHash)
+		return cmp.Or(c.checkAgent(record), checkInForce(record, rootHash))
 	})
+}
+
+func (c *registerVerifyCmd) checkAgent(record anchor.Record) error {
+	agent, origin := string(c.Agent.agent), cmp.Or(c.Agent.origin, record.Register)
+	if identity.IsDID(agent) && c.Agent.origin == "" { // a did:key is the same agent in every ledger
+		origin = record.Origin
+	}
+	if agent == "" || record.Agent == agent && record.Origin == origin {
+		return nil
+	}
+	return book.Falsef("%s is about %s, not %s",
+		record.ID, book.JoinName(record.Agent, record.Origin), book.JoinName(agent, origin))
 }
 
 func checkInForce(record anchor.Record, rootHash string) error {
@@ -236,7 +275,7 @@ type registerListCmd struct {
 	Product string  `group:"Filter" placeholder:"TEXT" help:"With this product name."`
 	Version string  `group:"Filter" placeholder:"TEXT" help:"With this version."`
 	Vendor  string  `group:"Filter" placeholder:"TEXT" help:"With this vendor."`
-	Status  string  `group:"Filter" placeholder:"STATUS" help:"active or revoked."`
+	Status  string  `group:"Filter" placeholder:"STATUS" help:"active, revoked, suspended or retired."`
 	From    moment  `group:"Filter" placeholder:"WHEN" help:"Anchored at or after this time, date or duration ago."`
 	To      moment  `group:"Filter" placeholder:"WHEN" help:"Anchored before it."`
 	remote
@@ -247,27 +286,33 @@ func (*registerListCmd) Help() string {
 }
 
 func (c *registerListCmd) Run(ctx context.Context, out *console) error {
-	const row = "%-14s  %-7s  %-24s  %-24s  %s"
+	const row = "%-14s  %-11s  %-24s  %-24s  %s"
 	q := anchor.Query{
 		Agent: string(c.Agent), Origin: c.Origin, Product: c.Product, Version: c.Version, Vendor: c.Vendor,
 		Status: strings.ToLower(c.Status), From: c.From.ago(), To: c.To.ago(),
 	}
 	_, err := withRegister(&c.remote, func(register *anchor.Client) (uint64, error) {
 		return stream(out, register.List(ctx, q), fmt.Sprintf(row, "RECORD", "STATUS", "ANCHORED", "AGENT", "LEDGER"), "No record matches.", func(r anchor.Record) {
-			out.linef(row, r.ID, r.Status, r.AnchoredAt, export.ShortAgent(r.Agent), r.Origin)
+			status := r.Status
+			if r.KeyRevoked && status == book.Active {
+				status = "key revoked"
+			}
+			out.linef(row, r.ID, status, r.AnchoredAt, export.ShortAgent(r.Agent), r.Origin)
 		})
 	})
 	return err
 }
 
 type registerRevokeCmd struct {
-	ID     string `arg:"" help:"The record's id or address."`
-	Reason string `required:"" placeholder:"TEXT" help:"Why. It is public, and cannot be erased."`
+	ID string `arg:"" help:"The record's id or address."`
+	revoking
 	remote
 }
 
 func (*registerRevokeCmd) Help() string {
-	return "It takes an admin token of the register's ledger. The agent can still get new records, unless its key is revoked.\n\n" + example(`poccd register revoke PR-2027-00001 --reason "Anchored under the wrong product"`)
+	return `It takes an admin token of the register's ledger. The agent's other records are suspended, ` +
+		`and it gets no new one, until "poccd agent clear".` + "\n\n" +
+		example(`poccd register revoke PR-2027-00001 --only --reason "Anchored under the wrong product"`)
 }
 
 func (c *registerRevokeCmd) Run(ctx context.Context, out *console) error {
@@ -275,6 +320,9 @@ func (c *registerRevokeCmd) Run(ctx context.Context, out *console) error {
 		record, err := getRecord(ctx, register, c.ID)
 		if err != nil {
 			return record, err
+		}
+		if c.Only {
+			return register.RevokeOnly(ctx, record.ID, c.Reason)
 		}
 		return register.Revoke(ctx, record.ID, c.Reason)
 	})

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/textfile"
@@ -37,6 +38,31 @@ func (s *source) UnmarshalText(text []byte) error {
 		return errors.New("write URL=POLICY, with the file from that ledger's operator")
 	}
 	return nil
+}
+
+// An agentName is an agent as NAME or, to say which ledger gave that name, as NAME@ORIGIN.
+type agentName struct {
+	agent  agentID
+	origin string
+}
+
+func (n *agentName) UnmarshalText(text []byte) error {
+	agent, origin := book.SplitName(string(text))
+	n.origin = origin
+	return n.agent.UnmarshalText([]byte(agent))
+}
+
+func (n agentName) String() string {
+	if n.origin == "" {
+		return string(n.agent)
+	}
+	return book.JoinName(string(n.agent), n.origin)
+}
+
+// revoking is the flags of an admin's revocation.
+type revoking struct {
+	Reason string `required:"" placeholder:"TEXT" help:"Why. It is public, and cannot be erased."`
+	Only   bool   `help:"Revoke only this one, as after a mistake, and leave its agent as it is."`
 }
 
 // trusted returns a client of each source, or if there is none of the command's own ledger.

@@ -59,17 +59,21 @@ func (c *stampGetCmd) Run(ctx context.Context, out *console) error {
 }
 
 type stampRevokeCmd struct {
-	ID     string `arg:"" help:"The stamp's id."`
-	Reason string `required:"" placeholder:"TEXT" help:"Why. It is public, and cannot be erased."`
+	ID string `arg:"" help:"The stamp's id."`
+	revoking
 	remote
 }
 
 func (*stampRevokeCmd) Help() string {
-	return "It takes an admin token.\n\n" + example(`poccd stamp revoke PS-2027-00001 --reason "The review was of another build"`)
+	return `It takes an admin token. The agent's other stamps are suspended until "poccd agent clear".` + "\n\n" +
+		example(`poccd stamp revoke PS-2027-00001 --reason "It has left its sandbox"`)
 }
 
 func (c *stampRevokeCmd) Run(ctx context.Context, out *console) error {
 	return showStamp(out, &c.remote, func(issuer *handshake.StampClient) (handshake.Stamp, error) {
+		if c.Only {
+			return issuer.RevokeOnly(ctx, strings.ToUpper(c.ID), c.Reason)
+		}
 		return issuer.Revoke(ctx, strings.ToUpper(c.ID), c.Reason)
 	})
 }
@@ -81,7 +85,8 @@ func showStamp(out *console, r *remote, call func(*handshake.StampClient) (hands
 	}
 	return out.result(s, func() {
 		out.field("stamp", s.ID+", by "+s.Issuer)
-		if showStanding(out, s.Standing); !time.Now().Before(s.ExpiresAt.Time) {
+		showStanding(out, s.Standing)
+		if !time.Now().Before(s.ExpiresAt.Time) {
 			out.field("expired", "yes")
 		}
 		out.field("agent", s.Agent)
