@@ -37,12 +37,14 @@ func (k *Keyring) KeyOf(agent string) (identity.PublicKey, *problem.Error) {
 	return KeyOf(k.history, agent)
 }
 
-// IsRetired is [IsRetired] after the statements so far.
-func (k *Keyring) IsRetired(did string) bool { return IsRetired(k.history, did) }
+// IsDistrusted is [IsDistrusted] after the statements so far.
+func (k *Keyring) IsDistrusted(did string) bool { return IsDistrusted(k.history, did) }
 
 // Add takes the next key statement. Its signature is the caller's to check.
-func (k *Keyring) Add(a *schema.Signed) *problem.Error {
+func (k *Keyring) Add(e schema.Entry) *problem.Error {
+	a := e.Action
 	record := &Record{Node: Node{Index: k.history.Size(), ID: a.ID, Agent: a.Agent, Type: a.Type}}
+	record.ReceivedAt = e.ReceivedAt
 	t := trial{Charter: k.charter, history: k.history, action: &Candidate{Signed: a}, record: record}
 	refusal := t.statement(a.Statement)
 	if refusal == nil {

@@ -149,12 +149,12 @@ func (d *decree) state(ctx context.Context, out *console, s schema.Statement) er
 }
 
 type agentClearCmd struct {
-	Agent agentID `arg:"" help:"The agent that has been reported."`
+	Agent agentID `arg:"" help:"The agent's name, or for an agent of another ledger its did:key."`
 	decree
 }
 
 func (*agentClearCmd) Help() string {
-	return "It takes an admin token. Revoked passports stay revoked, but the agent can get a new one.\n\n" + example(`poccd agent clear scraper --reason "The invoice was real"`)
+	return "It takes an admin token. Revoked passports stay revoked, but the agent can get a new one, and its suspended records and stamps hold again.\n\n" + example(`poccd agent clear scraper --reason "The invoice was real"`)
 }
 
 func (c *agentClearCmd) Run(ctx context.Context, out *console) error {

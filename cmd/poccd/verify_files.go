@@ -85,12 +85,7 @@ func (c *verifyCmd) verifyRecord(out *console, policy *merkle.Policy, file []byt
 	if err != nil {
 		return c.failed(err)
 	}
-	if err := showRecord(out, record, c.timeRoots); err != nil || out.json {
-		return err
-	}
-	out.field("register", checkpoint.Origin+", "+checkpoint.Vouching())
-	out.linef(`The record holds. It does not show that it has not been revoked; "poccd register verify" asks the register.`)
-	return nil
+	return showSavedRecord(out, record, checkpoint, c.timeRoots)
 }
 
 func (c *verifyCmd) failed(err error) error {

@@ -53,6 +53,7 @@ var contract = map[string]struct {
 	"POST /api/v1/stamps":                   {api.ScopeAdmin, "/api/v1/stamps", 400},
 	"GET /api/v1/stamps/*":                  {anyone, "/api/v1/stamps/PS-2027-00001", 404},
 	"POST /api/v1/stamps/*/revoke":          {api.ScopeAdmin, "/api/v1/stamps/PS-2027-00001/revoke", 400},
+	"GET /api/v1/keys/*":                    {api.ScopeAppend, "/api/v1/keys/coder", 400},
 	"GET /api/challenge":                    {anyone, "/api/challenge?agent_id=coder", 200},
 	"POST /api/invitations":                 {api.ScopeAdmin, "/api/invitations", 400},
 	"POST /api/register":                    {anyone, "/api/register", 400},

@@ -31,7 +31,6 @@ func (s *Server) state(c *call) error {
 	var stated api.Stated
 	return s.appendWith(c, &stated, &stated.Appended, func(body []byte) (err error) {
 		s.Ledger.ConfirmClockBy(body)
-		_ = s.Passports.Sweep() // before an agent.clear lifts a cause; the background reports a failure
 		stated, err = s.Ledger.State(body)
 		return err
 	})

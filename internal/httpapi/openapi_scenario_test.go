@@ -176,6 +176,8 @@ func (s tour) stamps() {
 	s.expect(200, "/api/v1/stamps/"+id, "/api/v1/records")
 	s.post("/api/v1/stamps/"+id+"/revoke", `{"reason":"shared"}`).object(200)
 	s.expect(404, "/api/v1/stamps/absent")
+	s.expect(200, "/api/v1/keys/"+bob.DID())
+	s.expect(400, "/api/v1/keys/coder")
 }
 
 func (s tour) passports() {

@@ -28,7 +28,7 @@ func TestOpenAPIHasTheMembersOfTheTypes(t *testing.T) {
 		"RecordPage": anchor.Page{}, "RecordVerdict": anchor.Verdict{}, "StampRequest": handshake.StampRequest{}, "Stamp": handshake.Stamp{},
 		"PassportApplication": passport.Application{}, "PassportRevocation": passport.Revocation{}, "PassportVerdict": passport.Verdict{},
 		"RevokedPassports": passport.RevokedList{}, "OfficialTask": receipt.OfficialTask{}, "TaskPage": book.Page[receipt.Task]{},
-		"ReceiptPage": book.Page[receipt.Receipt]{}, "AgentCard": receipt.Card{},
+		"ReceiptPage": book.Page[receipt.Receipt]{}, "AgentCard": receipt.Card{}, "KeyStatus": api.KeyStatus{},
 	}) {
 		r.compare(t, name, reflect.TypeOf(value), r.in(r.document, "components", "schemas", name))
 	}

@@ -72,6 +72,7 @@ func (s *Server) routeTable() []route {
 		{"POST", "/api/v1/stamps", api.ScopeAdmin, s.issueStamp},
 		{"GET", "/api/v1/stamps/*", public, s.getStamp},
 		{"POST", "/api/v1/stamps/*/revoke", api.ScopeAdmin, s.revokeStamp},
+		{"GET", "/api/v1/keys/*", api.ScopeAppend, s.keyStatus},
 		{"GET", "/api/challenge", public, s.challenge},
 		{"POST", "/api/invitations", api.ScopeAdmin, s.invite},
 		{"POST", "/api/register", public, s.register},

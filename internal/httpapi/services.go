@@ -54,6 +54,7 @@ func (s *Server) startServices(dir string, options Options) (err error) {
 	attest := options.Attest
 	if attest.At != nil {
 		s.Attester.To = elsewhere{attest.At, s.logger}
+		s.startNotifier(attest)
 	}
 	if len(attest.Agents) > 0 {
 		s.background.Go(func() { s.Attester.Run(s.stopping, attest.Agents, cmp.Or(attest.Every, 10*time.Minute), s.logger) })
@@ -63,7 +64,7 @@ func (s *Server) startServices(dir string, options Options) (err error) {
 
 func (s *Server) startTrust(url string) {
 	authority := s.Ledger.Authority()
-	s.Desk, s.Stamps, s.Board = enroll.NewDesk(s.Ledger, authority), handshake.NewStamper(s.Ledger, authority), receipt.NewBoard(s.Ledger, authority, url)
+	s.Desk, s.Stamps, s.Board = enroll.NewDesk(s.Ledger, authority), handshake.NewStamper(s.Ledger, s.Register, authority), receipt.NewBoard(s.Ledger, authority, url)
 	s.Passports = passport.NewIssuer(s.Ledger, s.Desk, authority, url)
 	s.keep("passports that are due could not be revoked", s.Passports.Sweep)
 	s.keep("receipts that are due could not be issued", s.Board.Settle)
@@ -99,7 +100,7 @@ func (e elsewhere) Anchor(ctx context.Context, s anchor.Submission) (anchor.Reco
 }
 
 func (e elsewhere) explain(err error) error {
-	if err == nil || errors.Is(err, problem.KeyRevoked) { // which is about the agent
+	if err == nil || errors.Is(err, problem.KeyRevoked) || errors.Is(err, problem.NotPermitted) { // about the agent
 		return err
 	}
 	e.logger.Warn("the register that this ledger uses has failed", "cause", err)

@@ -104,7 +104,7 @@ func (b *Bundle) checkSignatures() error {
 	for i, e := range b.Entries {
 		key, refusal := b.keys.KeyOf(e.Action.Agent)
 		if checks[i].Key = key; refusal == nil && e.Action.Statement != nil && dag.IsKeyStatement(e.Action.Statement.Type) {
-			refusal = b.keys.Add(e.Action)
+			refusal = b.keys.Add(e.Entry)
 		}
 		if refusal != nil {
 			return fmt.Errorf("entry %d, by the key statements before it: %s", e.Index, refusal.Detail)
