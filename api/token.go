@@ -31,22 +31,56 @@ type Token struct {
 	ID string `json:"id"`
 	Grant
 	CreatedAt Time `json:"created_at"`
+	// CreatedBy is the id of the token that made this one, or that made its invitation. It is empty
+	// for a token that was made on the ledger's folder or database. A token outlives its maker.
+	CreatedBy string `json:"created_by,omitzero"`
 	// Secret is the token itself. It is given once, when the token is created.
 	Secret string `json:"token,omitzero"`
 }
 
+// A CredentialKind says what a [Temporary] is.
+type CredentialKind string
+
+// The kinds of temporary credential.
+const (
+	KindLink       CredentialKind = "link"
+	KindSession    CredentialKind = "session"
+	KindInvitation CredentialKind = "invitation"
+)
+
+// A Temporary describes a sign-in link, a session or an invitation. It is revoked by its id, as a
+// token is, and it ends with the token that made it.
+type Temporary struct {
+	ID   string         `json:"id"`
+	Kind CredentialKind `json:"kind"`
+	// Agent is the name that an invitation may register.
+	Agent     string `json:"agent_id,omitzero"`
+	CreatedAt Time   `json:"created_at"`
+	ExpiresAt Time   `json:"expires_at"`
+	// CreatedBy is a token's id. It is empty for a link that the server printed, and for its session.
+	CreatedBy string `json:"created_by,omitzero"`
+}
+
 // Tokens is the answer to GET /v1/tokens.
 type Tokens struct {
-	Items []Token `json:"items"`
+	Items     []Token     `json:"items"`
+	Temporary []Temporary `json:"temporary,omitempty"`
 }
 
 // A SignInLink is the answer to POST /v1/links. It opens the explorer, once.
 type SignInLink struct {
+	ID        string `json:"id"`
 	Link      string `json:"link"`
 	ExpiresAt Time   `json:"expires_at"`
 }
 
-// A Session is the answer to POST /v1/sessions. Its token has the scopes read and content.
+// A SignIn is the body of POST /v1/sessions. It has the code of a link, or else a token.
+type SignIn struct {
+	Code  string `json:"code,omitzero"`
+	Token string `json:"token,omitzero"`
+}
+
+// A Session is the answer to POST /v1/sessions. Its token can read, and cannot write.
 type Session struct {
 	Token     string `json:"token"`
 	ExpiresAt Time   `json:"expires_at"`

@@ -9,14 +9,15 @@ paths:
         "201": {description: "The token, with its secret this once.", json: NewToken}
     get:
       operationId: listTokens
-      summary: List the tokens
+      summary: List the tokens, sign-in links, sessions and invitations
       security: [token: [admin]]
       responses:
         "200": {description: "All of them, without their secrets.", json: Tokens}
   /v1/tokens/{id}:
     delete:
       operationId: revokeToken
-      summary: Revoke a token, at once
+      summary: Revoke a token, link, session or invitation, at once
+      description: A token's links, sessions and invitations end with it. The tokens that it made stay valid.
       security: [token: [admin]]
       parameters: [{name: id, in: path, schema: {type: string}, example: 3f2a9c41d07b}]
       responses:
@@ -32,12 +33,12 @@ paths:
   /v1/sessions:
     post:
       operationId: signIn
-      summary: Trade the code in a sign-in link for a session
+      summary: Trade the code in a sign-in link, or a token that may read, for a session
       security: []
       requestBody: {json: SignInRequest}
       responses:
-        "201": {description: "The session, which ends at the latest with the server.", json: Session}
-      refusals: [unauthorized]
+        "201": {description: "The session, which ends at the latest with the token behind it.", json: Session}
+      refusals: [unauthorized, forbidden]
     delete:
       operationId: signOut
       summary: End the session that has this token
@@ -73,6 +74,7 @@ components:
           properties:
             id: {type: string}
             created_at: {$ref: Time}
+            created_by: {type: string, description: "The id of the token that made it, or that made its invitation."}
     NewToken:
       allOf:
         - $ref: Token
@@ -85,6 +87,17 @@ components:
       required: [items]
       properties:
         items: {type: array, items: {$ref: Token}}
+        temporary: {type: array, description: Absent if there are none., items: {$ref: TemporaryCredential}}
+    TemporaryCredential:
+      type: object
+      required: [id, kind, created_at, expires_at]
+      properties:
+        id: {type: string}
+        kind: {type: string, enum: [link, session, invitation]}
+        agent_id: {$ref: Name, description: The name that an invitation may register.}
+        created_at: {$ref: Time}
+        expires_at: {$ref: Time}
+        created_by: {type: string, description: The id of the token with which it ends. A link that the server printed has none.}
     RevokedToken:
       type: object
       required: [revoked]
@@ -92,18 +105,20 @@ components:
         revoked: {type: string, description: Its id.}
     SignInLink:
       type: object
-      required: [link, expires_at]
+      required: [id, link, expires_at]
       properties:
+        id: {type: string}
         link: {type: string, description: Its fragment holds `code` and the log's key.}
         expires_at: {$ref: Time}
     SignInRequest:
+      description: It has one of the two.
       type: object
-      required: [code]
       properties:
         code: {type: string}
+        token: {type: string}
     Session:
       type: object
       required: [token, expires_at]
       properties:
-        token: {type: string, description: It has the scopes `read` and `content`.}
+        token: {type: string, description: "It has the scope `read`, and `content` unless the token behind it lacks that."}
         expires_at: {$ref: Time}

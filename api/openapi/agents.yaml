@@ -23,7 +23,7 @@ paths:
       security: [token: [admin]]
       requestBody: {json: InvitationRequest}
       responses:
-        "201": {description: "The invitation. It cannot be withdrawn, but is void once the name is taken.", json: Invitation}
+        "201": {description: "The invitation. It ends with this token, when it is revoked by its id, or once the name is taken.", json: Invitation}
       refusals: [id_conflict]
   /api/challenge:
     get:
@@ -94,8 +94,9 @@ components:
       allOf:
         - $ref: InvitationRequest
         - type: object
-          required: [invitation, expires_at]
+          required: [id, invitation, expires_at]
           properties:
+            id: {type: string}
             invitation: {type: string}
             expires_at: {$ref: Time}
     Challenge:

@@ -53,7 +53,7 @@ type agentAddCmd struct {
 	Key        string `xor:"key" placeholder:"FILE" help:"The agent's private key, which signs its consent and is not sent."`
 	DID        string `xor:"key" and:"request" name:"did" placeholder:"DID" help:"Instead, its did:key, from \"agent request\"."`
 	Possession string `and:"request" placeholder:"HEX" help:"Its consent, from \"agent request\"."`
-	Recover    bool   `help:"Replace the key of a name that has one. Reports show this."`
+	Recover    bool   `help:"Replace the key of a name that has one. Reports show this, and the name needs a new token."`
 	reason
 	remote
 }

@@ -26,7 +26,9 @@ type agentInviteCmd struct {
 }
 
 func (*agentInviteCmd) Help() string {
-	return "It takes an admin token. An invitation is a secret, and good for one registration.\n\n" + example("invitation=$(poccd agent invite coder)")
+	return "It takes an admin token. An invitation is a secret, and good for one registration. " +
+		"It ends with that token, and \"poccd token revoke\" withdraws it.\n\n" +
+		example("invitation=$(poccd agent invite coder)")
 }
 
 func (c *agentInviteCmd) Run(ctx context.Context, out *console) error {
@@ -39,6 +41,7 @@ func (c *agentInviteCmd) Run(ctx context.Context, out *console) error {
 	return out.result(i, func() {
 		out.linef("%s", i.Invitation)
 		out.notef("Until %s, its holder can run: poccd agent register %s --key FILE --invitation INVITATION", i.ExpiresAt, i.Agent)
+		out.notef("To withdraw it: poccd token revoke %s", i.ID)
 	})
 }
 
@@ -48,7 +51,6 @@ type holder struct {
 	Key  string  `env:"POCC_KEY" required:"" placeholder:"FILE" help:"Your private key."`
 }
 
-// explain puts the refusal of a wrong key in the command's own terms.
 type agentRegisterCmd struct {
 	holder
 	Invitation string `env:"POCC_INVITATION" placeholder:"TEXT" help:"From \"agent invite\". Without one, it takes an admin token."`

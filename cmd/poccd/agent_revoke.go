@@ -10,6 +10,7 @@ import (
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
 )
 
 type agentRevokeCmd struct {
@@ -21,7 +22,10 @@ type agentRevokeCmd struct {
 	remote
 }
 
-func (*agentRevokeCmd) Help() string { return example("poccd agent revoke coder --stolen-since 3d") }
+func (*agentRevokeCmd) Help() string {
+	return "With --stolen-since, the tokens that are limited to the agent end too.\n\n" +
+		example("poccd agent revoke coder --stolen-since 3d")
+}
 
 func (c *agentRevokeCmd) Run(ctx context.Context, out *console) error {
 	ledger, err := c.dial(ctx)
@@ -51,11 +55,39 @@ func (c *agentRevokeCmd) Run(ctx context.Context, out *console) error {
 			return err
 		}
 	}
+	if c.Key != "" && len(keys) > 1 {
+		return c.revokeTogether(ctx, out, ledger, signer, keys, since)
+	}
 	for _, did := range keys {
 		record, err := signer.Record(ctx, client.Revoke(did, since), c.options()...)
 		if err != nil {
 			return wrongKey(err, c.Key, signer.ID())
 		}
+		if err := c.recorded(out, record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// revokeTogether sends a holder's revocations as one batch, since the first report of a theft
+// ends the holder's own token.
+func (c *agentRevokeCmd) revokeTogether(
+	ctx context.Context, out *console, ledger *client.Client, holder *client.Agent, keys []string, since time.Time,
+) error {
+	var batch []*schema.Signed
+	for _, did := range keys {
+		revocation, err := holder.Sign(client.Revoke(did, since), c.options()...)
+		if err != nil {
+			return err
+		}
+		batch = append(batch, revocation)
+	}
+	records, err := ledger.AppendBatch(ctx, batch)
+	if err != nil {
+		return wrongKey(err, c.Key, holder.ID())
+	}
+	for _, record := range records {
 		if err := c.recorded(out, record); err != nil {
 			return err
 		}

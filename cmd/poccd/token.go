@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/internal/auth"
@@ -16,8 +18,8 @@ import (
 
 type tokenCmd struct {
 	Create tokenCreateCmd `cmd:"" help:"Create a token, and print it this once."`
-	List   tokenListCmd   `cmd:"" help:"List the tokens, without their secrets."`
-	Revoke tokenRevokeCmd `cmd:"" help:"Revoke a token."`
+	List   tokenListCmd   `cmd:"" help:"List the tokens, sign-in links, sessions and invitations."`
+	Revoke tokenRevokeCmd `cmd:"" help:"Revoke a token, with its links, sessions and invitations, or one of those."`
 
 	Data string `placeholder:"DIR" help:"Work on a ledger's folder, running or not, instead of over HTTP. With no token or URL either, it is $$POCC_DATA or ${data}."`
 	storeFlag
@@ -38,7 +40,7 @@ Examples:
 // A tokenKeeper is a ledger's folder, or its server.
 type tokenKeeper interface {
 	CreateToken(context.Context, api.Grant) (api.Token, error)
-	Tokens(context.Context) ([]api.Token, error)
+	Credentials(context.Context) (api.Tokens, error)
 	RevokeToken(ctx context.Context, id string) error
 }
 
@@ -47,7 +49,9 @@ type folderTokens struct{ store *auth.Store }
 func (f folderTokens) CreateToken(_ context.Context, grant api.Grant) (api.Token, error) {
 	return f.store.Create(grant)
 }
-func (f folderTokens) Tokens(context.Context) ([]api.Token, error)    { return f.store.List() }
+func (f folderTokens) Credentials(context.Context) (api.Tokens, error) {
+	return f.store.ListAll(time.Now())
+}
 func (f folderTokens) RevokeToken(_ context.Context, id string) error { return f.store.Revoke(id) }
 
 // ProvideKeeper is how kong gives each subcommand its tokenKeeper.
@@ -102,34 +106,84 @@ type tokenListCmd struct{}
 func (*tokenListCmd) Help() string { return example("poccd token list --data pocc-data") }
 
 func (*tokenListCmd) Run(ctx context.Context, out *console, keeper tokenKeeper) error {
-	tokens, err := keeper.Tokens(ctx)
+	all, err := keeper.Credentials(ctx)
 	if err != nil {
 		return err
 	}
-	return out.result(api.Tokens{Items: tokens}, func() {
+	return out.result(all, func() {
 		const row = "%-12s  %-24s  %-21s  %s"
 		out.linef(row, "ID", "CREATED", "SCOPES", "NAME")
-		for _, token := range tokens {
+		for _, token := range all.Items {
 			if len(token.Agents) > 0 {
 				token.Name += "  (only for " + strings.Join(token.Agents, ", ") + ")"
 			}
 			if token.Rate > 0 {
 				token.Name += fmt.Sprintf("  (%d a second)", token.Rate)
 			}
+			token.Name += madeBy(token.CreatedBy, all.Items)
 			out.linef(row, token.ID, token.CreatedAt, api.List(token.Scopes), token.Name)
+		}
+		for _, t := range all.Temporary {
+			name := string(t.Kind)
+			if t.Agent != "" {
+				name += " for " + t.Agent
+			}
+			name += "  (until " + t.ExpiresAt.String() + ")" + madeBy(t.CreatedBy, all.Items)
+			out.linef(row, t.ID, t.CreatedAt, "-", name)
 		}
 	})
 }
 
-type tokenRevokeCmd struct {
-	ID string `arg:"" help:"The token's id, as \"token list\" shows it."`
+// madeBy names the maker of a credential, and says if that is no longer among the tokens.
+func madeBy(id string, tokens []api.Token) string {
+	switch {
+	case id == "":
+		return ""
+	case slices.ContainsFunc(tokens, func(token api.Token) bool { return token.ID == id }):
+		return "  (made by " + id + ")"
+	}
+	return "  (made by " + id + ", which is revoked)"
 }
 
-func (*tokenRevokeCmd) Help() string { return example("poccd token revoke 3f9a0c41d7be") }
+type tokenRevokeCmd struct {
+	ID string `arg:"" help:"An id, as \"token list\" shows it."`
+}
+
+func (*tokenRevokeCmd) Help() string {
+	return "A token's sign-in links, sessions and invitations end with it. The tokens that it made stay valid, " +
+		"and are named.\n\n" + example("poccd token revoke 3f9a0c41d7be")
+}
 
 func (c *tokenRevokeCmd) Run(ctx context.Context, out *console, keeper tokenKeeper) error {
+	// The list comes first, since a token may revoke itself. A damaged list must not stop a revocation.
+	before, listErr := keeper.Credentials(ctx)
 	if err := keeper.RevokeToken(ctx, c.ID); err != nil {
 		return err
 	}
-	return out.result(map[string]string{"revoked": c.ID}, func() { out.linef("Revoked the token %s.", c.ID) })
+	return out.result(map[string]string{"revoked": c.ID}, func() {
+		kind := "token"
+		if i := slices.IndexFunc(before.Temporary, func(t api.Temporary) bool { return t.ID == c.ID }); i >= 0 {
+			kind = string(before.Temporary[i].Kind)
+		}
+		out.linef("Revoked the %s %s.", kind, c.ID)
+		if listErr != nil {
+			out.notef("Whether it made other tokens is not known: %v", listErr)
+		}
+		for _, token := range madeThrough(c.ID, before.Items) {
+			out.notef("The token %s, %q, came from it and stays valid. After a theft, revoke that too.",
+				token.ID, token.Name)
+		}
+	})
+}
+
+// madeThrough returns the tokens that one made, those that they made, and so on.
+func madeThrough(id string, oldestFirst []api.Token) (made []api.Token) {
+	makers := map[string]bool{id: true}
+	for _, token := range oldestFirst {
+		if makers[token.CreatedBy] {
+			makers[token.ID] = true
+			made = append(made, token)
+		}
+	}
+	return made
 }

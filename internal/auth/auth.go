@@ -1,5 +1,5 @@
-// Package auth keeps a ledger's bearer tokens. A token lets a caller in; who
-// acted is said by the signature on the action.
+// Package auth keeps a ledger's bearer tokens, and the sign-in links, sessions and invitations
+// that they make. A token lets a caller in; who acted is said by the signature on the action.
 //
 // Each token is a file in the data folder or the database, named by the SHA-256 of its secret.
 // The server looks for that file on every request, so a token that another
@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -41,23 +42,27 @@ const (
 
 // A Store is the tokens of one ledger. It is safe for concurrent use.
 type Store struct {
-	files, sessions shelf.Shelf
-	known           sync.Map // by file name; a token's file never changes
-	meters          sync.Map // by id, of the tokens that have a rate
+	files    shelf.Shelf
+	tidiedAt atomic.Int64 // in Unix seconds
+	known    sync.Map     // by file name; a token's file never changes
+	meters   sync.Map     // by id, of the tokens that have a rate
 }
 
-// NewStore returns the store in a ledger's data folder. Its sessions end with the process.
-func NewStore(dataDir string) *Store {
-	return &Store{files: shelf.Dir(dataDir), sessions: new(shelf.Memory)}
-}
+// NewStore returns the store in a ledger's data folder.
+func NewStore(dataDir string) *Store { return &Store{files: shelf.Dir(dataDir)} }
 
-// Shared returns the store on a shelf that several nodes use, for sessions too.
-func Shared(files shelf.Shelf) *Store { return &Store{files: files, sessions: files} }
+// Shared returns the store on a shelf that several nodes use.
+func Shared(files shelf.Shelf) *Store { return &Store{files: files} }
 
 func pathOf(name string) string { return shelf.Tokens + "/" + name }
 
 // fileName needs no salt or stretching, since a secret is 130 random bits.
 func fileName(secret string) string { return schema.HashOf([]byte(secret)) + ".json" }
+
+func isTokenFile(name string) bool { return path.Ext(name) == ".json" && !isTemporaryFile(name) }
+
+// idOf returns the id of the credential in a file.
+func idOf(name string) string { return name[:min(len(name), idLength)] }
 
 // CreateAdmin gives a new ledger its first token, in [AdminFile].
 func CreateAdmin(dataDir string) error {
@@ -69,13 +74,17 @@ func CreateAdmin(dataDir string) error {
 }
 
 // Create makes a token. Its secret is in the result, and is stored nowhere.
-func (s *Store) Create(grant api.Grant) (api.Token, error) {
+func (s *Store) Create(grant api.Grant) (api.Token, error) { return s.CreateBy("", grant) }
+
+// CreateBy is [Store.Create] on behalf of the token whose id is maker.
+func (s *Store) CreateBy(maker string, grant api.Grant) (api.Token, error) {
 	if err := check(grant); err != nil {
 		return api.Token{}, err
 	}
 	secret := secretPrefix + strings.ToLower(rand.Text())
 	name := fileName(secret)
-	token := api.Token{ID: name[:idLength], Grant: grant, CreatedAt: api.Time{Time: time.Now().Truncate(time.Millisecond)}}
+	token := api.Token{ID: idOf(name), Grant: grant, CreatedBy: maker}
+	token.CreatedAt.Time = time.Now().Truncate(time.Millisecond)
 	file, err := json.Marshal(token)
 	if err != nil {
 		return api.Token{}, err
@@ -111,21 +120,32 @@ func check(grant api.Grant) error {
 	return nil
 }
 
-// Authenticate returns the token that has the given secret.
+// Authenticate returns the token that has the given secret, or what its session may do.
 func (s *Store) Authenticate(secret string) (*api.Token, error) {
-	name := fileName(secret)
+	token, err := s.token(fileName(secret))
+	if errors.Is(err, fs.ErrNotExist) {
+		token, err = s.session(secret)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, noSuchToken()
+	}
+	return token, err
+}
+
+func noSuchToken() error {
+	return problem.New(problem.Unauthorized,
+		"this ledger has no such token, or has revoked it; its operator makes one with `poccd token create`")
+}
+
+// token returns the token in a file. It fails with [fs.ErrNotExist] for one that has been revoked.
+func (s *Store) token(name string) (*api.Token, error) {
 	if token, ok := s.known.Load(name); ok && s.files.Has(pathOf(name)) {
 		return token.(*api.Token), nil
 	}
-	if token, err := s.session(name); token != nil || err != nil {
-		return token, err
-	}
 	token, err := s.read(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, was := s.known.LoadAndDelete(name); was {
-			s.meters.Delete(name[:idLength])
-		}
-		return nil, problem.New(problem.Unauthorized, "this ledger has no such token, or has revoked it; its operator makes one with `poccd token create`")
+		s.known.Delete(name)
+		s.meters.Delete(idOf(name))
 	}
 	if err != nil {
 		return nil, err
@@ -142,11 +162,11 @@ func (s *Store) read(name string) (token api.Token, _ error) {
 	return token, err
 }
 
-// names returns the file names of the tokens.
-func (s *Store) names() (names []string, _ error) {
+// names returns the file names of the credentials that are wanted.
+func (s *Store) names(wanted func(name string) bool) (names []string, _ error) {
 	paths, err := s.files.List(shelf.Tokens)
 	for _, name := range paths {
-		if path.Ext(name) == ".json" {
+		if wanted(path.Base(name)) {
 			names = append(names, path.Base(name))
 		}
 	}
@@ -155,7 +175,7 @@ func (s *Store) names() (names []string, _ error) {
 
 // List returns the tokens, oldest first.
 func (s *Store) List() ([]api.Token, error) {
-	names, err := s.names()
+	names, err := s.names(isTokenFile)
 	tokens := []api.Token{}
 	for _, name := range names {
 		switch token, readErr := s.read(name); {
@@ -169,24 +189,53 @@ func (s *Store) List() ([]api.Token, error) {
 	return tokens, err
 }
 
-// Revoke deletes the token with the given id.
-func (s *Store) Revoke(id string) error {
-	names, err := s.names()
+// ListAll returns the tokens and the temporary credentials.
+func (s *Store) ListAll(now time.Time) (api.Tokens, error) {
+	tokens, err := s.List()
 	if err != nil {
-		return err
+		return api.Tokens{}, err
 	}
-	for _, name := range names {
-		if len(id) == idLength && strings.HasPrefix(name, id) {
-			return s.files.Remove(pathOf(name))
-		}
+	temporary, err := s.Temporary(now)
+	return api.Tokens{Items: tokens, Temporary: temporary}, err
+}
+
+// fileWithID fails with [fs.ErrNotExist] if no credential has the id.
+func (s *Store) fileWithID(id string) (string, error) {
+	names, err := s.names(func(name string) bool {
+		return idOf(name) == id && (isTokenFile(name) || isTemporaryFile(name))
+	})
+	if err != nil || len(names) == 0 {
+		return "", cmp.Or(err, fs.ErrNotExist)
 	}
-	// The id is not repeated, in case it is a secret given by mistake.
-	return problem.New(problem.NotFound, "no token has that id; `poccd token list` shows the ids, of %d hex digits each", idLength)
+	return names[0], nil
+}
+
+// Revoke deletes the token, link, session or invitation with the given id. The links, sessions
+// and invitations that a token has made end with it.
+func (s *Store) Revoke(id string) error {
+	name, err := s.fileWithID(id)
+	if err == nil {
+		err = s.files.Remove(pathOf(name))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		// The id is not repeated, in case it is a secret given by mistake.
+		return problem.New(problem.NotFound,
+			"no token has that id; `poccd token list` shows the ids, of %d hex digits each", idLength)
+	}
+	if err == nil {
+		s.tidy(time.Now())
+	}
+	return err
+}
+
+// HasScope reports whether a token has a scope, as an admin's has all.
+func HasScope(token *api.Token, scope api.Scope) bool {
+	return slices.Contains(token.Scopes, scope) || slices.Contains(token.Scopes, api.ScopeAdmin)
 }
 
 // CheckScope refuses a token that lacks a scope.
 func CheckScope(token *api.Token, scope api.Scope) error {
-	if slices.Contains(token.Scopes, scope) || slices.Contains(token.Scopes, api.ScopeAdmin) {
+	if HasScope(token, scope) {
 		return nil
 	}
 	return problem.New(problem.Forbidden, "this takes a token with the scope %s, and this one has %s", scope, api.List(token.Scopes))

@@ -1,81 +1,125 @@
 package auth
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/problem"
-	"github.com/pocc-ledger/pocc/schema"
 )
 
-// A sign-in link ends up in terminals and logs, so it holds no token: only a code, which
-// a browser trades once, and soon, for a session that can read but not write.
+// A sign-in link ends up in terminals and browser histories, so it holds no token: only a code,
+// which a browser trades once, and soon, for a session that can read but not write.
 const (
 	codeLifetime    = time.Hour
 	sessionLifetime = 24 * time.Hour
+	// maxSessions keeps a token that may only read from filling the disk with its sessions.
+	maxSessions = 100
 )
 
-// Each file in these folders is named by the hash of a secret, and says when that expires.
-const codes, live = "codes", "sessions"
+// A Code is the secret of a sign-in link.
+type Code struct {
+	ID, Secret string
+	ExpiresAt  api.Time
+}
 
-func (s *Store) lasts(name string, now time.Time) (bool, error) {
-	file, err := s.sessions.Read(name)
+// NewCode returns the code for a sign-in link. Maker is the id of the token that asks for it, or
+// "" for the server's own operator.
+func (s *Store) NewCode(maker string, now time.Time) (Code, error) {
+	makerFile, err := s.makerFile(maker)
+	if err != nil {
+		return Code{}, err
+	}
+	link := temporary{Temporary: api.Temporary{Kind: api.KindLink}, MakerFile: makerFile}
+	expires := now.Add(codeLifetime).Truncate(time.Second)
+	secret, id, err := s.issue(link, "", now, expires)
+	return Code{ID: id, Secret: secret, ExpiresAt: api.Time{Time: expires}}, err
+}
+
+// SignIn trades a code for a session, which belongs to the token that made the code.
+func (s *Store) SignIn(code string, now time.Time) (api.Session, error) {
+	link, err := s.inForce(temporaryFile(api.KindLink, code), now)
+	if err == nil {
+		err = s.files.Remove(pathOf(link.file)) // of many who try at once, one succeeds
+	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		err = problem.New(problem.Unauthorized,
+			"that link has been used or revoked, or is over an hour old; `poccd explore` prints a new one")
 	}
-	return !schema.Instant(string(file)).Before(now), err
+	if err != nil {
+		return api.Session{}, err
+	}
+	return s.startSession(link.MakerFile, now)
 }
 
-func (s *Store) newSecret(folder, prefix string, now time.Time, lifetime time.Duration) (string, api.Time, error) {
-	names, _ := s.sessions.List(folder) // what is not tidied now will be later
-	for _, name := range names {
-		if lasts, err := s.lasts(name, now); !lasts && err == nil {
-			_ = s.sessions.Remove(name)
-		}
-	}
-	secret, expires := prefix+strings.ToLower(rand.Text()), now.Add(lifetime).Truncate(time.Second)
-	return secret, api.Time{Time: expires}, s.sessions.Write(folder+"/"+fileName(secret), []byte(schema.FormatTime(expires)))
-}
-
-// NewCode returns the code for a sign-in link.
-func (s *Store) NewCode(now time.Time) (string, api.Time, error) {
-	return s.newSecret(codes, "", now, codeLifetime)
-}
-
-// SignIn trades a code for the token of a session.
-func (s *Store) SignIn(code string, now time.Time) (session api.Session, _ error) {
-	name := codes + "/" + fileName(code)
-	lasts, err := s.lasts(name, now)
-	if lasts {
-		err = s.sessions.Remove(name)
-	}
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !lasts {
-		err = problem.New(problem.Unauthorized, "that link has been used, is over an hour old, or is from before the server's last start; `poccd explore` prints a new one")
+// SignInWithToken trades a token for a session, so that a browser need not keep the token. A
+// session cannot be traded for another.
+func (s *Store) SignInWithToken(secret string, now time.Time) (api.Session, error) {
+	name := fileName(secret)
+	token, err := s.token(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = noSuchToken()
 	}
 	if err == nil {
-		session.Token, session.ExpiresAt, err = s.newSecret(live, secretPrefix, now, sessionLifetime)
+		err = CheckScope(token, api.ScopeRead)
 	}
-	return session, err
+	if err != nil {
+		return api.Session{}, err
+	}
+	return s.startSession(name, now)
 }
 
-// SignOut ends the session that has a token, if there is one.
-func (s *Store) SignOut(token *api.Token) error {
-	if name := live + "/" + token.ID; len(token.ID) != idLength {
-		if err := s.sessions.Remove(name); !errors.Is(err, fs.ErrNotExist) {
-			return err
+// startSession ends the maker's oldest sessions if it has too many.
+func (s *Store) startSession(makerFile string, now time.Time) (api.Session, error) {
+	live, _, _ := s.temporaries(now) // another's damaged file must not keep this reader out
+	own := slices.DeleteFunc(live, func(t temporary) bool {
+		return t.Kind != api.KindSession || t.MakerFile != makerFile
+	})
+	for _, oldest := range own[:max(0, len(own)+1-maxSessions)] {
+		if err := s.endSession(oldest.file); err != nil {
+			return api.Session{}, err
 		}
+	}
+	session := temporary{Temporary: api.Temporary{Kind: api.KindSession}, MakerFile: makerFile}
+	expires := now.Add(sessionLifetime).Truncate(time.Second)
+	secret, _, err := s.issue(session, secretPrefix, now, expires)
+	return api.Session{Token: secret, ExpiresAt: api.Time{Time: expires}}, err
+}
+
+// SignOut ends the session that has a secret, if there is one.
+func (s *Store) SignOut(secret string) error {
+	name := temporaryFile(api.KindSession, secret)
+	if !s.files.Has(pathOf(name)) { // in PostgreSQL, even removing nothing is a write
+		return nil
+	}
+	return s.endSession(name)
+}
+
+func (s *Store) endSession(name string) error {
+	if err := s.files.Remove(pathOf(name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	return nil
 }
 
-// session returns the token of a session that has not ended, or nil.
-func (s *Store) session(name string) (*api.Token, error) {
-	if lasts, err := s.lasts(live+"/"+name, time.Now()); !lasts {
+// session returns what a session may do. It stands for the token that made it, with only the
+// scopes that read, so it shares that token's rate and its part of the server.
+func (s *Store) session(secret string) (*api.Token, error) {
+	session, err := s.inForce(temporaryFile(api.KindSession, secret), time.Now())
+	if err != nil {
 		return nil, err
 	}
-	return &api.Token{ID: name, Grant: api.Grant{Name: "explorer", Scopes: []api.Scope{api.ScopeRead, api.ScopeContent}}}, nil
+	reading := []api.Scope{api.ScopeRead, api.ScopeContent}
+	if session.MakerFile == "" {
+		return &api.Token{ID: session.ID, Grant: api.Grant{Name: "explorer", Scopes: reading}}, nil
+	}
+	maker, err := s.token(session.MakerFile)
+	if err != nil {
+		return nil, err
+	}
+	token := *maker
+	token.Scopes = slices.DeleteFunc(reading, func(scope api.Scope) bool { return !HasScope(maker, scope) })
+	return &token, nil
 }

@@ -174,13 +174,14 @@ func TestTokenLimitedToAgents(t *testing.T) {
 
 func TestTokenLifeCycle(t *testing.T) {
 	s := newSite(t, httpapi.Options{})
-	created := s.post("/v1/tokens", `{"name":"reader","scopes":["read"]}`).object(201).named("id", "name", "scopes", "created_at", "token")
+	created := s.post("/v1/tokens", `{"name":"reader","scopes":["read"]}`).object(201)
+	created.named("id", "name", "scopes", "created_at", "created_by", "token").has("created_by", s.tokenID())
 	reader := s.as(created.text("token"))
 	s.Restart()
 	reader.get("/v1/actions").object(200)
-	for _, token := range s.get("/v1/tokens").object(200).list("items", 2) {
-		token.named("id", "name", "scopes", "created_at")
-	}
+	listed := s.get("/v1/tokens").object(200).named("items").list("items", 2)
+	listed[0].named("id", "name", "scopes", "created_at")
+	listed[1].named("id", "name", "scopes", "created_at", "created_by")
 	must.Do(t, fs.WalkDir(os.DirFS(s.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && strings.Contains(path+string(must.Get(fs.ReadFile(os.DirFS(s.Dir), path))(t)), reader.token) {
 			t.Errorf("the secret is stored in %s", path)

@@ -28,6 +28,8 @@ type call struct {
 	// Unless the route is public, the caller showed this token.
 	public bool
 	token  *api.Token
+	// shown is the caller's token even on a public route, where it may add to the answer.
+	shown  *api.Token
 	status int
 	code   problem.Code
 	claim

@@ -29,19 +29,22 @@ func (s *Server) explorerFile(c *call) error {
 	return answerBytes(c, contentType, func() ([]byte, error) { return file, nil })
 }
 
-// SignInLink returns a new link to the explorer. It carries the log key too, so that the
-// browser has that from the operator and not from the server.
-func (s *Server) SignInLink() (api.SignInLink, error) {
-	code, expires, err := s.tokens.NewCode(time.Now())
-	fragment := url.Values{"code": {code}, "key": {s.Ledger.Info().LogKey}}.Encode()
-	return api.SignInLink{Link: s.url + "/explorer/#/signin?" + fragment, ExpiresAt: expires}, err
+// SignInLink returns a new link to the explorer, for the operator who runs this process.
+func (s *Server) SignInLink() (api.SignInLink, error) { return s.linkBy("") }
+
+// linkBy returns a link that ends with the token whose id is maker. It carries the log key too, so
+// that the browser has that from the operator and not from the server.
+func (s *Server) linkBy(maker string) (api.SignInLink, error) {
+	code, err := s.tokens.NewCode(maker, time.Now())
+	fragment := url.Values{"code": {code.Secret}, "key": {s.Ledger.Info().LogKey}}.Encode()
+	return api.SignInLink{ID: code.ID, Link: s.url + "/explorer/#/signin?" + fragment, ExpiresAt: code.ExpiresAt}, err
 }
 
 func (s *Server) createLink(c *call) error {
 	if err := c.params.Err(); err != nil {
 		return err
 	}
-	link, err := s.SignInLink()
+	link, err := s.linkBy(c.token.ID)
 	if err != nil {
 		return err
 	}
@@ -49,26 +52,34 @@ func (s *Server) createLink(c *call) error {
 }
 
 func (s *Server) signIn(c *call) error {
-	request, err := readRequest[struct {
-		Code string `json:"code"`
-	}](s, c, `{"code": "…"}`)
+	request, err := readRequest[api.SignIn](s, c, `{"code": "…"} or {"token": "…"}`)
 	if err != nil {
 		return err
 	}
-	session, err := s.tokens.SignIn(request.Code, time.Now())
+	var session api.Session
+	switch {
+	case request.Token == "":
+		session, err = s.tokens.SignIn(request.Code, time.Now())
+	case request.Code == "":
+		session, err = s.signInWithToken(request.Token)
+	default:
+		err = problem.New(problem.BadRequest, "give a code or a token, and not both")
+	}
 	if err != nil {
 		return err
 	}
 	return c.sendJSON(http.StatusCreated, session)
 }
 
+func (s *Server) signInWithToken(secret string) (api.Session, error) {
+	if _, err := s.authenticate(secret); err != nil {
+		return api.Session{}, err
+	}
+	return s.tokens.SignInWithToken(secret, time.Now())
+}
+
 func (s *Server) signOut(c *call) error {
-	return answer(c, func() (struct{}, error) {
-		if c.token == nil { // reads may be public
-			return struct{}{}, nil
-		}
-		return struct{}{}, s.tokens.SignOut(c.token)
-	})
+	return answer(c, func() (struct{}, error) { return struct{}{}, s.tokens.SignOut(c.bearer()) })
 }
 
 func (s *Server) witnesses(c *call) error {

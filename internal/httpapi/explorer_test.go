@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ import (
 // linkCode returns the request with which a browser follows a new sign-in link.
 func (s site) linkCode() string {
 	s.t.Helper()
-	link := s.post("/v1/links", "").object(201).named("link", "expires_at").text("link")
+	link := s.post("/v1/links", "").object(201).named("id", "link", "expires_at").text("link")
 	fragment, ok := strings.CutPrefix(link, s.Config.URL+"/explorer/#/signin?")
 	values := must.Get(url.ParseQuery(fragment))(s.t)
 	if !ok || values.Get("key") != s.Server.Ledger.Info().LogKey || strings.Contains(link, "pocc_") {
@@ -43,8 +44,9 @@ func TestALinkWorksOnce(t *testing.T) {
 	s.as("").post("/v1/links", "").problem(401, "unauthorized")
 	reader := s.session()
 	s.Restart()
-	s.as("").post("/v1/sessions", unused).problem(401, "unauthorized")
-	reader.get("/v1/actions").problem(401, "unauthorized")
+	s.as("").post("/v1/sessions", code).problem(401, "unauthorized")
+	s.as("").post("/v1/sessions", unused).object(201)
+	reader.get("/v1/actions").object(200)
 }
 
 func TestASessionCannotAppendOrAdminister(t *testing.T) {
@@ -73,6 +75,36 @@ func TestSigningOutEndsOnlyThatSession(t *testing.T) {
 		left.get(content).problem(401, "unauthorized")
 		kept.get(content).problem(404, "content_not_stored")
 		s.get(content).problem(404, "content_not_stored")
+	}
+}
+
+func TestLinksSessionsAndInvitationsAreListedAndRevoked(t *testing.T) {
+	for _, oneByOne := range []bool{false, true} {
+		s := newSite(t, httpapi.Options{})
+		admin, kept := s.grant(api.ScopeAdmin), s.session()
+		link, session := admin.linkCode(), admin.session()
+		admin.post("/api/invitations", `{"agent_id": "coder"}`).object(201)
+		var kinds []string
+		for _, c := range s.get("/v1/tokens").object(200).list("temporary", 4) {
+			if c.text("created_by") != admin.tokenID() {
+				continue
+			}
+			kinds = append(kinds, c.text("kind")+c.text("agent_id"))
+			if oneByOne {
+				s.do("DELETE", "/v1/tokens/"+c.text("id"), nil).object(200)
+			}
+		}
+		slices.Sort(kinds)
+		if !slices.Equal(kinds, []string{"invitationcoder", "link", "session"}) {
+			t.Errorf("the token has made %q", kinds)
+		}
+		if !oneByOne {
+			s.do("DELETE", "/v1/tokens/"+admin.tokenID(), nil).object(200)
+		}
+		s.as("").post("/v1/sessions", link).problem(401, "unauthorized")
+		session.get("/v1/actions").problem(401, "unauthorized")
+		kept.get("/v1/actions").object(200)
+		s.get("/v1/tokens").object(200).list("temporary", 1)[0].has("created_by", s.tokenID())
 	}
 }
 

@@ -147,6 +147,15 @@ func TestRevokingATokenEndsItsFeed(t *testing.T) {
 	f.ends()
 }
 
+func TestRevokingATokenEndsTheFeedOfItsSession(t *testing.T) {
+	s := newSite(t, httpapi.Options{})
+	admin := s.grant(api.ScopeAdmin)
+	f := admin.session().follow("")
+	s.do("DELETE", "/v1/tokens/"+admin.tokenID(), nil).object(200)
+	s.grow("since", 1)
+	f.ends()
+}
+
 func TestReaderThatNeverReadsHoldsUpNothing(t *testing.T) {
 	var warnings bytes.Buffer
 	logger := slog.New(slog.NewTextHandler(&warnings, &slog.HandlerOptions{Level: slog.LevelWarn}))

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -17,20 +18,24 @@ func (s *Server) createToken(c *call) error {
 		if err := json.Unmarshal(body, &grant, json.RejectUnknownMembers(true)); err != nil {
 			return problem.New(problem.BadRequest, `the body must be like {"name":"builder","scopes":["append"],"agents":["did:key:…"]}: %v`, err)
 		}
-		token, err := s.tokens.Create(grant)
+		token, err := s.newToken(c.token.ID, grant)
 		if err != nil {
 			return err
 		}
-		s.logger.Info("token created", "id", token.ID, "scopes", token.Scopes, "rate", token.Rate, "by", c.token.ID)
 		return c.sendJSON(http.StatusCreated, token)
 	})
 }
 
+func (s *Server) newToken(maker string, grant api.Grant) (api.Token, error) {
+	token, err := s.tokens.CreateBy(maker, grant)
+	if err == nil {
+		s.logger.Info("token created", "id", token.ID, "scopes", token.Scopes, "rate", token.Rate, "by", maker)
+	}
+	return token, err
+}
+
 func (s *Server) listTokens(c *call) error {
-	return answer(c, func() (api.Tokens, error) {
-		tokens, err := s.tokens.List()
-		return api.Tokens{Items: tokens}, err
-	})
+	return answer(c, func() (api.Tokens, error) { return s.tokens.ListAll(time.Now()) })
 }
 
 func (s *Server) revokeToken(c *call) error {

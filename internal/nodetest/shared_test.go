@@ -115,6 +115,18 @@ func shareTokens(t *testing.T, s site) {
 	if _, err := signIn(0); !errors.Is(err, problem.Unauthorized) {
 		t.Errorf("a link worked twice: %v", err)
 	}
+
+	token = must.Get(nodes[0].Dial().CreateToken(t.Context(), token.Grant))(t)
+	request := fmt.Appendf(nil, `{"token":%q}`, token.Secret)
+	session := must.Get(client.Decode[api.Session](nodes[0].Dial().Post(t.Context(), "v1/sessions", "", request)))(t)
+	must.Do(t, read(1, session.Token))
+	if listed := must.Get(nodes[1].Dial().Credentials(t.Context()))(t).Temporary; len(listed) != 2 {
+		t.Errorf("the other node lists %+v", listed)
+	}
+	must.Do(t, nodes[0].Dial().RevokeToken(t.Context(), token.ID))
+	if err := read(1, session.Token); !errors.Is(err, problem.Unauthorized) {
+		t.Errorf("a revoked token's session gave %v", err)
+	}
 }
 
 func (s site) holds(text string) (holds bool) {

@@ -1,4 +1,4 @@
-// Package shelf keeps small files: in a folder, in memory, or behind its interface in a database.
+// Package shelf keeps small files: in a folder, or behind its interface in a database.
 package shelf
 
 import (
@@ -7,9 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/internal/textfile"
@@ -84,46 +82,4 @@ func (d Dir) List(folder string) (names []string, _ error) {
 		}
 	}
 	return names, err
-}
-
-// Memory is a [Shelf] that ends with the process. The zero value is ready to use.
-type Memory struct{ files sync.Map }
-
-// Read implements [Shelf].
-func (m *Memory) Read(name string) ([]byte, error) {
-	if data, ok := m.files.Load(name); ok {
-		return data.([]byte), nil
-	}
-	return nil, fs.ErrNotExist
-}
-
-// Has implements [Shelf].
-func (m *Memory) Has(name string) bool {
-	_, ok := m.files.Load(name)
-	return ok
-}
-
-// Write implements [Shelf].
-func (m *Memory) Write(name string, data []byte) error {
-	m.files.Store(name, data)
-	return nil
-}
-
-// Remove implements [Shelf].
-func (m *Memory) Remove(name string) error {
-	if _, was := m.files.LoadAndDelete(name); !was {
-		return fs.ErrNotExist
-	}
-	return nil
-}
-
-// List implements [Shelf].
-func (m *Memory) List(folder string) (names []string, _ error) {
-	for name := range m.files.Range {
-		if path.Dir(name.(string)) == folder {
-			names = append(names, name.(string))
-		}
-	}
-	slices.Sort(names)
-	return names, nil
 }

@@ -72,15 +72,17 @@ type Registered struct {
 	api.Stated
 }
 
-// An Invitation is the body of POST /api/invitations, and with the last two its answer.
+// An Invitation is the body of POST /api/invitations, and with the last three its answer.
 type Invitation struct {
 	Agent        string   `json:"agent_id"`
 	ValidSeconds uint64   `json:"valid_seconds,omitzero"`
 	Invitation   string   `json:"invitation,omitzero"`
 	ExpiresAt    api.Time `json:"expires_at,omitzero"`
+	// ID lists and revokes it, as a token's does.
+	ID string `json:"id,omitzero"`
 }
 
-// A Desk gives out a ledger's challenges and invitations, and takes the answers.
+// A Desk gives out a ledger's challenges, and takes the answers.
 type Desk struct {
 	ledger book.Ledger
 	secret []byte
@@ -92,26 +94,21 @@ func NewDesk(ledger book.Ledger, authority *identity.Key) *Desk {
 	return &Desk{ledger: ledger, secret: authority.Sign([]byte("pocc-desk-secret/v1\n"))}
 }
 
-// ticket returns text that only the desk can make, for one purpose and agent until a time.
-func (d *Desk) ticket(purpose, agent, salt string, expires int64) string {
+// ticket returns text that only the desk can make, for one agent until a time.
+func (d *Desk) ticket(agent, salt string, expires int64) string {
 	mac := hmac.New(sha256.New, d.secret)
-	fmt.Fprintf(mac, "%s\n%s\n%d\n%s", purpose, agent, expires, salt)
+	fmt.Fprintf(mac, "challenge\n%s\n%d\n%s", agent, expires, salt)
 	return fmt.Sprintf("%d.%s.%x", expires, salt, mac.Sum(nil)[:16])
 }
 
-func (d *Desk) issue(purpose, agent string, lifetime time.Duration) (string, api.Time) {
-	expires := d.ledger.Info().Time.Add(lifetime)
-	return d.ticket(purpose, agent, strings.ToLower(rand.Text()), expires.UnixMilli()), api.Time{Time: expires}
-}
-
-func (d *Desk) check(purpose, agent, ticket string) error {
+func (d *Desk) check(agent, ticket string) error {
 	parts := append(strings.SplitN(ticket, ".", 3), "")
 	expires, _ := strconv.ParseInt(parts[0], 10, 64) // what cannot be read fails the MAC
-	if !hmac.Equal([]byte(ticket), []byte(d.ticket(purpose, agent, parts[1], expires))) {
-		return fmt.Errorf("this ledger has not given that %s to %s", purpose, agent)
+	if !hmac.Equal([]byte(ticket), []byte(d.ticket(agent, parts[1], expires))) {
+		return fmt.Errorf("this ledger has not given that challenge to %s", agent)
 	}
 	if d.ledger.Info().Time.After(time.UnixMilli(expires)) {
-		return fmt.Errorf("the %s has expired", purpose)
+		return errors.New("the challenge has expired")
 	}
 	return nil
 }
@@ -125,21 +122,23 @@ func checkName(name string) error {
 
 // Challenge returns a new challenge for a name, which need not be registered yet.
 func (d *Desk) Challenge(name string) (Challenge, error) {
-	ticket, expires := d.issue("challenge", name, ChallengeLifetime)
-	return Challenge{Nonce: d.ledger.Info().Origin + " " + ticket, ExpiresAt: expires}, checkName(name)
+	info := d.ledger.Info()
+	expires := info.Time.Add(ChallengeLifetime)
+	ticket := d.ticket(name, strings.ToLower(rand.Text()), expires.UnixMilli())
+	return Challenge{Nonce: info.Origin + " " + ticket, ExpiresAt: api.Time{Time: expires}}, checkName(name)
 }
 
-// Invite returns an invitation with which a name can be registered.
-func (d *Desk) Invite(i Invitation) (Invitation, error) {
-	if i.Invitation != "" || !i.ExpiresAt.IsZero() {
-		return Invitation{}, problem.New(problem.BadRequest, "invitation and expires_at are in the answer; say how long it lasts with valid_seconds")
+// InvitationLifetime returns how long an invitation that is asked for would last, or why there
+// can be none. The invitation itself is a credential, and is kept with the ledger's tokens.
+func (d *Desk) InvitationLifetime(i Invitation) (time.Duration, error) {
+	if i.Invitation != "" || i.ID != "" || !i.ExpiresAt.IsZero() {
+		return 0, problem.New(problem.BadRequest,
+			"id, invitation and expires_at are in the answer; say how long it lasts with valid_seconds")
 	}
 	if err := d.checkFree(i.Agent); err != nil {
-		return Invitation{}, err
+		return 0, err
 	}
-	lifetime, err := book.Lifetime(i.ValidSeconds, defaultInvitation, maxInvitation)
-	i.Invitation, i.ExpiresAt = d.issue("invitation", i.Agent, lifetime)
-	return i, err
+	return book.Lifetime(i.ValidSeconds, defaultInvitation, maxInvitation)
 }
 
 // checkFree keeps an invitation from being used again, to take a name over.
@@ -167,7 +166,7 @@ func (d *Desk) checkAnswer(a Answer, key identity.PublicKey, message []byte) err
 	if !ours {
 		ticket = ""
 	}
-	if err := d.check("challenge", a.Agent, ticket); err != nil {
+	if err := d.check(a.Agent, ticket); err != nil {
 		return problem.At("/nonce", problem.BadChallenge, "%v; get a new one from GET /api/challenge", err)
 	}
 	if signature, _ := hex.DecodeString(a.Signature); !key.Verify(message, signature) {
@@ -211,14 +210,11 @@ func (d *Desk) spend(nonce string, s schema.Statement, only func(dag.History) er
 	return stated, err
 }
 
-// Register binds a new name to a key. Unless an admin has sent the request, it takes an
-// invitation for that name.
-func (d *Desk) Register(r Registration, byAdmin bool) (Registered, error) {
+// Register binds a new name to a key. The caller has checked the invitation, or that an admin
+// has sent the request.
+func (d *Desk) Register(r Registration) (Registered, error) {
 	if err := checkName(r.Agent); err != nil {
 		return Registered{}, err
-	}
-	if err := d.check("invitation", r.Agent, strings.TrimSpace(r.Invitation)); err != nil && !byAdmin {
-		return Registered{}, problem.At("/invitation", problem.Unauthorized, "%v; its operator makes one with `poccd agent invite`", err)
 	}
 	key, err := identity.ParsePublicKey([]byte(r.PublicKey))
 	if err != nil {

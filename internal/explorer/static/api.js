@@ -13,7 +13,24 @@ function remembered(name) {
   };
 }
 
-export const token = remembered("token");
+// The browser stores only a session, which can do no more than read. An older page may have stored a lasting token.
+const session = remembered("session");
+remembered("token").set("");
+let unstored = "";
+
+/** What requests are sent with. */
+export const token = {
+  get: () => unstored || session.get(),
+  /** @param {string} value a session's token, or "" to sign out */
+  set(value) {
+    unstored = "";
+    session.set(value);
+  },
+  /** Uses a lasting token until the page is closed or reloaded. @param {string} value */
+  hold(value) {
+    unstored = value;
+  },
+};
 export const theme = remembered("theme");
 /** The log key that proofs are checked against, and where it came from. */
 export const logKey = remembered("log key");

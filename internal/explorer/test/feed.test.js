@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { card, enterToken, listed, open, says, suite, test } from "./browser.js";
+import { card, enterToken, listed, open, says, signIn, suite, test } from "./browser.js";
 import { Agent, serve } from "./ledger.js";
 
-/** Shows the overview of a new ledger, under a token that outlasts a restart. */
+/** Shows the overview of a new ledger. */
 async function watch(page, t) {
   const ledger = await serve();
   t.after(() => ledger.stop());
@@ -56,14 +56,15 @@ suite("the live feed", () => {
     assert.deepEqual(await listed(feed), [2, 1, 0]);
   });
 
-  test("asks to sign in when a restart has ended the session", async (page, t) => {
+  test("asks to sign in when the session has been revoked", async (page, t) => {
     const ledger = await serve();
     t.after(() => ledger.stop());
     await open(page, ledger.link);
-    await ledger.stop();
-    await ledger.start();
+    const { temporary } = await ledger.call("v1/tokens");
+    await ledger.call(`v1/tokens/${temporary[0].id}`, undefined, "DELETE");
+    await new Agent(ledger).act("ASSERT", "Not for that reader");
     await says(page.getByRole("alert"), "The session has ended");
-    await open(page, ledger.link);
+    await signIn(page, ledger);
     await says(page.locator("h1"), "Overview");
   });
 

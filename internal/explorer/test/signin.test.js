@@ -15,7 +15,7 @@ async function start(t, ...flags) {
 const title = (page) => page.locator("h1").textContent();
 
 suite("signing in", () => {
-  test("the printed link works once, and leaves no code behind", async (page, t) => {
+  test("a link works once, and leaves no code behind", async (page, t) => {
     const ledger = await start(t);
     await open(page, ledger.link);
     assert.equal(page.url(), `${ledger.url}/explorer/#/`);
@@ -53,10 +53,37 @@ suite("signing in", () => {
   test("a token that can read leads on to the page that was asked for", async (page, t) => {
     const ledger = await start(t);
     await open(page, `${ledger.url}/explorer/#/action/claim`);
-    await enterToken(page, await ledger.token("append"));
+    await page.getByLabel("A token").fill(await ledger.token("append"));
+    await page.keyboard.press("Enter");
     await says(page.getByRole("alert"), "scope read");
     await enterToken(page, ` ${await ledger.token("read", "content")} `);
     await says(page.locator("main"), "A secret", "which the server showed on your first visit");
+  });
+
+  test("the browser keeps no pasted token, but a session that only reads and ends with it", async (page, t) => {
+    const ledger = await start(t);
+    const admin = await ledger.call("v1/tokens", { name: "pasted", scopes: ["admin"] });
+    await open(page, `${ledger.url}/explorer/#/action/claim`);
+    await page.evaluate((old) => localStorage.setItem("pocc / token", old), admin.token);
+    await leave(page, () => page.reload());
+    await enterToken(page, admin.token);
+    await leave(page, () => page.reload());
+    await says(page.locator("main"), "A secret");
+    const kept = (await page.evaluate(() => JSON.stringify([localStorage, sessionStorage]))).match(/pocc_\w+/g);
+    assert.equal(kept.length, 1);
+    assert.equal((await fetch(`${ledger.url}/v1/tokens`, { headers: { Authorization: `Bearer ${kept[0]}` } })).status, 403);
+    await ledger.call(`v1/tokens/${admin.id}`, undefined, "DELETE");
+    await leave(page, () => page.reload());
+    await says(page.getByRole("alert"), "has been revoked");
+  });
+
+  test("a server that cannot store a session can still be read", async (page, t) => {
+    const ledger = await start(t);
+    await page.route("**/v1/sessions", (route) => route.fulfill({ status: 500, json: { detail: "the disk is full" } }));
+    await open(page, `${ledger.url}/explorer/#/action/claim`);
+    await enterToken(page, ledger.admin);
+    await says(page.locator("main"), "A secret");
+    assert.doesNotMatch(await page.evaluate(() => JSON.stringify([localStorage, sessionStorage])), /pocc_/);
   });
 
   test("a token without content verifies all but the text", async (page, t) => {

@@ -4,13 +4,18 @@ import { trustedKey } from "../checks.js";
 import { h, href, show } from "../dom.js";
 import { card, failure, heading } from "../parts.js";
 
-/** Opens the link that the server has printed. @param {Visit} visit */
+/** @param {{ code?: string | null, token?: string }} credential @param {AbortSignal} [signal] */
+async function startSession(credential, signal) {
+  const answer = await send("v1/sessions", {}, { method: "POST", body: JSON.stringify(credential), signal });
+  token.set((await answer.json()).token);
+}
+
+/** Opens a sign-in link. @param {Visit} visit */
 export async function linkPage({ params, signal }) {
   if (!params.has("code")) return signInPage("");
   history.replaceState(null, "", href("signin"));
-  const body = JSON.stringify({ code: params.get("code") });
   try {
-    token.set((await (await send("v1/sessions", {}, { method: "POST", body, signal })).json()).token);
+    await startSession({ code: params.get("code") }, signal);
     // Only a link that the server has honoured may set the key, or anyone could send one.
     logKey.set(params.get("key") ?? "");
     logKeySource.set("from your sign-in link");
@@ -28,13 +33,15 @@ export function signInPage(refusal) {
   /** @param {SubmitEvent} event */
   const enter = async (event) => {
     event.preventDefault();
-    token.set(secret.value.trim());
-    // Where reads are public, only a request for content shows that a token is wrong.
-    const answer = await send("v1/actions/pocc:genesis/content").catch((error) => error);
-    if (answer instanceof Refusal && answer.status === 401) {
-      token.set("");
-      status.hidden = false;
-      return show(status, failure("this ledger has no such token"));
+    const pasted = secret.value.trim();
+    try {
+      await startSession({ token: pasted });
+    } catch (error) {
+      if (!(error instanceof Refusal) || error.status < 500) {
+        status.hidden = false;
+        return show(status, failure(error));
+      }
+      token.hold(pasted); // a server with a full disk cannot store a session, but can still be read
     }
     if (location.hash.startsWith(href("signin"))) location.replace(href(""));
     else dispatchEvent(new Event("hashchange"));
@@ -42,7 +49,7 @@ export function signInPage(refusal) {
   return h("div", "narrow",
     heading("", "Sign in"),
     status,
-    card("With a link", null, h("p", "prose", "Open the link that ", h("code", "", "poccd serve"), " has printed. It works once. For another, the operator runs ", h("code", "", "poccd explore"), ".")),
+    card("With a link", null, h("p", "prose", "The operator gets one from ", h("code", "", "poccd explore"), ". It works once.")),
     card("With a token", null, h("form", { class: "filters", onsubmit: enter },
       h("label", "wide", h("span", "", "A token with the read scope, and content to see the text"), secret), h("div", "buttons", h("button", "primary", "Sign in")))),
   );
