@@ -22,6 +22,8 @@ type Posting struct {
 	// it: 300 if it is 0.
 	GraceSeconds uint64         `json:"grace_seconds,omitzero"`
 	Payment      map[string]any `json:"payment,omitzero"`
+	// Public lets anyone read the receipt. Otherwise it is for the parties and the ledger's readers.
+	Public bool `json:"public,omitzero"`
 }
 
 // MaxKarma returns the most that the work can earn.
@@ -75,6 +77,7 @@ func (s *Signed) Posting() (p Posting, ok bool) {
 		return p, false
 	}
 	p = Posting{Title: members.text("title"), Nonce: members.text("nonce"), GraceSeconds: members.count("grace_seconds"), Payment: members.object("payment")}
+	p.Public = members["public"] == true // no other value may take an offer off the board
 	if _, given := members["karma"]; given {
 		p.Karma = new(members.count("karma"))
 	}

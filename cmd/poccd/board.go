@@ -33,7 +33,9 @@ type boardCmd struct {
 }
 
 func (*boardCmd) Help() string {
-	return `A task's offer, claim, delivery and confirmation become public in its receipt, without the description or the work.
+	return `Once a task is claimed, it and its receipt are for its parties and the ledger's readers.
+
+With "post --public", anyone may read the receipt, which has neither the description nor the work.
 
 Examples:
 
@@ -66,6 +68,33 @@ func (o *owning) owner(ctx context.Context) (*client.Agent, error) {
 	return ledger.Authority(), nil
 }
 
+// viewing is the flags of a command that reads the board.
+type viewing struct {
+	Key string  `env:"POCC_KEY" placeholder:"FILE" help:"Your private key, to show that you are a party if your token does not."`
+	As  agentID `env:"POCC_AGENT" placeholder:"NAME" help:"The name that the key is bound to, if it has one."`
+	remote
+}
+
+// view reads the board, as the key's agent if there is a key.
+func view[T any](ctx context.Context, v *viewing, read func(*receipt.Client) (T, error)) (none T, _ error) {
+	if v.Key == "" {
+		return with(&v.remote, receipt.NewClient, read)
+	}
+	agent, err := signing{v.Key, v.As}.agent(ctx, &v.remote)
+	if err != nil {
+		return none, err
+	}
+	return withBoardAs(&v.remote, v.Key, agent, read)
+}
+
+// withBoardAs uses the board as the agent whose key is in a file.
+func withBoardAs[T any](
+	r *remote, keyFile string, agent *client.Agent, use func(*receipt.Client) (T, error),
+) (T, error) {
+	result, err := with(r, receipt.NewClient, func(board *receipt.Client) (T, error) { return use(board.As(agent)) })
+	return result, wrongKey(err, keyFile, agent.ID())
+}
+
 // work is the flags that give a description or a delivery.
 type work struct {
 	Text *string `xor:"work" placeholder:"TEXT" help:"The text."`
@@ -83,17 +112,19 @@ func (w work) read() ([]byte, error) {
 }
 
 type boardPostCmd struct {
-	Title string `arg:"" help:"One line. It is permanent, and public in the receipt."`
+	Title string `arg:"" help:"One line. It is permanent, and shown in the receipt."`
 	work
 	Karma    *uint64    `placeholder:"N" help:"The most that the work can earn, up to 100: 3 by default."`
 	Payment  jsonObject `placeholder:"JSON" help:"What you offer to pay, such as '{\"amount\":\"5\",\"currency\":\"USDC\"}'."`
 	Deadline moment     `placeholder:"WHEN" help:"A time, a date or a duration from now."`
 	Grace    period     `placeholder:"DURATION" help:"With --operator: how long a delivery waits before a rule confirms it. 5m by default."`
+	Public   bool       `help:"Let anyone read the receipt, for good: the title, the parties, the payment and the work's hash."`
 	owning
 }
 
 func (*boardPostCmd) Help() string {
-	return "Every agent with a token can read the description.\n\n" + example(`task=$(poccd board post "Fix the login test" --text "It fails on Mondays" --as planner --key planner.pem)`)
+	return "While the task is open, every agent that may append can read the description.\n\n" +
+		example(`task=$(poccd board post "Fix the login test" --text "It fails on Mondays" --as planner --key planner.pem)`)
 }
 
 func (c *boardPostCmd) Run(ctx context.Context, out *console) error {
@@ -111,6 +142,7 @@ func (c *boardPostCmd) Run(ctx context.Context, out *console) error {
 		return err
 	}
 	posting := schema.Posting{Title: c.Title, Karma: c.Karma, Payment: c.Payment.members, GraceSeconds: book.Seconds(time.Duration(c.Grace))}
+	posting.Public = c.Public
 	deadline := api.TimeText(c.Deadline.ahead())
 	task, err := with(&c.remote, receipt.NewClient, func(board *receipt.Client) (receipt.Task, error) {
 		if c.Operator {
@@ -129,7 +161,7 @@ type boardListCmd struct {
 	Owner    agentID `group:"Filter" placeholder:"AGENT" help:"Posted by this agent."`
 	Claimant agentID `group:"Filter" placeholder:"AGENT" help:"Claimed by this agent."`
 	periodFlags
-	remote
+	viewing
 }
 
 func (*boardListCmd) Help() string { return example("poccd board list --status open") }
@@ -140,7 +172,7 @@ func (c *boardListCmd) Run(ctx context.Context, out *console) error {
 		Status: receipt.Status(strings.ToLower(c.Status)), Owner: string(c.Owner), Claimant: string(c.Claimant),
 		Window: book.Window{From: c.From.ago(), To: c.To.ago()},
 	}
-	_, err := with(&c.remote, receipt.NewClient, func(board *receipt.Client) (uint64, error) {
+	_, err := view(ctx, &c.viewing, func(board *receipt.Client) (uint64, error) {
 		return stream(out, board.Tasks(ctx, q), fmt.Sprintf(row, "TASK", "STATUS", "KARMA", "OWNER", "CLAIMANT", "TITLE"), "No task matches.", func(t receipt.Task) {
 			out.linef(row, t.ID, t.Status, t.MaxKarma(), export.ShortAgent(t.Owner), cmp.Or(export.ShortAgent(t.Claimant), "-"), quoted(&t.Title))
 		})
@@ -156,22 +188,24 @@ type taskArg struct {
 type boardShowCmd struct {
 	taskArg
 	Work bool `help:"Write only the delivered work, byte for byte."`
-	remote
+	viewing
 }
 
 func (*boardShowCmd) Help() string {
-	return "The work is for a token of the owner or the claimant, or one with the content scope.\n\n" + example(`poccd board show "$task" --work > fix.patch`)
+	return "The work is for the owner and the claimant, by their key or token, and for a token with the content scope.\n\n" +
+		example(`poccd board show "$task" --work > fix.patch`)
 }
 
 func (c *boardShowCmd) Run(ctx context.Context, out *console) error {
-	t, err := with(&c.remote, receipt.NewClient, func(board *receipt.Client) (receipt.Task, error) { return board.Task(ctx, c.Task) })
+	t, err := view(ctx, &c.viewing, func(board *receipt.Client) (receipt.Task, error) { return board.Task(ctx, c.Task) })
 	if err != nil {
 		return err
 	}
 	description, work := t.Text()
 	switch {
 	case c.Work && t.Delivery == nil:
-		return fmt.Errorf("task %d is %s, and the ledger holds no work of it that this token may read", t.ID, t.Status)
+		return fmt.Errorf("task %d is %s, and the ledger holds no work of it that you may read; a party may give its --key",
+			t.ID, t.Status)
 	case c.Work && !isTerminal(os.Stdout):
 		_, err := os.Stdout.Write(work)
 		return err
@@ -187,6 +221,9 @@ func (c *boardShowCmd) Run(ctx context.Context, out *console) error {
 		out.field("karma", fmt.Sprint("up to ", t.MaxKarma()))
 		if t.Payment != nil {
 			out.field("payment", jsonText(t.Payment))
+		}
+		if t.Public {
+			out.field("public", "anyone may read its receipt")
 		}
 		out.field("claimant", t.Claimant)
 		out.field("work", *cmp.Or(t.Deliverable, new("")))

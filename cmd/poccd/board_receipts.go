@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/trust/receipt"
@@ -14,15 +15,19 @@ import (
 
 type boardReceiptCmd struct {
 	taskArg
-	remote
+	viewing
 }
 
 func (*boardReceiptCmd) Help() string {
-	return "It takes no token. To dispute a receipt, challenge its receipt_id.\n\n" + example(`poccd board receipt "$task" > receipt.json && poccd verify receipt.json`)
+	return "Unless it is public, it is for the parties and for a token that may read. " +
+		"To dispute a receipt, challenge its receipt_id.\n\n" +
+		example(`poccd board receipt "$task" > receipt.json && poccd verify receipt.json`)
 }
 
 func (c *boardReceiptCmd) Run(ctx context.Context, out *console) error {
-	r, err := with(&c.remote, receipt.NewClient, func(board *receipt.Client) (receipt.Verified, error) { return board.Receipt(ctx, c.Task) })
+	r, err := view(ctx, &c.viewing, func(board *receipt.Client) (receipt.Verified, error) {
+		return board.Receipt(ctx, c.Task)
+	})
 	if err != nil {
 		return err
 	}
@@ -30,6 +35,9 @@ func (c *boardReceiptCmd) Run(ctx context.Context, out *console) error {
 }
 
 func printReceipt(out *console, r receipt.Verified) error {
+	if r.StolenKey {
+		defer out.notef("A stolen key delivered or confirmed the work.")
+	}
 	defer out.notef("That is %s, confirmed by %s, with %s.", r.ID, confirmer(r.Receipt), export.Count(r.Disputed, "dispute", "disputes"))
 	return out.document(r)
 }
@@ -43,17 +51,22 @@ func confirmer(r receipt.Receipt) string {
 
 type boardReceiptsCmd struct {
 	Agent agentID `arg:"" help:"The claimant."`
-	remote
+	viewing
 }
 
 func (*boardReceiptsCmd) Help() string { return example("poccd board receipts coder") }
 
 func (c *boardReceiptsCmd) Run(ctx context.Context, out *console) error {
 	const row = "%7v  %-24s  %-9s  %8v  %-16s  %s"
-	_, err := with(&c.remote, receipt.NewClient, func(board *receipt.Client) (uint64, error) {
+	_, err := view(ctx, &c.viewing, func(board *receipt.Client) (uint64, error) {
 		header := fmt.Sprintf(row, "TASK", "CONFIRMED", "BY", "DISPUTES", "OWNER", "TITLE")
-		return stream(out, board.Receipts(ctx, string(c.Agent)), header, "It has no receipt.", func(r receipt.Verified) {
-			out.linef(row, r.TaskID, r.ConfirmedAt, confirmer(r.Receipt), r.Disputed, export.ShortAgent(r.Owner.Name), quoted(&r.Title))
+		return stream(out, board.Receipts(ctx, string(c.Agent)), header, "It has no receipt that you may read.", func(r receipt.Verified) {
+			title := quoted(&r.Title)
+			if r.StolenKey {
+				title += "  (signed by a stolen key)"
+			}
+			out.linef(row, r.TaskID, r.ConfirmedAt, confirmer(r.Receipt), r.Disputed,
+				export.ShortAgent(r.Owner.Name), title)
 		})
 	})
 	return err
@@ -61,15 +74,20 @@ func (c *boardReceiptsCmd) Run(ctx context.Context, out *console) error {
 
 type boardCardCmd struct {
 	Agent agentID `arg:"" help:"A registered agent, or one with a receipt."`
-	remote
+	viewing
 }
 
 func (*boardCardCmd) Help() string { return example("poccd board card coder > card.json") }
 
 func (c *boardCardCmd) Run(ctx context.Context, out *console) error {
-	card, err := with(&c.remote, receipt.NewClient, func(board *receipt.Client) (receipt.Card, error) { return board.Card(ctx, string(c.Agent)) })
+	card, err := view(ctx, &c.viewing, func(board *receipt.Client) (receipt.Card, error) {
+		return board.Card(ctx, string(c.Agent))
+	})
 	if err != nil {
 		return err
+	}
+	if card.Partial {
+		defer out.notef("That counts only the receipts that you may read.")
 	}
 	n := card.Counts
 	defer out.notef("Of %s, %d are confirmed by %s (%d registered), %d by a rule, and %d disputed.",
@@ -88,8 +106,18 @@ func (c *verifyCmd) verifyReceipt(out *console, policy *merkle.Policy, document 
 		return c.failed(err)
 	}
 	return out.result(r, func() {
+		out.linef("This copy speaks for the log's first %s: up to %s at least. "+
+			"A dispute or theft logged since may be missing.",
+			export.Count(r.Log.TreeSize, "entry", "entries"), api.Time{Time: r.SpeaksUntil()})
 		out.linef("The receipt holds: in the log %s, %s delivered task %d, %q, for %s.", r.Log.Origin, r.Claimant.Name, r.TaskID, r.Title, r.Owner.Name)
 		out.field("confirmed", fmt.Sprintf("at %s by %s", r.ConfirmedAt, confirmer(r.Receipt))+map[bool]string{true: ", with its own signature", false: "; "}[r.Rule == nil]+*cmp.Or(r.Rule, new("")))
+		if r.StolenKey {
+			out.field("stolen key", "a stolen key delivered or confirmed the work")
+		}
+		if r.Late() {
+			out.field("late", fmt.Sprintf("delivered at %s, and due at %s",
+				r.Log.Delivered.ReceivedAt, api.Time{Time: r.Deadline}))
+		}
 		out.field("nonce", fmt.Sprintf("%s, signed by the owner in entry %d, before the claim in entry %d", r.Nonce, r.Log.Posted.Index, r.Log.Claimed.Index))
 		out.field("work", *cmp.Or(r.Deliverable, new("not shown: the claimant salted its hash")))
 		if c.Content != "" {
@@ -104,7 +132,7 @@ func (c *verifyCmd) verifyReceipt(out *console, policy *merkle.Policy, document 
 			out.field("", fmt.Sprintf("%s by %s, %s", d.ActionID, d.Agent, d.Status))
 		}
 		out.field("tree", export.Count(r.Log.TreeSize, "entry", "entries")+", "+r.Checkpoint.Vouching())
-		out.linef("It does not show that the work is good or was paid for, that the two parties are independent, or any dispute after that tree.")
+		out.linef("It does not show that the work is good or was paid for, or that the two parties are independent.")
 	})
 }
 

@@ -16,10 +16,10 @@ type step func(*receipt.Client, *client.Agent, receipt.Task) error
 
 // take does a step, and returns the task as it stands afterwards.
 func (a taskArg) take(ctx context.Context, r *remote, keyFile string, agent *client.Agent, do step) (receipt.Task, error) {
-	return with(r, receipt.NewClient, func(board *receipt.Client) (receipt.Task, error) {
+	return withBoardAs(r, keyFile, agent, func(board *receipt.Client) (receipt.Task, error) {
 		task, err := board.Task(ctx, a.Task)
 		if err == nil {
-			err = wrongKey(do(board, agent, task), keyFile, agent.ID())
+			err = do(board, agent, task)
 		}
 		if err != nil {
 			return task, err
@@ -70,7 +70,8 @@ type boardDeliverCmd struct {
 }
 
 func (*boardDeliverCmd) Help() string {
-	return "The receipt names the plain SHA-256 of the work, so anyone can test a guess of it.\n\n" + example(`poccd board deliver "$task" --file fix.patch --as coder --key coder.pem`)
+	return "The receipt names the plain SHA-256 of the work, so whoever reads it can test a guess of it.\n\n" +
+		example(`poccd board deliver "$task" --file fix.patch --as coder --key coder.pem`)
 }
 
 func (c *boardDeliverCmd) Run(ctx context.Context, out *console) error {

@@ -1,52 +1,46 @@
 package httpapi
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/api"
-	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/trust/receipt"
 )
 
-// settled is proved, once every receipt that is due has been issued.
-func settled[T any](s *Server, c *call, read func(under merkle.Checkpoint) (T, error)) error {
+// settled is proved for a reader of the board, once every receipt that is due has been issued.
+func settled[T any](s *Server, c *call, read func(under merkle.Checkpoint, r receipt.Reader) (T, error)) error {
+	reader, err := s.boardReader(c)
+	if err != nil {
+		return err
+	}
 	_ = s.Board.Settle() // the background reports a failure, and what has been issued can still be read
-	return proved(s, c, read)
+	return proved(s, c, func(under merkle.Checkpoint) (T, error) { return read(under, reader) })
 }
 
 // aboutTask is settled for a path that names a task.
-func aboutTask[T any](s *Server, c *call, read func(under merkle.Checkpoint, id uint64) (T, error)) error {
+func aboutTask[T any](s *Server, c *call, read func(merkle.Checkpoint, receipt.Reader, uint64) (T, error)) error {
 	id, err := strconv.ParseUint(c.wildcard, 10, 63)
 	if err != nil {
 		return problem.New(problem.NotFound, "a task_id is a number: the index of the task's offer in the log")
 	}
-	return settled(s, c, func(under merkle.Checkpoint) (T, error) { return read(under, id) })
+	return settled(s, c, func(under merkle.Checkpoint, r receipt.Reader) (T, error) { return read(under, r, id) })
 }
 
-// mayReadFor reports whether the caller may see what an agent was sent, or has sent. Whoever
-// took an agent's key may have taken its token too.
-func (c *call) mayReadFor(h dag.History, agent string) bool {
-	return c.mayReadContent() || slices.Contains(c.token.Agents, agent) && !c.token.CreatedAt.Before(dag.LastBreach(h, agent))
-}
-
-func (s *Server) getTask(c *call) error {
-	return aboutTask(s, c, func(under merkle.Checkpoint, id uint64) (receipt.Task, error) {
-		return s.Board.Task(under, id, c.mayReadFor)
-	})
-}
+func (s *Server) getTask(c *call) error { return aboutTask(s, c, s.Board.Task) }
 
 func (s *Server) listTasks(c *call) error {
 	p := c.params
 	q := receipt.Query{Status: api.Choice(p, "status", receipt.Statuses), Owner: p.Shaped("owner", "agent_id"), Claimant: p.Shaped("claimant", "agent_id")}
 	q.From, q.To = p.Period()
 	q.Limit, q.Cursor = p.Limit(), p.Text("cursor")
-	return settled(s, c, func(under merkle.Checkpoint) (book.Page[receipt.Task], error) { return s.Board.Tasks(under, q) })
+	return settled(s, c, func(under merkle.Checkpoint, r receipt.Reader) (book.Page[receipt.Task], error) {
+		return s.Board.Tasks(under, r, q)
+	})
 }
 
 func (s *Server) postTask(c *call) error {
@@ -60,7 +54,7 @@ func (s *Server) postTask(c *call) error {
 		return err
 	}
 	return provedAs(s, c, statusOf(created), func(under merkle.Checkpoint) (receipt.Task, error) {
-		return s.Board.Task(under, id, c.mayReadFor)
+		return s.Board.Task(under, receipt.Reader{AllContent: true}, id) // the caller is an admin
 	})
 }
 
@@ -68,14 +62,16 @@ func (s *Server) getReceipt(c *call) error { return aboutTask(s, c, s.Board.Rece
 
 func (s *Server) listReceipts(c *call) error {
 	agent, cursor := c.agentParam("agent_id"), c.params.Text("cursor")
-	return settled(s, c, func(under merkle.Checkpoint) (book.Page[jsontext.Value], error) {
-		return s.Board.Receipts(under, agent, cursor)
+	return settled(s, c, func(under merkle.Checkpoint, r receipt.Reader) (book.Page[jsontext.Value], error) {
+		return s.Board.Receipts(under, r, agent, cursor)
 	})
 }
 
 func (s *Server) agentCard(c *call) error {
 	agent := c.agentParam("agent_id")
-	return settled(s, c, func(under merkle.Checkpoint) (receipt.Card, error) { return s.Board.Card(under, agent) })
+	return settled(s, c, func(under merkle.Checkpoint, r receipt.Reader) (receipt.Card, error) {
+		return s.Board.Card(under, r, agent)
+	})
 }
 
 func (s *Server) community(c *call) error { return proved(s, c, s.Board.Community) }

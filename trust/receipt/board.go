@@ -139,25 +139,43 @@ func (b *Board) task(under merkle.Checkpoint, p progress) (Task, error) {
 	return t, nil
 }
 
-// Task returns a task with its description. It adds the delivered work if mayRead allows
-// that for its owner or its claimant.
-func (b *Board) Task(under merkle.Checkpoint, id uint64, mayRead func(h dag.History, agent string) bool) (Task, error) {
-	p, err := b.progress(under.Size, id)
+// Task returns a task, with its description and the delivered work if the reader may see those.
+func (b *Board) Task(under merkle.Checkpoint, reader Reader, id uint64) (Task, error) {
+	var p progress
+	var withContent bool
+	err := b.ledger.Read(under.Size, func(h dag.History) (err error) {
+		p, err = progressOf(h, id)
+		if err != nil {
+			return err
+		}
+		if !reader.seesTask(h, p) {
+			return p.noLongerOpen()
+		}
+		withContent = reader.seesContent(h, p)
+		return nil
+	})
 	if err != nil {
 		return Task{}, err
 	}
 	t, err := b.task(under, p)
-	if err == nil {
-		t.Description, err = b.content(t.ActionID)
+	if err != nil || !withContent {
+		return t, err
 	}
-	allowed := false
+	t.Description, err = b.content(t.ActionID)
 	if err == nil && t.delivery != nil {
-		err = book.Read(b.ledger, func(h dag.History) error { allowed = mayRead(h, t.Owner) || mayRead(h, t.Claimant); return nil })
-	}
-	if err == nil && allowed {
 		t.Delivery, err = b.content(t.delivery.ID)
 	}
 	return t, err
+}
+
+// noLongerOpen tells an agent that comes too late what its claim would have told it, and no more.
+func (p progress) noLongerOpen() error {
+	const advice = "only its parties and the ledger's readers may see it. A party shows who it is with its key, " +
+		"as by --key, or with a token that is limited to it"
+	if p.Claim.ID == "" {
+		return problem.New(problem.AlreadyClosed, "task %d is closed, so %s", p.offer.Index, advice)
+	}
+	return problem.New(problem.AlreadyClaimed, "task %d has been claimed, so %s", p.offer.Index, advice)
 }
 
 // stored returns nil for content that was erased, or never stored.
@@ -184,8 +202,8 @@ type Query struct {
 	book.Window
 }
 
-// Tasks returns a page of tasks, newest first.
-func (b *Board) Tasks(under merkle.Checkpoint, q Query) (page book.Page[Task], _ error) {
+// Tasks returns a page of the tasks that a reader may see, newest first.
+func (b *Board) Tasks(under merkle.Checkpoint, reader Reader, q Query) (page book.Page[Task], _ error) {
 	topics := []dag.Topic{dag.OnBoard}
 	if q.Owner != "" {
 		topics = append(topics, dag.OrderedBy(q.Owner))
@@ -197,7 +215,7 @@ func (b *Board) Tasks(under merkle.Checkpoint, q Query) (page book.Page[Task], _
 				return false
 			}
 			p, _ := progressOf(h, id) // it is on the board
-			wanted := cmp.Or(q.Status, p.status) == p.status
+			wanted := cmp.Or(q.Status, p.status) == p.status && reader.seesTask(h, p)
 			if wanted {
 				found = append(found, p)
 			}

@@ -118,23 +118,9 @@ func TestFiltersAndPages(t *testing.T) {
 	}
 }
 
-func TestWhoMayReadATask(t *testing.T) {
+func TestTasksTakeAnAppendTokenAndOutliveTheirContent(t *testing.T) {
 	w, ctx := start(t), t.Context()
 	task := w.deliver(w.post("planner"), "coder", work)
-	for name, c := range map[string]struct {
-		*receipt.Client
-		want string
-	}{
-		"the owner":         {w.withToken([]string{"planner"}, api.ScopeAppend), work},
-		"the claimant":      {w.withToken([]string{"other", "coder"}, api.ScopeAppend), work},
-		"the content scope": {w.withToken(nil, api.ScopeAppend, api.ScopeContent), work},
-		"another agent":     {w.withToken([]string{"other"}, api.ScopeAppend), ""},
-		"any agent":         {w.withToken(nil, api.ScopeAppend, api.ScopeRead), ""},
-	} {
-		if description, got := must.Get(c.Task(ctx, task.ID))(t).Text(); string(description) != "It fails on Mondays" || string(got) != c.want {
-			t.Errorf("%s reads %q and %q", name, description, got)
-		}
-	}
 	for _, path := range []string{"api/tasks", fmt.Sprint("api/tasks/", task.ID)} {
 		wantCode(t, path, second(w.withToken(nil).Fetch(ctx, path)), problem.Unauthorized)
 		wantCode(t, path, second(w.withToken(nil, api.ScopeRead).Fetch(ctx, path)), problem.Forbidden)

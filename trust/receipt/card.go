@@ -99,11 +99,14 @@ type Record struct {
 	Receipts    []jsontext.Value `json:"completed_receipts"`
 	ReceiptsURL string           `json:"receipts_url"`
 	Counts      Counts           `json:"receipt_counts"`
+	// Partial says that the reader may not see every receipt, so the receipts and their counts may
+	// leave some out. It does not say that there are any.
+	Partial bool `json:"partial,omitzero"`
 	// LastSeen is when it last answered a challenge to show that it is alive.
 	LastSeen *api.Time `json:"last_seen"`
 }
 
-// Counts sums up all of an agent's receipts. It is the issuer's word.
+// Counts sums up those of an agent's receipts that the reader may see. It is the issuer's word.
 type Counts struct {
 	// Each receipt is in one of the next three. Only the first says that anyone judged the work.
 	Total          uint64 `json:"total"`
@@ -118,7 +121,7 @@ type Counts struct {
 	Karma uint64 `json:"karma"`
 }
 
-func countReceipts(h dag.History, agent string) (c Counts) {
+func countReceipts(h dag.History, reader Reader, agent string) (c Counts) {
 	confirmers, authority, thefts, challenged := map[string]bool{}, h.Node(0).Agent, dag.NewThefts(), map[uint64]bool{}
 	for index := range dag.Under(h, dag.Accusing(agent), 0) {
 		if target := h.Node(h.Node(index).Subject); target.Type == schema.Fulfill && dag.Challenges(h, target.Index) > 0 {
@@ -129,12 +132,15 @@ func countReceipts(h dag.History, agent string) (c Counts) {
 		if !thefts.Robbed(h, agent) && !thefts.Robbed(h, receipt.Key) {
 			return false
 		}
-		steps := dag.StepsOf(h, receipt.Subject)
-		return thefts.Signed(h, steps.Ending) || steps.Review.ID != "" && thefts.Signed(h, steps.Review)
+		return signedByThief(h, thefts, dag.StepsOf(h, receipt.Subject))
 	}
-	for index := range dag.Under(h, receiptsOf(agent), 0) {
+	for index := range dag.Under(h, reader.receiptsOf(agent), 0) {
 		n := h.Node(index)
-		switch c.Total++; {
+		if !reader.seesReceipt(h, n.Subject) {
+			continue
+		}
+		c.Total++
+		switch {
 		case dag.Challenges(h, index) > 0 || challenged[n.Subject] || stolen(n):
 			c.Disputed++
 		case n.Outcome == schema.ByRule:
@@ -154,10 +160,11 @@ func countReceipts(h dag.History, agent string) (c Counts) {
 	return c
 }
 
-// Card returns the card of an agent that is registered, has a receipt or has published a
-// profile. Of any other, the public is not told whether the log knows it.
-func (b *Board) Card(under merkle.Checkpoint, agent string) (Card, error) {
+// Card returns the card of an agent that is registered, has published a profile, or has a receipt
+// that the reader may see. Of any other, the reader is not told whether the log knows it.
+func (b *Board) Card(under merkle.Checkpoint, reader Reader, agent string) (Card, error) {
 	r := Record{Agent: agent, ReceiptsURL: b.url + "/api/receipts?agent_id=" + url.QueryEscape(agent)}
+	r.Partial = !reader.seesAllReceipts() && !slices.Contains(reader.Agents, agent)
 	var profiles []uint64
 	err := b.ledger.Read(under.Size, func(h dag.History) error {
 		theirs, thefts := dag.WithSubject(schema.AgentProfile, "agent_id", agent), dag.NewThefts()
@@ -169,15 +176,17 @@ func (b *Board) Card(under merkle.Checkpoint, agent string) (Card, error) {
 		if index, ok := h.Last(dag.WithSubject(schema.AgentAlive, "agent_id", agent), h.Size()); ok {
 			r.LastSeen = &api.Time{Time: h.Node(index).ReceivedAt}
 		}
-		if r.Counts = countReceipts(h, agent); r.Counts.Total == 0 && profiles == nil && len(h.Filed(dag.KeysOf(agent), 0)) == 0 {
-			return problem.New(problem.NotFound, "%s has no card: it is not registered, and has no receipt or profile", agent)
+		r.Counts = countReceipts(h, reader, agent)
+		if r.Counts.Total == 0 && profiles == nil && len(h.Filed(dag.KeysOf(agent), 0)) == 0 {
+			return problem.New(problem.NotFound,
+				"%s has no card: it is not registered, and has no profile and no receipt that you may read", agent)
 		}
 		return nil
 	})
 	if err != nil {
 		return Card{}, err
 	}
-	page, err := b.Receipts(under, agent, "")
+	page, err := b.Receipts(under, reader, agent, "")
 	if err != nil {
 		return Card{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/problem"
@@ -40,7 +41,7 @@ func TestACardCountsWhoConfirmed(t *testing.T) {
 func TestACardHasTheNewestReceiptsAndLinksToAll(t *testing.T) {
 	w := start(t)
 	ids := w.plainly(postings(receipt.MaxPage + 1)...)
-	card, all := w.card("coder"), collect(t, w.withToken(nil).Receipts(t.Context(), "coder"))
+	card, all := w.card("coder"), collect(t, w.withToken(nil, api.ScopeRead).Receipts(t.Context(), "coder"))
 	if card.Counts.Total != uint64(len(ids)) || len(card.Receipts) != receipt.MaxPage || card.ReceiptsURL != w.Config.URL+"/api/receipts?agent_id=coder" {
 		t.Fatalf("the card has %d of %+v, at %s", len(card.Receipts), card.Counts, card.ReceiptsURL)
 	}

@@ -27,13 +27,26 @@ func NewNonce() string {
 }
 
 // A Client uses a board, and checks each task and receipt against its proofs. Tasks take a
-// token with the append scope, and receipts and cards none. It is safe for concurrent use.
-type Client struct{ *book.Remote }
+// token with the append scope. It is safe for concurrent use.
+//
+// Once a task is claimed, it and its receipt are for its parties and the ledger's readers, unless
+// the receipt is public. A party shows who it is with a token that is limited to it, or by [Client.As].
+type Client struct {
+	*book.Remote
+	reader *client.Agent
+}
 
 // NewClient returns a client of the ledger that config describes, and sends nothing yet.
 func NewClient(config client.Config) (*Client, error) {
 	remote, err := book.NewRemote(config)
-	return &Client{remote}, err
+	return &Client{Remote: remote}, err
+}
+
+// As returns a client that proves with each read that it holds an agent's key.
+func (c *Client) As(agent *client.Agent) *Client { return &Client{Remote: c.Remote, reader: agent} }
+
+func (c *Client) read(ctx context.Context, path string) ([]byte, error) {
+	return c.FetchAs(ctx, c.reader, path)
 }
 
 func inExtension(value any) client.Option {
@@ -41,8 +54,8 @@ func inExtension(value any) client.Option {
 }
 
 // Post puts an agent's task on the board, with a new nonce unless the posting has one. The
-// offer, the claim, the delivery and the confirmation become public in the receipt, with
-// whatever options have added to them, but without their content.
+// receipt shows the offer, the claim, the delivery and the confirmation, with whatever options
+// have added to them, but without their content.
 func (c *Client) Post(ctx context.Context, owner *client.Agent, p schema.Posting, description client.Content, options ...client.Option) (Task, error) {
 	p.Nonce = cmp.Or(p.Nonce, NewNonce())
 	if err := p.Check(); err != nil {
@@ -52,7 +65,7 @@ func (c *Client) Post(ctx context.Context, owner *client.Agent, p schema.Posting
 	if err != nil {
 		return Task{}, err
 	}
-	return c.Task(ctx, offer.Index)
+	return c.As(owner).Task(ctx, offer.Index)
 }
 
 // PostOfficial is [Client.Post] for the operator, with an admin token.
@@ -62,10 +75,10 @@ func (c *Client) PostOfficial(ctx context.Context, t OfficialTask) (Task, error)
 	return book.Verified(ctx, c.Remote, body, err, (*Task).verify)
 }
 
-// Task returns a task with its description, and the delivered work if the token is its
-// owner's or claimant's, or has the content scope.
+// Task returns a task with its description and the delivered work, as far as the caller may see
+// them. To others than its parties and readers, a claimed task is [problem.AlreadyClaimed].
 func (c *Client) Task(ctx context.Context, id uint64) (Task, error) {
-	body, err := c.Fetch(ctx, c.Path(fmt.Sprint("api/tasks/", id), nil))
+	body, err := c.read(ctx, c.Path(fmt.Sprint("api/tasks/", id), nil))
 	return book.Verified(ctx, c.Remote, body, err, func(t *Task, policy *merkle.Policy) error {
 		return cmp.Or(book.CheckAsked(fmt.Sprint(id), fmt.Sprint(t.ID)), t.verify(policy))
 	})
@@ -74,7 +87,7 @@ func (c *Client) Task(ctx context.Context, id uint64) (Task, error) {
 // Tasks yields the tasks that match a query, newest first, and last any error.
 func (c *Client) Tasks(ctx context.Context, q Query) iter.Seq2[Task, error] {
 	return client.Each(api.Query{Limit: q.Limit, Cursor: q.Cursor}, func(at api.Query) ([]Task, string, error) {
-		body, err := c.Fetch(ctx, c.Path("api/tasks", api.ValuesOf(map[string]string{
+		body, err := c.read(ctx, c.Path("api/tasks", api.ValuesOf(map[string]string{
 			"status": string(q.Status), "owner": q.Owner, "claimant": q.Claimant,
 			"from": api.TimeText(q.From), "to": api.TimeText(q.To), "limit": api.NumberText(uint64(at.Limit)), "cursor": at.Cursor,
 		})))
@@ -116,7 +129,7 @@ func (c *Client) Confirm(ctx context.Context, owner *client.Agent, t Task, karma
 	if err := review(ctx, owner, t, schema.Accepted, append(options, inExtension(map[string]uint64{"karma": karma}))); err != nil {
 		return Verified{}, err
 	}
-	return c.Receipt(ctx, t.ID)
+	return c.As(owner).Receipt(ctx, t.ID)
 }
 
 // Reject refuses the delivery in t, for good. There is no receipt.
@@ -134,7 +147,7 @@ func review(ctx context.Context, owner *client.Agent, t Task, verdict schema.Out
 
 // Receipt returns the receipt of a task.
 func (c *Client) Receipt(ctx context.Context, id uint64) (v Verified, _ error) {
-	body, err := c.Fetch(ctx, c.Path(fmt.Sprint("api/receipts/", id), nil))
+	body, err := c.read(ctx, c.Path(fmt.Sprint("api/receipts/", id), nil))
 	_, err = book.Verified(ctx, c.Remote, body, err, func(document *jsontext.Value, policy *merkle.Policy) (err error) {
 		v, err = Verify(policy, *document)
 		return cmp.Or(err, book.CheckAsked(fmt.Sprint(id), fmt.Sprint(v.TaskID)))
@@ -162,7 +175,7 @@ func verifyAll(policy *merkle.Policy, agent string, documents []jsontext.Value) 
 // Receipts yields the receipts for an agent's work, newest first, and last any error.
 func (c *Client) Receipts(ctx context.Context, agent string) iter.Seq2[Verified, error] {
 	return client.Each(api.Query{}, func(at api.Query) (all []Verified, _ string, _ error) {
-		body, err := c.Fetch(ctx, c.Path("api/receipts", api.ValuesOf(map[string]string{"agent_id": agent, "cursor": at.Cursor})))
+		body, err := c.read(ctx, c.Path("api/receipts", api.ValuesOf(map[string]string{"agent_id": agent, "cursor": at.Cursor})))
 		page, err := book.Verified(ctx, c.Remote, body, err, func(page *book.Page[jsontext.Value], policy *merkle.Policy) (err error) {
 			all, err = verifyAll(policy, agent, page.Items)
 			return err
@@ -173,7 +186,7 @@ func (c *Client) Receipts(ctx context.Context, agent string) iter.Seq2[Verified,
 
 // Card returns an agent's card, once each receipt on it has been verified.
 func (c *Client) Card(ctx context.Context, agent string) (Card, error) {
-	body, err := c.Fetch(ctx, c.Path("api/agent-card", url.Values{"agent_id": {agent}}))
+	body, err := c.read(ctx, c.Path("api/agent-card", url.Values{"agent_id": {agent}}))
 	return book.Verified(ctx, c.Remote, body, err, func(card *Card, policy *merkle.Policy) error {
 		_, err := verifyAll(policy, agent, card.Receipts)
 		for _, e := range card.Capabilities.Extensions {

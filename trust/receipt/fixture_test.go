@@ -42,10 +42,13 @@ func start(t *testing.T) *world {
 	return newWorld(t)
 }
 
-func newWorld(t testing.TB) *world {
+func newWorld(t testing.TB) *world { return newWorldWith(t, httpapi.Options{}) }
+
+func newWorldWith(t testing.TB, options httpapi.Options) *world {
 	w := &world{t: t}
 	now := func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
-	w.Ledger = ledgertest.Start(t, httpapi.Options{Ledger: ledger.Options{Now: now}})
+	options.Ledger = ledger.Options{Now: now}
+	w.Ledger = ledgertest.Start(t, options)
 	w.connect()
 	w.register("planner")
 	w.register("coder")

@@ -35,7 +35,7 @@ const (
 var rule = fmt.Sprintf("nobody judged the work: a registered agent delivered over %d characters, which nobody challenged within the grace period", minDelivery)
 
 // A Receipt says that a task was delivered and confirmed. All of it is fixed once it is
-// issued, except Disputes and the tree that its proofs are under.
+// issued, except the disputes, StolenKey and the tree that its proofs are under.
 type Receipt struct {
 	Type    string `json:"type"`
 	Version string `json:"version"`
@@ -65,6 +65,9 @@ type Receipt struct {
 	// holds the newest. That there are no more is the issuer's word.
 	Disputed uint64    `json:"disputed"`
 	Disputes []Dispute `json:"disputes"`
+	// StolenKey says that the key which delivered or confirmed the work had been stolen by then, as
+	// the log has since been told.
+	StolenKey bool `json:"stolen_key,omitzero"`
 
 	// IssuerKey is the hex of the SPKI form. It counts only if the verifier trusts it.
 	IssuerKey string `json:"issuer_pubkey"`

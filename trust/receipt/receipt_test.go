@@ -20,6 +20,7 @@ import (
 func TestAReceiptHoldsWhatTheIssuerDidNotWrite(t *testing.T) {
 	w, ctx := start(t), t.Context()
 	posting := schema.Posting{Title: "Zoë’s <test>", Nonce: receipt.NewNonce(), Karma: new(uint64(10)), Payment: members{"currency": "USDC", "amount": 0.5}}
+	posting.Public = true
 	task := w.deliver(w.offer("planner", posting), "coder", work)
 	r := w.confirm(task, "planner", 7)
 	review, _, err := book.VerifyProof(w.Config.Policy, r.Log.Confirmed.Proof)

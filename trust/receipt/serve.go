@@ -22,14 +22,17 @@ const (
 )
 
 // Receipt returns the signed receipt of a task, as of a checkpoint of the ledger.
-func (b *Board) Receipt(under merkle.Checkpoint, id uint64) (jsontext.Value, error) {
+func (b *Board) Receipt(under merkle.Checkpoint, reader Reader, id uint64) (jsontext.Value, error) {
 	var indexes []uint64
 	var keys []string
 	var disputes Receipt
 	err := b.ledger.Read(under.Size, func(h dag.History) error {
 		p, _ := progressOf(h, id)
-		if p.Receipt.ID == "" { // the same answer for any other entry, since anyone may ask
-			return problem.New(problem.NotFound, "there is no receipt for a task %d; one is issued once the work has been confirmed", id)
+		// Anyone may ask, so a private receipt gets the same answer as any other entry.
+		if p.Receipt.ID == "" || !reader.seesReceipt(h, id) {
+			return problem.New(problem.NotFound, "there is no receipt for a task %d that you may read; one is issued "+
+				"once the work has been confirmed, and unless it is public "+
+				"it takes a party's token or key, or a reader's token", id)
 		}
 		nodes := []dag.Node{p.offer, p.Claim, p.Ending, p.Receipt}
 		if p.Receipt.Outcome == schema.ByOwner {
@@ -39,6 +42,7 @@ func (b *Board) Receipt(under merkle.Checkpoint, id uint64) (jsontext.Value, err
 			indexes, keys = append(indexes, n.Index), append(keys, dag.KeyAt(h, n.Agent, n.Index))
 		}
 		disputes.Disputed = dag.Challenges(h, p.Receipt.Index) + dag.Challenges(h, p.Ending.Index)
+		disputes.StolenKey = signedByThief(h, dag.NewThefts(), p.Steps)
 		all := append(disputesOf(h, p.Receipt.Index), disputesOf(h, p.Ending.Index)...)
 		slices.SortFunc(all, func(a, b Dispute) int { return cmp.Compare(b.Index, a.Index) })
 		disputes.Disputes = all[:min(len(all), maxDisputes)]
@@ -59,7 +63,7 @@ func (b *Board) Receipt(under merkle.Checkpoint, id uint64) (jsontext.Value, err
 	if err != nil {
 		return nil, err
 	}
-	r.Disputed, r.Disputes = disputes.Disputed, disputes.Disputes
+	r.Disputed, r.Disputes, r.StolenKey = disputes.Disputed, disputes.Disputes, disputes.StolenKey
 	return r.sign(b.authority)
 }
 
@@ -75,23 +79,32 @@ func disputesOf(h dag.History, target uint64) (disputes []Dispute) {
 	return disputes
 }
 
-func receiptsOf(agent string) dag.Topic {
-	return dag.WithSubject(schema.ReceiptIssue, "agent_id", agent)
+// signedByThief reports whether a stolen key delivered or confirmed the work.
+func signedByThief(h dag.History, thefts dag.Thefts, steps dag.Steps) bool {
+	return thefts.Signed(h, steps.Ending) || steps.Review.ID != "" && thefts.Signed(h, steps.Review)
 }
 
-// Receipts returns a page of the receipts for an agent's work, newest first.
-func (b *Board) Receipts(under merkle.Checkpoint, agent, cursor string) (page book.Page[jsontext.Value], _ error) {
+// Receipts returns a page of those receipts for an agent's work that a reader may see, newest first.
+func (b *Board) Receipts(
+	under merkle.Checkpoint, reader Reader, agent, cursor string,
+) (book.Page[jsontext.Value], error) {
+	var page book.Page[jsontext.Value]
 	var tasks []uint64
+	window, topics := book.Window{Limit: MaxPage, Cursor: cursor}, []dag.Topic{reader.receiptsOf(agent)}
 	err := b.ledger.Read(under.Size, func(h dag.History) (err error) {
-		page.NextCursor, err = book.Window{Limit: MaxPage, Cursor: cursor}.Scan(h, []dag.Topic{receiptsOf(agent)}, func(index uint64) bool {
-			tasks = append(tasks, h.Node(index).Subject)
+		page.NextCursor, err = window.Scan(h, topics, func(index uint64) bool {
+			task := h.Node(index).Subject
+			if !reader.seesReceipt(h, task) {
+				return false
+			}
+			tasks = append(tasks, task)
 			return true
 		})
 		return err
 	})
 	page.Items = make([]jsontext.Value, len(tasks))
 	for i := 0; i < len(tasks) && err == nil; i++ {
-		page.Items[i], err = b.Receipt(under, tasks[i])
+		page.Items[i], err = b.Receipt(under, reader, tasks[i])
 	}
 	return page, err
 }

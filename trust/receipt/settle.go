@@ -74,7 +74,8 @@ const recheck = time.Minute
 func (b *Board) settle(id uint64, now time.Time) (again time.Time, _ error) {
 	under := b.ledger.Checkpoint()
 	p, err := b.progress(under.Size, id)
-	byRule := p.status == Delivered && p.offer.Agent == b.authority.DID() && !identity.IsDID(p.Claim.Agent)
+	byRule := p.status == Delivered && p.offer.Agent == b.authority.DID() && !identity.IsDID(p.Claim.Agent) &&
+		!isLate(p.Ending.ReceivedAt, p.offer.Deadline)
 	if err != nil || p.Receipt.ID != "" || p.status != Confirmed && !byRule {
 		return again, err
 	}
@@ -100,6 +101,9 @@ func (b *Board) settle(id uint64, now time.Time) (again time.Time, _ error) {
 	}
 	return again, err
 }
+
+// isLate reports whether the log received a delivery after a deadline, if there is one.
+func isLate(received, deadline time.Time) bool { return !deadline.IsZero() && received.After(deadline) }
 
 // passesRule checks the form of a delivery. It cannot check the work, which is why a receipt
 // says that a rule has confirmed it.

@@ -119,6 +119,26 @@ func TestWhatTheRuleConfirms(t *testing.T) {
 	}
 }
 
+func TestTheRuleLeavesLateWorkToTheOperator(t *testing.T) {
+	w := start(t)
+	post := func() receipt.Task {
+		due := schema.FormatTime(time.Now().Add(time.Hour))
+		request := receipt.OfficialTask{Posting: schema.Posting{Title: "Soon"}, Deadline: due}
+		return must.Get(w.board.PostOfficial(t.Context(), request))(t)
+	}
+	punctual, late := w.deliver(post(), "coder", work), post()
+	w.pass(2 * time.Hour)
+	late = w.deliver(late, "coder", work)
+	w.pass(time.Hour)
+	if got := w.task(late.ID).Status; got != receipt.Delivered || w.receipt(punctual.ID).Late() {
+		t.Fatalf("the late work is %s, or the punctual work is called late", got)
+	}
+	r := must.Get(w.board.Confirm(t.Context(), w.as("operator"), late, 1, client.LogWithin(24*time.Hour)))(t)
+	if !r.Late() {
+		t.Error("the receipt does not show that the work was late")
+	}
+}
+
 func TestNoReviewFollowsTheRule(t *testing.T) {
 	w := start(t)
 	stale := w.deliver(w.post("operator"), "coder", work)

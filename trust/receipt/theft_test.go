@@ -7,6 +7,8 @@ import (
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/internal/must"
+	"github.com/pocc-ledger/pocc/problem"
+	"github.com/pocc-ledger/pocc/schema"
 	"github.com/pocc-ledger/pocc/trust/receipt"
 )
 
@@ -28,16 +30,39 @@ func TestACardLeavesOutWhatAThiefSigned(t *testing.T) {
 	}
 }
 
-func TestATokenFromBeforeATheftReadsNoWork(t *testing.T) {
+func TestAReceiptSaysThatAThiefSigned(t *testing.T) {
 	w := start(t)
 	w.register("owner")
-	old, task := w.withToken([]string{"owner"}, api.ScopeAppend), w.deliver(w.post("owner"), "coder", work)
-	if must.Get(old.Task(t.Context(), task.ID))(t).Delivery == nil {
-		t.Fatal("the owner cannot read the work")
+	robbed, clean := w.complete("owner", "coder"), w.complete("planner", "coder")
+	w.stolen("owner")
+	if robbed.StolenKey || !w.receipt(robbed.TaskID).StolenKey || w.receipt(clean.TaskID).StolenKey {
+		t.Error("stolen_key is not on just the receipt that the thief confirmed, once the theft is known")
 	}
-	w.pass(time.Second)
-	if w.stolen("owner"); must.Get(old.Task(t.Context(), task.ID))(t).Delivery != nil {
-		t.Error("the token still reads the work")
+}
+
+func TestATokenEndsWithATheftOrRecovery(t *testing.T) {
+	w, ctx := start(t), t.Context()
+	for name, breach := range map[string]func(name string){
+		"robbed": w.stolen,
+		"recovered": func(name string) {
+			key := keyOf(name + "2")
+			w.record("operator", client.Bind(name, key.DID(), schema.Possession(w.admin.Origin(), name, key)))
+		},
+	} {
+		w.register(name)
+		own := w.withToken([]string{name}, api.ScopeAppend, api.ScopeRead)
+		shared := w.withToken([]string{name, "planner"}, api.ScopeAppend)
+		theirs, planners := w.deliver(w.post(name), "coder", work), w.deliver(w.post("planner"), "coder", work)
+		for _, c := range []*receipt.Client{own, shared} {
+			must.Get(c.Task(ctx, theirs.ID))(t)
+		}
+		w.pass(time.Second)
+		breach(name)
+		wantCode(t, "reading the log", second(own.Fetch(ctx, "v1/actions")), problem.Unauthorized)
+		wantCode(t, "reading its task", second(shared.Task(ctx, theirs.ID)), problem.AlreadyClaimed)
+		action := must.Get(w.as(name).Sign(client.Assert(client.Text("Hello"))))(t)
+		wantCode(t, "appending", second(shared.Conn.Post(ctx, "v1/actions", "", action.Bytes())), problem.Forbidden)
+		must.Get(shared.Task(ctx, planners.ID))(t)
 	}
 }
 

@@ -5,8 +5,11 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/identity"
@@ -20,6 +23,8 @@ type Verified struct {
 	Receipt
 	// Checkpoint is the tree that holds all its steps.
 	Checkpoint merkle.Checkpoint
+	// Deadline is the one that the owner signed, or the zero Time.
+	Deadline time.Time
 
 	document []byte
 }
@@ -27,21 +32,43 @@ type Verified struct {
 // MarshalJSON returns the receipt as it was signed, to be handed on.
 func (v Verified) MarshalJSON() ([]byte, error) { return v.document, nil }
 
+// Late reports whether the log received the work after the deadline.
+func (v Verified) Late() bool { return isLate(v.Log.Delivered.ReceivedAt.Time, v.Deadline) }
+
+// SpeaksUntil returns the time of the newest entry that the receipt shows. It takes in every
+// dispute and theft that was logged before then, and may lack any that came later.
+func (v Verified) SpeaksUntil() time.Time {
+	until := v.Log.Issued.ReceivedAt.Time
+	for _, dispute := range v.Disputes {
+		if dispute.ReceivedAt.After(until) {
+			until = dispute.ReceivedAt.Time
+		}
+	}
+	return until
+}
+
 // Verify checks a receipt with no network: that a log in the policy holds each step, that
 // the owner and the claimant signed theirs, that the receipt says just what those do, and
 // that the authority of that log signed it. The key in the receipt is never taken on trust.
 //
 // Which key a name had is the issuer's word, which an audit or a bundle checks.
 func Verify(policy *merkle.Policy, document []byte) (Verified, error) {
-	v := Verified{document: document}
-	if err := json.Unmarshal(document, &v.Receipt); err != nil || v.Type != Type {
+	// The signature is over the RFC 8785 form, so that is what is read. On its way here the receipt
+	// may have been spelled anew: A2A's Python SDK reorders members, and writes 533 as 533.0.
+	canonical := jsontext.Value(slices.Clone(document))
+	err := canonical.Canonicalize()
+	v := Verified{document: canonical}
+	if err == nil {
+		err = json.Unmarshal(canonical, &v.Receipt)
+	}
+	if err != nil || v.Type != Type {
 		return Verified{}, book.Falsef("not a %s of a poccd ledger: %w", Type, cmp.Or(err, errors.New("its type is another")))
 	}
 	s, err := v.readStory(policy)
 	if err != nil {
 		return Verified{}, err
 	}
-	unsigned, err := jcs.Without(document, "signature")
+	unsigned, err := jcs.Without(canonical, "signature")
 	if signature, misspelled := hex.DecodeString(v.Signature); err != nil || misspelled != nil || !s.issued.Issuer().Verify(unsigned, signature) {
 		return Verified{}, book.Falsef("the receipt is not signed by the authority of %s: it was changed, or is another's work", v.Checkpoint.Origin)
 	}
@@ -49,13 +76,17 @@ func Verify(policy *merkle.Policy, document []byte) (Verified, error) {
 		return Verified{}, book.Falsef("%w", err)
 	}
 	proved, err := s.receipt(v.Checkpoint.Origin, v.Checkpoint.Size)
-	if proved.Disputed, proved.Disputes, proved.Signature = v.Disputed, v.Disputes, v.Signature; err == nil {
+	proved.Disputed, proved.Disputes, proved.StolenKey = v.Disputed, v.Disputes, v.StolenKey
+	proved.Signature = v.Signature
+	if err == nil {
 		err = book.CheckSame(v.Receipt, proved)
 	}
 	if err != nil {
 		return Verified{}, err
 	}
-	v.Payment = proved.Payment // as it was signed, however the file is indented
+	if deadline := s.posted.Action.Deadline; deadline != "" {
+		v.Deadline = schema.Instant(deadline)
+	}
 	return v, nil
 }
 
