@@ -2,12 +2,14 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/pocc-ledger/pocc/audit"
@@ -20,11 +22,14 @@ import (
 )
 
 type demoCmd struct {
-	Serve bool `help:"Instead of the story, serve made-up runs and open them in a browser."`
+	Serve  bool   `help:"Instead of the story, serve made-up runs and open them in a browser."`
+	Listen string `placeholder:"ADDRESS" help:"With --serve: where to listen, in plain http. By default, a free port on loopback."`
 }
 
 func (*demoCmd) Help() string {
-	return "It runs a real ledger in a temporary folder, on a free loopback port, and removes it afterwards.\n\n" + "Examples:\n\n    poccd demo\n    poccd demo --serve"
+	return "It runs a real ledger in a temporary folder, on a free loopback port, and removes it afterwards.\n\n" +
+		"Examples:\n\n    poccd demo\n    poccd demo --serve\n" +
+		"    poccd demo --serve --listen 127.0.0.1:8420"
 }
 
 // A demo tells its story as it happens. Every step is real, and one that does not
@@ -42,8 +47,11 @@ type demo struct {
 }
 
 func (c *demoCmd) Run(ctx context.Context, out *console) error {
-	if out.json {
+	switch {
+	case !c.Serve && out.json:
 		return errors.New("the demo is a story for people, and has no --json form")
+	case !c.Serve && c.Listen != "":
+		return errors.New("--listen goes only with --serve")
 	}
 	dir, err := os.MkdirTemp("", "poccd-demo-")
 	if err != nil {
@@ -53,7 +61,7 @@ func (c *demoCmd) Run(ctx context.Context, out *console) error {
 	d := &demo{ctx: ctx, out: out, export: audit.Folder(filepath.Join(dir, "export"))}
 	data := filepath.Join(dir, "data")
 	if c.Serve {
-		return d.serveSample(dir, data)
+		return d.serveSample(dir, data, cmp.Or(c.Listen, freeLoopbackPort))
 	}
 	if err := d.withLedger(data, d.welcome, d.collaborate, d.breakRule, d.investigate, d.copyLog); err != nil {
 		return err
@@ -80,14 +88,29 @@ It prints what to export. Then, in another terminal:
 	return nil
 }
 
+const freeLoopbackPort = "127.0.0.1:0"
+
 // withLedger runs steps while the ledger in dir is being served.
-func (d *demo) withLedger(dir string, steps ...func() error) (err error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+func (d *demo) withLedger(dir string, steps ...func() error) error {
+	listener, err := net.Listen("tcp", freeLoopbackPort)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	url := "http://" + listener.Addr().String()
+	return d.withLedgerOn(listener, dir, steps...)
+}
+
+// localURL returns where this machine reaches a listener. For one on every interface that is
+// loopback, which also suits a container whose port is published.
+func localURL(address *net.TCPAddr) string {
+	if address.IP.IsUnspecified() {
+		return "http://127.0.0.1:" + strconv.Itoa(address.Port)
+	}
+	return "http://" + address.String()
+}
+
+func (d *demo) withLedgerOn(listener net.Listener, dir string, steps ...func() error) (err error) {
+	url := localURL(listener.Addr().(*net.TCPAddr))
 	server, err := httpapi.Open(dir, httpapi.Options{Ledger: ledger.Options{Origin: "demo.pocc.local"}, URL: url})
 	if err != nil {
 		return err

@@ -14,24 +14,39 @@ import (
 )
 
 // serveSample serves made-up runs on a witnessed ledger until it is interrupted.
-func (d *demo) serveSample(dir, data string) error {
+func (d *demo) serveSample(dir, data, address string) error {
+	socket, err := (&listening{InsecureHTTP: true}).listen(address) // there is nothing real to overhear
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
 	out := d.out
 	d.out = newConsole(io.Discard, io.Discard, false)
 	if err := d.withLedger(data, d.collaborate); err != nil {
 		return err
 	}
 	return d.withWitness(dir, data, func(*witnessing) error {
-		return d.withLedger(data, d.sampleRuns, func() error {
-			signIn, _ := d.server.SignInLink() // its code is kept in memory
-			interrupted, link := untilSignal(d.ctx), signIn.Link
-			out.text("A ledger with made-up runs is ready. Open this link, which works once:\n\n    " + link + "\n\nPress Ctrl-C to stop it; it keeps nothing.\n")
-			err := out.flush()
-			if openInBrowser(link); err == nil {
-				<-interrupted.Done()
-			}
-			return err
-		})
+		return d.withLedgerOn(socket, data, d.sampleRuns, func() error { return d.showLinkAndWait(out) })
 	})
+}
+
+// showLinkAndWait prints the link wherever the output goes, since it leads only to made-up runs.
+func (d *demo) showLinkAndWait(out *console) error {
+	signIn, err := d.server.SignInLink()
+	if err != nil {
+		return err
+	}
+	interrupted := untilSignal(d.ctx)
+	err = out.result(signIn, func() {
+		out.text("A ledger with made-up runs is ready. Open this link, which works once:\n\n    " + signIn.Link + "\n\n")
+		out.linef("Press Ctrl-C to stop it; it keeps nothing.")
+	})
+	if err := cmp.Or(err, out.flush()); err != nil {
+		return err
+	}
+	openInBrowser(signIn.Link)
+	<-interrupted.Done()
+	return nil
 }
 
 // A sample records actions until one fails.

@@ -19,13 +19,15 @@ import (
 
 const root = "../.."
 
-// A command that serves gets a terminal of its own, and any free port.
+// A command that serves gets a terminal of its own, and any free port. The address is in the
+// log of "serve", and in the link of "demo --serve".
 const prelude = `set -eu
 export GOBIN="$PWD/bin" PATH="$PWD/bin:$PATH" POCC_LISTEN=127.0.0.1:0 npm_config_prefer_offline=true npm_config_audit=false
 serving() {
   log=$(mktemp ./log.XXXXXX)
   "$@" >"$log" 2>&1 &
-  until url=$(grep -o -m1 'http://[^ ]*/explorer/' "$log"); do kill -0 $! || { cat "$log"; exit 1; }; sleep 0.1; done
+  until url=$(grep -o -m1 'url=http://[^ ]*\|http://[^ ]*/explorer/' "$log"); do kill -0 $! || { cat "$log"; exit 1; }; sleep 0.1; done
+  url=${url#url=}
   export POCC_URL="${url%/explorer/}"
 }
 `

@@ -68,26 +68,27 @@ class Ledger {
     this.dir = dir;
   }
 
-  /** Returns once the command has printed its link. */
+  /** Returns once the command serves, with a sign-in link. Only the demo prints one into a pipe. */
   async run(...args) {
     const child = (this.child = spawn(binary, args, { env: { TMPDIR: this.dir } }));
     children.add(child);
-    this.link = await new Promise((resolve, reject) => {
+    const printed = await new Promise((resolve, reject) => {
       let said = "";
       for (const stream of [child.stdout, child.stderr]) {
         stream.on("data", (data) => {
-          const [, link] = (said += data).match(/(http\S+#\/signin\S+)\n/) ?? [];
-          if (link) resolve(link);
+          const [, link, url] = (said += data).match(/(http\S+#\/signin\S+)\n|msg=serving url=(\S+) /) ?? [];
+          if (link ?? url) resolve(link ?? url);
         });
       }
       child.on("error", (error) => reject(new Error(`${error.message}; make test builds it`)));
       child.on("close", () => reject(new Error(`poccd has ended:\n${said}`)));
     });
-    this.url ??= new URL(this.link).origin;
+    this.url ??= new URL(printed).origin;
     this.data = join(this.dir, args[0] === "demo" ? readdirSync(this.dir)[0] : "", "data");
     this.policy = join(this.data, "trust.policy");
     this.admin = readFileSync(join(this.data, "admin.token"), "utf8").trim();
     ({ origin: this.origin, log_key: this.logKey } = await this.call("v1/ledger"));
+    this.link = args[0] === "demo" ? printed : (await this.call("v1/links", undefined, "POST")).link;
     return this;
   }
 
