@@ -27,7 +27,9 @@ func (r *Record) FileForQueries(h History, a *schema.Signed) {
 		r.fileSubjects(h, a.Statement)
 		r.fileUnder(Judging, BearsOn(h, r.Node))
 	}
-	if _, posted := a.Posting(); posted {
+	posting, posted := a.Posting()
+	r.filePublic(h, posting)
+	if posted {
 		r.Topics = append(r.Topics, OnBoard)
 	} else if (r.Type == schema.Fulfill || r.Statement == schema.TaskReview) && h.Node(r.Subject).Party == schema.Offer && IsOnBoard(h, r.Subject) {
 		r.Topics = append(r.Topics, BoardEvents)
@@ -61,7 +63,7 @@ func (r *Record) fileSubjects(h History, s *schema.Statement) {
 	case s.Type == schema.AgentProfile:
 		file("agent_id", r.Agent)
 	case s.Type == schema.ReceiptIssue:
-		if IsOnBoard(h, r.Subject) { // anyone may read what is filed here
+		if IsOnBoard(h, r.Subject) {
 			file("agent_id", r.Party)
 		}
 	case series != nil:

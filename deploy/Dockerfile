@@ -23,5 +23,5 @@ VOLUME /data
 WORKDIR /data
 EXPOSE 8420 8421
 ENTRYPOINT ["poccd"]
-# With --json, no sign-in link is written to the log.
+# With --json, no sign-in link is written to the log, even with a terminal attached.
 CMD ["serve", "--json"]

@@ -26,6 +26,8 @@ type serveCmd struct {
 	Retain     period `placeholder:"DURATION" help:"Erase content once it is this old, such as 90d. By default it is kept."`
 	listening
 
+	PublicReceipts bool `help:"Let anyone read every receipt of the task board, and not only those posted as public."`
+
 	MaxConnections int            `group:"Load" default:"16384" placeholder:"N" help:"Keep at most this many connections open: ${default} by default. Requests under way get a quarter, and feeds half."`
 	TrustedProxy   []netip.Prefix `group:"Load" placeholder:"CIDR" help:"Tell callers with no token apart by the X-Forwarded-For of proxies in this network, such as 10.0.0.0/8. Can be repeated."`
 
@@ -54,6 +56,7 @@ Examples:
 func (c *serveCmd) Run(ctx context.Context, out *console) error {
 	logger := c.logger(out)
 	options := httpapi.Options{Ledger: ledger.Options{Store: c.Store, Origin: c.Origin, Retain: time.Duration(c.Retain), ScrubEvery: time.Second, Logger: logger}, PublicRead: c.PublicRead}
+	options.PublicReceipts = c.PublicReceipts
 	if err := errors.Join(c.readLoad(&options), c.readRegister(&options), c.readClock(&options.Clock)); err != nil {
 		return err
 	}
@@ -74,10 +77,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) error {
 		out.notef("Created a ledger in %s. Back that folder up: its keys cannot be replaced. To use it:", c.Data)
 		out.notef("  export POCC_URL=%s POCC_TOKEN=\"$(cat %s)\" POCC_POLICY=%s", socket.url, c.shellPath(auth.AdminFile), c.shellPath(ledger.PolicyFile))
 	}
-	if link, err := server.SignInLink(); !out.json && err == nil {
-		out.notef("Explore it with this link, which works once, within the hour:")
-		out.notef("  %s", link.Link)
-	}
+	offerSignIn(out, server)
 	if err := server.Ledger.Health(); err != nil {
 		logger.Warn("taking no actions", "cause", err)
 	}

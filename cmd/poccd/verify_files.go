@@ -42,7 +42,7 @@ func kindOf(text string) string {
 		return "record"
 	case members["passport_id"] != nil:
 		return "passport"
-	case members["completed_receipts"] != nil:
+	case members["completed_receipts"] != nil || members["supportedInterfaces"] != nil: // SDKs drop the first
 		return "card"
 	}
 	return ""

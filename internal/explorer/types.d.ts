@@ -150,7 +150,7 @@ interface Score {
 }
 
 interface Card {
-  completed_receipts: { receipt_id: string; title: string; owner: { name: string }; confirmed_by: string; confirmed_at: string; disputed: number }[];
+  completed_receipts: { receipt_id: string; title: string; owner: { name: string }; confirmed_by: string; confirmed_at: string; disputed: number; stolen_key?: boolean }[];
   receipt_counts: Record<"total" | "owner_confirmed" | "automatic" | "disputed" | "distinct_confirmers", number>;
 }
 

@@ -192,14 +192,14 @@ func (s *Server) sync(r route) error {
 }
 
 func (s *Server) admit(c *call, scope api.Scope) (err error) {
-	scheme, secret, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
-	bearer := strings.EqualFold(scheme, "Bearer")
+	bearer := c.bearer() != ""
 	if c.public = scope == public || scope == api.ScopeRead && s.publicRead; c.public {
 		c.w.Header().Set("Access-Control-Allow-Origin", "*")
 	}
 	if c.token = nil; bearer { // on a public read, a token can still add content
-		c.token, err = s.tokens.Authenticate(strings.TrimSpace(secret))
+		c.token, err = s.authenticate(c.bearer())
 	}
+	c.shown = c.token
 	if c.token != nil && c.caller.ID == "" {
 		c.caller.ID = c.token.ID
 	}

@@ -35,6 +35,8 @@ type Options struct {
 	Ledger ledger.Options
 	// PublicRead lets anyone read actions without a token.
 	PublicRead bool
+	// PublicReceipts lets anyone read every receipt, whatever its posting says.
+	PublicReceipts bool
 	// URL is where others reach the server, for the links in its answers.
 	URL string
 	// MaxConnections is [DefaultConnections] if it is 0. Requests and feeds get parts of it.
@@ -77,6 +79,9 @@ type Server struct {
 	background sync.WaitGroup
 	stopping   context.Context
 	stopFeeds  context.CancelFunc
+
+	publicReceipts bool
+	breaches       breachFilter
 }
 
 // Open opens the data folder dir, and creates a ledger and its admin token there
@@ -86,6 +91,7 @@ func Open(dir string, options Options) (*Server, error) {
 		options.Ledger.Logger = slog.Default()
 	}
 	s := &Server{tokens: auth.NewStore(dir), logger: options.Ledger.Logger, publicRead: options.PublicRead, url: options.URL, proxies: options.TrustedProxies}
+	s.publicReceipts = options.PublicReceipts
 	options.Ledger.OnCreate = func() error {
 		s.Created = true
 		return auth.CreateAdmin(dir)

@@ -88,6 +88,7 @@ async function receipts(id, signal) {
   return h("ul", "plain",
     h("li", "muted", `${n.owner_confirmed} confirmed by ${count(n.distinct_confirmers, "owner")}, ${n.automatic} by a rule, ${n.disputed} disputed`),
     found.completed_receipts.map((receipt) => h("li", "",
-      h("div", "line", h("a", { href: href("action", receipt.receipt_id) }, h("q", "", receipt.title)), receipt.disputed > 0 && badge("disputed")),
+      h("div", "line", h("a", { href: href("action", receipt.receipt_id) }, h("q", "", receipt.title)), receipt.disputed > 0 && badge("disputed"),
+        receipt.stolen_key && badge("stolen key", "bad")),
       h("p", "muted", receipt.confirmed_by === "owner" ? ["confirmed by ", agentLink(receipt.owner.name)] : "confirmed by a rule", ", ", time(receipt.confirmed_at)))));
 }
