@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -216,3 +217,5 @@ func (r *rig) prove(id string) (merkle.ProofFile, error) {
 	}
 	return proofs[0], nil
 }
+
+func loggerTo(w io.Writer) *slog.Logger { return slog.New(slog.NewTextHandler(w, nil)) }

@@ -102,7 +102,7 @@ func (l *Ledger) scrubNode(i uint64, entry []byte) error {
 	return l.Read(i+1, func(h dag.History) error {
 		n := h.Node(i)
 		if found, _ := dag.Find(h, n.ID); found.Index != i || n.Hash != sha256.Sum256(action) {
-			panic("a node is not that of its entry")
+			panic(boltfile.Damagef("a node is not that of its entry"))
 		}
 		return nil
 	})

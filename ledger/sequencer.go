@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -36,6 +37,12 @@ func (r *round) add(v *index.View, record *dag.Record, action *schema.Signed) {
 	r.records = append(r.records, record)
 }
 
+// dropFrom takes the records from start on out of the round and the index.
+func (r *round) dropFrom(v *index.View, start int) {
+	v.Remove(r.records[start:])
+	r.records, r.entries = r.records[:start], r.entries[:start]
+}
+
 // mark notes what the records from start on have changed, once they are sure to stay.
 func (r *round) mark(v *index.View, start int) {
 	for _, record := range r.records[start:] {
@@ -65,7 +72,7 @@ func (l *Ledger) decide(group []*submission) (*round, error) {
 	if err == nil {
 		err = l.index.Read(before.Size, func(v *index.View) error {
 			for _, s := range group {
-				l.judge(v, r, s)
+				s.err = l.judge(v, r, s)
 				r.keepContent(v, s)
 			}
 			return nil
@@ -77,7 +84,7 @@ func (l *Ledger) decide(group []*submission) (*round, error) {
 	after := l.Checkpoint()
 	span := &span{first: before.Size, leaves: r.leaves}
 	for _, s := range group {
-		s.checkpoint, s.span, s.err = after, span, err
+		s.checkpoint, s.span, s.err = after, span, cmp.Or(err, s.err)
 	}
 	if err != nil {
 		l.index.Remove(r.records)
@@ -88,8 +95,8 @@ func (l *Ledger) decide(group []*submission) (*round, error) {
 }
 
 // judge adds a submission to the round: all of it, or none. It carries on past
-// a failure, so as to report each member at fault.
-func (l *Ledger) judge(v *index.View, r *round, s *submission) {
+// a refusal, so as to report each member at fault. It returns any error that is no refusal.
+func (l *Ledger) judge(v *index.View, r *round, s *submission) error {
 	start := len(r.records)
 	var refused map[string]bool
 	s.failures = nil
@@ -119,6 +126,9 @@ func (l *Ledger) judge(v *index.View, r *round, s *submission) {
 				refused = map[string]bool{}
 			}
 			refused[c.ID] = true
+		} else {
+			r.dropFrom(v, start)
+			return err
 		}
 	}
 	if s.failures == nil {
@@ -127,17 +137,17 @@ func (l *Ledger) judge(v *index.View, r *round, s *submission) {
 		}
 	}
 	if s.failures != nil {
-		v.Remove(r.records[start:])
-		r.records, r.entries = r.records[:start], r.entries[:start]
+		r.dropFrom(v, start)
 	}
 	r.mark(v, start)
+	return nil
 }
 
 // keepContent adds an accepted submission's content to the round. With an action
 // that the log holds already, that is how content is sent later.
 func (r *round) keepContent(v *index.View, s *submission) {
 	for position, c := range s.batch {
-		if c.Attached == nil || s.failures != nil {
+		if c.Attached == nil || s.failures != nil || s.err != nil {
 			continue
 		}
 		result := &s.results[position]

@@ -33,7 +33,7 @@ func TestOnPostgreSQL(t *testing.T) {
 		TestErasureOfMoreThanOneStep, TestExpire, TestReadsAndSendsRacingAnErasure,
 		TestFiltersAloneAndInPairs, TestCursor, TestPageThatRunsOutOfBudgetLosesNothing, TestOverdueGoesByTheLedgersClock,
 		TestRefusedBatchLeavesNothing, TestClockThatStepsBack, TestRulesBeyondThisReleaseAreRefused,
-		TestRotationRacingWithAppends,
+		TestRotationRacingWithAppends, TestAConditionThatFailsWithAPlainErrorLogsNothing,
 	} {
 		_, name, _ := strings.Cut(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name(), ".Test")
 		t.Run(name, test)

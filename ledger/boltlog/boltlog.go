@@ -62,6 +62,9 @@ func sizeOf(leaves *bbolt.Bucket) uint64 {
 	if key == nil {
 		return 0
 	}
+	if len(key) != len(boltfile.Key(0)) {
+		panic(boltfile.Damagef("its last record has a key of %d bytes", len(key)))
+	}
 	last := binary.BigEndian.Uint64(key)
 	split(last, record)
 	return last + 1
@@ -129,7 +132,7 @@ func (l *Log) ReadEntries(indexes []uint64) ([][]byte, error) {
 	return entries, l.read(len(indexes), func(i int) uint64 { return indexes[i] }, func(i int, hashes, entry []byte) {
 		// A damaged length can be gigabytes, and a true one fits a bundle's 16 bits.
 		if entries[i] = bytes.Clone(entry[:min(len(entry), math.MaxUint16)]); merkle.LeafHash(entries[i]) != merkle.Hash(hashes) {
-			panic(fmt.Sprintf("entry %d does not match its hash", indexes[i]))
+			panic(boltfile.Damagef("entry %d does not match its hash", indexes[i]))
 		}
 	})
 }

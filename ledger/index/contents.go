@@ -44,10 +44,10 @@ func (c contents) put(tx *bbolt.Tx) error {
 
 func getContents(meta *bbolt.Bucket) contents {
 	if meta.Get(damageKey) != nil {
-		panic("a read has failed since it was last opened")
+		panic(boltfile.Damagef("a read has failed since it was last opened"))
 	}
 	if meta.Get(contentsKey) == nil {
-		panic("or it is of another release")
+		panic(boltfile.Damagef("or it is of another release"))
 	}
 	value := boltfile.Unseal(contentsKey, meta.Get(contentsKey))
 	c := contents{watermark: merkle.Head{Size: binary.BigEndian.Uint64(value), Root: merkle.Hash(value[8:])}}
@@ -78,7 +78,7 @@ func prepare(file *boltfile.File) (c contents, _ error) {
 			needed = append(needed, s.name)
 		}
 		if slices.ContainsFunc(needed, func(name []byte) bool { return tx.Bucket(name) == nil }) {
-			panic("a bucket is missing")
+			panic(boltfile.Damagef("a bucket is missing"))
 		}
 		var leftovers [][]byte
 		err := tx.ForEach(func(name []byte, _ *bbolt.Bucket) error {

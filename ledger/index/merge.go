@@ -114,7 +114,7 @@ func (r *reader) fill(tx *bbolt.Tx) error {
 	for key, sealed := cursor.Seek(append(slices.Clone(last), 0)); len(r.ahead) < readAhead && !bytes.Equal(last, highest); key, sealed = cursor.Next() {
 		s := unsealSheet(key, bytes.Clone(sealed[:min(len(sealed), 4*sheetSize)])) // a damaged length can be gigabytes
 		if !bytes.Equal(s.key(0), last) {
-			panic("a sheet is missing")
+			panic(boltfile.Damagef("a sheet is missing"))
 		}
 		r.ahead, last = append(r.ahead, s), s.key(s.count()-1)
 	}

@@ -43,5 +43,5 @@ func (d *disk) node(index uint64) dag.Node {
 		}
 		rest = rest[size:][length:]
 	}
-	panic("a node is missing")
+	panic(boltfile.Damagef("a node is missing"))
 }

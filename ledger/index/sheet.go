@@ -95,7 +95,7 @@ func (s *sheet) add(r run) {
 func (s *sheet) around(place []byte) (before, after run) {
 	i := sort.Search(s.count(), func(i int) bool { return bytes.Compare(s.key(i), place) >= 0 })
 	if i == 0 || i == s.count() {
-		panic("a sheet is missing, or out of order")
+		panic(boltfile.Damagef("a sheet is missing, or out of order"))
 	}
 	return s.run(i - 1), s.run(i)
 }

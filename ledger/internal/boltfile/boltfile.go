@@ -12,7 +12,6 @@ import (
 	"math"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -84,7 +83,7 @@ func open(path string, options *bbolt.Options) (*bbolt.DB, error) {
 		return nil, fmt.Errorf("%s is in use by another program; stop that one first", path)
 	}
 	if _, system := errors.AsType[syscall.Errno](err); err != nil && !system {
-		panic(err)
+		panic(Damagef("%v", err))
 	}
 	return db, err
 }
@@ -116,7 +115,7 @@ func inspect(path string) error {
 func (f *File) Close() error { return f.db.Close() }
 
 // View runs a read transaction, which must not wait on the network. A panic in
-// read becomes an [ErrDamaged].
+// read becomes an error, which is [ErrDamaged] if the file has caused it.
 func (f *File) View(read func(*bbolt.Tx) error) error {
 	return f.guard(func() error { return f.db.View(read) })
 }
@@ -136,16 +135,6 @@ func (f *File) Update(write func(*bbolt.Tx) error) error {
 		return err
 	})
 	return cmp.Or(failure, refusal)
-}
-
-func (f *File) guard(use func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%s is %w: %v", f.path, ErrDamaged, cause)
-		}
-	}()
-	return use()
 }
 
 // Key returns the key of a record that is found by its index. Such keys sort as
@@ -171,7 +160,7 @@ func Seal(key, value []byte) []byte {
 // changed.
 func Unseal(key, sealed []byte) []byte {
 	if !Intact(key, sealed) {
-		panic(fmt.Sprintf("record %.32x is missing or fails its checksum", key))
+		panic(Damagef("record %.32x is missing or fails its checksum", key))
 	}
 	return sealed[:len(sealed)-SealSize]
 }

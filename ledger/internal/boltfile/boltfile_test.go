@@ -180,3 +180,30 @@ func TestSealCoversKeyAndValue(t *testing.T) {
 		}
 	}
 }
+
+type failingDisk struct{}
+
+func (failingDisk) ReadAt([]byte, int64) (int, error) { return 0, os.ErrPermission }
+
+func TestOnlyThePanicsThatAFileCausesAreDamage(t *testing.T) {
+	f := must.Get(Open(filepath.Join(t.TempDir(), "db")))(t)
+	defer f.Close()
+	for name, tc := range map[string]struct {
+		read   func(*bbolt.Tx)
+		damage bool
+	}{
+		"a check of ours":     {func(*bbolt.Tx) { Unseal(Key(1), nil) }, true},
+		"bbolt, on a bucket":  {func(tx *bbolt.Tx) { tx.Bucket(dense).Get(Key(1)) }, true},
+		"the caller":          {func(*bbolt.Tx) { panic("unreachable") }, false},
+		"the caller's length": {func(*bbolt.Tx) { _ = native.Uint64(tiny) }, false},
+		"a read that fails":   {func(*bbolt.Tx) { check(failingDisk{}, pageSize, pageSize, 0) }, false},
+	} {
+		err := f.View(func(tx *bbolt.Tx) error {
+			tc.read(tx)
+			return nil
+		})
+		if err == nil || errors.Is(err, ErrDamaged) != tc.damage {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"fmt"
+	"errors"
 	"io"
 	"math"
 	"slices"
@@ -57,7 +57,7 @@ func check(file io.ReaderAt, fileSize, pageSize, txID uint64) {
 	meta := c.read(txID%2, 1)
 	pages := native.Uint64(meta[metaPages:])
 	if pages > fileSize/pageSize {
-		panic(fmt.Sprintf("it is cut short, at %d of %d bytes", fileSize, pages*pageSize))
+		panic(Damagef("it is cut short, at %d of %d bytes", fileSize, pages*pageSize))
 	}
 	c.used = make([]bool, pages)
 	c.use(0)
@@ -68,14 +68,16 @@ func check(file io.ReaderAt, fileSize, pageSize, txID uint64) {
 
 func expect(ok bool, id uint64, otherwise string) {
 	if !ok {
-		panic(fmt.Sprintf("page %d %s", id, otherwise))
+		panic(Damagef("page %d %s", id, otherwise))
 	}
 }
 
 func (c *checker) read(id, pages uint64) []byte {
 	data := make([]byte, pages*c.pageSize)
-	if _, err := c.file.ReadAt(data, int64(id*c.pageSize)); err != nil {
-		panic(err)
+	_, err := c.file.ReadAt(data, int64(id*c.pageSize))
+	expect(!errors.Is(err, io.EOF), id, "is cut short")
+	if err != nil {
+		panic(readFailure{err})
 	}
 	return data
 }
@@ -160,11 +162,11 @@ func zeros(data []byte) bool { return len(bytes.TrimLeft(data, "\x00")) == 0 }
 
 func (c *checker) bucket(b element) {
 	if !b.bucket || len(b.value) < bucketHeader {
-		panic(fmt.Sprintf("%.32q is not a bucket", b.key))
+		panic(Damagef("%.32q is not a bucket", b.key))
 	}
 	visit := func(e element) {
 		if e.bucket {
-			panic(fmt.Sprintf("record %.32x is marked as a bucket", e.key))
+			panic(Damagef("record %.32x is marked as a bucket", e.key))
 		}
 	}
 	if root := native.Uint64(b.value); root != 0 {
@@ -174,7 +176,7 @@ func (c *checker) bucket(b element) {
 	page := b.value[bucketHeader:]
 	elements, size := parse(0, page)
 	if kindOf(page) != leafPage || size != uint64(len(page)) {
-		panic(fmt.Sprintf("bucket %.32q has lost records", b.key))
+		panic(Damagef("bucket %.32q has lost records", b.key))
 	}
 	for _, e := range elements {
 		visit(e)
