@@ -1,9 +1,11 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/merkle"
 )
@@ -12,9 +14,13 @@ import (
 type Checker struct {
 	Dir     string
 	Options ledger.Options
-	// Repair mends the log. Damaged entries and content come from Spare, if that is set.
-	Repair   bool
-	Spare    *Source
+	// Repair mends the log. Damaged entries and content, and lost keys, come from Spare, if that is set.
+	Repair bool
+	Spare  *Source
+	// Checkpoints were saved by others. Without the log key, the largest says how much can be proved.
+	Checkpoints []string
+	// Unproved, if set, is the file that gets the entries which no checkpoint covers.
+	Unproved string
 	Progress func(done, all uint64)
 }
 
@@ -27,6 +33,10 @@ type Checked struct {
 	LogRepaired     bool          `json:"log_repaired"`
 	ContentRepaired int           `json:"content_repaired"`
 	Held            bool          `json:"on_hold"`
+	// Provable counts the entries that a checkpoint covers. With the log key, that is all of them.
+	Provable     uint64   `json:"provable"`
+	LostKeys     []string `json:"lost_keys"`
+	KeysRestored []string `json:"keys_restored"`
 }
 
 // Run returns an error only if it could not get through the folder.
@@ -34,6 +44,7 @@ func (c Checker) Run(ctx context.Context) (found Checked, _ error) {
 	for {
 		err := c.scrub(ctx, &found)
 		switch {
+		case errors.Is(err, errKeysRestored):
 		case c.Repair && !found.LogRepaired && (errors.Is(err, ledger.ErrDamaged) || errors.Is(err, ledger.ErrLost) || err == nil && found.Damage.Entries != nil):
 			if err := c.repairLog(ctx); err != nil {
 				return found, err
@@ -47,12 +58,26 @@ func (c Checker) Run(ctx context.Context) (found Checked, _ error) {
 	}
 }
 
+// errKeysRestored has the folder opened again, with its keys.
+var errKeysRestored = errors.New("keys were restored")
+
 func (c Checker) scrub(ctx context.Context, found *Checked) (err error) {
 	l, err := ledger.OpenExisting(c.Dir, c.Options)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
+	if c.Spare != nil && c.Spare.Dir != "" && found.KeysRestored == nil {
+		found.KeysRestored, err = l.TakeKeys(c.Spare.Dir)
+		if err != nil || found.KeysRestored != nil {
+			return cmp.Or(err, errKeysRestored)
+		}
+	}
+	for _, note := range c.Checkpoints {
+		if _, _, err := l.Confront(note); err != nil {
+			return err
+		}
+	}
 	var spare *ledger.Ledger
 	if c.Spare != nil {
 		newest, err := c.Spare.checkpoint(ctx, c.Dir)
@@ -63,7 +88,13 @@ func (c Checker) scrub(ctx context.Context, found *Checked) (err error) {
 			return err
 		}
 	}
-	found.Size, found.Held = l.Checkpoint().Size, l.Hold() != nil
+	found.Size, found.Provable, found.LostKeys = l.Size(), l.Checkpoint().Size, l.LostKeys()
+	found.Held = l.Hold() != nil && l.Hold().Why != ledger.KeyLost
+	if c.Unproved != "" {
+		if err := durable.Replace(c.Unproved, 0o600, l.WriteUnproved); err != nil {
+			return err
+		}
+	}
 	if found.Damage, err = l.Scrub(ctx, c.Progress); err != nil || !c.Repair {
 		return err
 	}

@@ -27,6 +27,8 @@ type Restored struct {
 	// missing, since the backup's last pass was cut short.
 	Skipped []uint64
 	Whole   uint64
+	// LostKeys are the key files that the backup did not have.
+	LostKeys []string
 }
 
 // Run takes a source from [OpenSource].
@@ -53,6 +55,7 @@ func (r Restorer) Run(ctx context.Context, from Source) (done Restored, err erro
 	if err != nil {
 		return done, err
 	}
+	done.LostKeys = c.LostKeys()
 	report, err := audit.Run(ctx, c, c.Policy().WithoutQuorum(), audit.Options{Progress: r.Progress})
 	if done.Checkpoint = report.Checkpoint; err != nil {
 		return done, err

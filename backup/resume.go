@@ -34,6 +34,10 @@ type Resumed struct {
 	Witnesses map[string]uint64 `json:"witnesses"`
 	// Saved is the size of the largest checkpoint that it was given.
 	Saved uint64 `json:"saved,omitzero"`
+	// Overruled are the witnesses that refuse its checkpoint.
+	Overruled []string `json:"overruled,omitzero"`
+	// LostKeys are the key files without which it still takes no action.
+	LostKeys []string `json:"lost_keys,omitzero"`
 }
 
 // ErrNoEvidence means that nothing shows how far the log had got.
@@ -42,27 +46,36 @@ var ErrNoEvidence = errors.New("nothing shows how far the log had got")
 // ErrBehind means that the folder lacks entries which its key has signed for.
 var ErrBehind = errors.New("to go on would fork the log")
 
-// Resume ends a folder's hold, if it has all that it is known to have signed.
+// ErrRefused means that a witness says so, without showing a checkpoint that proves it.
+var ErrRefused = errors.New("refuses the folder's checkpoint")
+
+// Resume ends a folder's hold or pause, if it has all that it is known to have signed.
 func Resume(ctx context.Context, dir string, e Evidence, options ledger.Options) (r Resumed, err error) {
 	l, err := ledger.OpenExisting(dir, options)
 	if err != nil {
 		return r, err
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
+	files, _ := l.Files()
+	if l.Hold() == nil || l.Hold().Why == ledger.KeyLost { // a pause is not stored, so only the witnesses can tell
+		l.SetPaused(witness.WouldPause(ctx, l, l.Policy(), files))
+	}
 	switch hold := l.Hold(); {
 	case hold == nil && options.Store != "": // its nodes may have settled that themselves
 		return Resumed{Size: l.Checkpoint().Size}, nil
 	case hold == nil:
 		return r, fmt.Errorf("%s is not on hold; serve it", dir)
+	case hold.Why == ledger.KeyLost:
+		return r, hold.Refusal()
 	case hold.Why == ledger.Backup || hold.Why == ledger.Restoring:
 		return r, fmt.Errorf("%s is a backup, or a restore that has not ended; run `poccd restore` first", dir)
 	}
 	if e.From != nil {
-		if err := (&Copy{Ledger: l, dir: dir}).catchUp(ctx, *e.From); err != nil && !isContentError(err) {
+		if err := catchUp(ctx, &Copy{Ledger: l, dir: dir}, *e.From); err != nil {
 			return r, err
 		}
 	}
-	r = Resumed{Size: l.Checkpoint().Size, Witnesses: map[string]uint64{}}
+	r = Resumed{Size: l.Size(), Witnesses: map[string]uint64{}}
 	if e.Disown {
 		if err := errors.Join(l.Disown(), l.PutOnHold(func(h *ledger.Hold) { h.Checkpoint = "" })); err != nil {
 			return r, err
@@ -74,51 +87,72 @@ func Resume(ctx context.Context, dir string, e Evidence, options ledger.Options)
 			return r, err
 		}
 	}
-	if err := r.askWitnesses(ctx, l, e.None); err != nil {
+	refusing, err := r.askWitnesses(ctx, l, e.None)
+	if err != nil {
 		return r, err
 	}
 	if err := r.suffices(l.Policy()); err != nil && !e.None {
 		return r, err
 	}
+	for _, remote := range refusing {
+		if err := witness.Overrule(files, remote); err != nil {
+			return r, err
+		}
+		r.Overruled = append(r.Overruled, remote.Name)
+	}
+	r.LostKeys = l.LostKeys()
 	return r, l.Release()
 }
 
-func isContentError(err error) bool {
-	_, ok := errors.AsType[*ContentError](err)
-	return ok
+// catchUp takes what a ledger lacks from a later copy. Only one with a stored hold takes entries.
+func catchUp(ctx context.Context, c *Copy, from Source) error {
+	if c.Hold().Why == ledger.Paused {
+		if err := c.PutOnHold(func(h *ledger.Hold) { h.Why = ledger.Restored }); err != nil {
+			return err
+		}
+	}
+	err := c.catchUp(ctx, from)
+	if _, damaged := errors.AsType[*ContentError](err); damaged {
+		return nil
+	}
+	return err
 }
 
-func (r *Resumed) askWitnesses(ctx context.Context, l *ledger.Ledger, lenient bool) error {
+// askWitnesses returns the witnesses that refuse the ledger's checkpoint, which it allows only if lenient.
+func (r *Resumed) askWitnesses(ctx context.Context, l *ledger.Ledger, lenient bool) ([]*witness.Remote, error) {
 	remotes, err := witness.Remotes(l.Policy())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var silent []*witness.Remote
 	for _, remote := range remotes {
 		note, _ := remote.Newest(ctx, l.Checkpoint().Origin) // one that fails does not count
 		switch shown, _, err := l.Confront(note); {
-		case errors.Is(err, problem.BadRequest):
-			silent = append(silent, remote)
+		case errors.Is(err, problem.BadRequest): // it publishes nothing
 		case err != nil:
-			return err
+			return nil, err
 		default:
 			r.Witnesses[remote.Name] = shown.Size
 		}
 	}
 	if err := checkReached(l); err != nil {
-		return err
+		return nil, err
 	}
-	// Many witnesses publish nothing, but cosign only what extends all that they have seen. Their
-	// refusal is not signed by the log, so it can be overruled.
-	for _, remote := range silent {
-		switch _, err := remote.Cosign(ctx, l, l.Checkpoint()); {
-		case err == nil:
+	// A witness may publish nothing, or a stale checkpoint, but it cosigns only what extends all that it
+	// has seen. Its refusal is not signed by the log, so it can be overruled.
+	var refusing []*witness.Remote
+	for _, remote := range remotes {
+		_, err := remote.Cosign(ctx, l, l.Checkpoint())
+		_, publishes := r.Witnesses[remote.Name]
+		switch {
+		case err == nil && !publishes:
 			r.Witnesses[remote.Name] = r.Size
-		case witness.Contradicts(err) && !lenient:
-			return &audit.Fault{Err: fmt.Errorf("the witness %s refuses the folder's checkpoint: %w; %w", remote.Name, err, ErrBehind)}
+		case witness.Contradicts(err) && lenient:
+			refusing = append(refusing, remote)
+		case witness.Contradicts(err):
+			return nil, &audit.Fault{Err: fmt.Errorf("the witness %s %w: %w; %w", remote.Name, ErrRefused, err, ErrBehind)}
 		}
 	}
-	return nil
+	return refusing, nil
 }
 
 // suffices takes a checkpoint only where there are no witnesses, and only if it shows something.
@@ -146,8 +180,8 @@ func checkReached(l *ledger.Ledger) error {
 	switch shown, has, err := l.Confront(note); {
 	case has || err != nil:
 		return err
-	case shown.Size > l.Checkpoint().Size:
-		return &audit.Fault{Err: fmt.Errorf("the folder has %d entries, but its key has signed for %d; %w", l.Checkpoint().Size, shown.Size, ErrBehind)}
+	case shown.Size > l.Size():
+		return &audit.Fault{Err: fmt.Errorf("the folder has %d entries, but its key has signed for %d; %w", l.Size(), shown.Size, ErrBehind)}
 	default:
 		return &audit.Fault{Err: fmt.Errorf("%w: the folder differs from a checkpoint of %d entries that its key has signed", audit.ErrForked, shown.Size)}
 	}

@@ -3,6 +3,7 @@ package bench_test
 import (
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -20,6 +21,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/mod/sumdb/note"
 
+	"github.com/pocc-ledger/pocc/backup"
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/internal/httpapi"
 	"github.com/pocc-ledger/pocc/internal/ledgertest"
@@ -45,6 +47,42 @@ func TestLitewitnessCosignsTheLog(t *testing.T) {
 				t.Errorf("at %d, the checkpoint of %d is %s", size, got.Size, got.Vouching())
 			}
 		}
+	}
+}
+
+func TestLitewitnessPausesAnOldSnapshot(t *testing.T) {
+	l := ledgertest.Start(t, httpapi.Options{})
+	vkey, address := startLitewitness(t, l.Ledger.Info().Origin, l.Ledger.Info().LogKey)
+	l.Stop()
+	old, rival := t.TempDir(), t.TempDir()
+	must.Do(t, os.CopyFS(rival, os.DirFS(l.Dir)))
+	forked := ledgertest.StartIn(t, rival, httpapi.Options{})
+	growLog(t, forked, 5)
+	forked.Stop()
+	policy := must.Get(os.ReadFile(filepath.Join(l.Dir, ledger.PolicyFile)))(t)
+	policy = must.Get(merkle.AddWitness(policy, "lite", vkey, address, ""))(t)
+	for _, dir := range []string{l.Dir, rival} {
+		must.Do(t, os.WriteFile(filepath.Join(dir, ledger.PolicyFile), policy, 0o644))
+	}
+	must.Do(t, os.CopyFS(old, os.DirFS(l.Dir)))
+	l.Restart()
+	growLog(t, l, 5)
+	must.Get(l.Witnesses.Await(t.Context(), 5))(t)
+	l.Restart()
+	must.Do(t, l.Ledger.Health())
+
+	for name, dir := range map[string]string{"an old snapshot": old, "another history of the same size": rival} {
+		stray := ledgertest.StartIn(t, dir, httpapi.Options{})
+		if hold := stray.Ledger.Hold(); hold == nil || hold.Why != ledger.Paused {
+			t.Fatalf("%s has the hold %+v", name, hold)
+		}
+		stray.Stop()
+		if _, err := backup.Resume(t.Context(), dir, backup.Evidence{}, ledger.Options{}); !errors.Is(err, backup.ErrRefused) {
+			t.Fatalf("resuming %s: %v", name, err)
+		}
+		must.Get(backup.Resume(t.Context(), dir, backup.Evidence{None: true}, ledger.Options{}))(t)
+		stray.Restart()
+		must.Do(t, stray.Ledger.Health())
 	}
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -66,7 +67,8 @@ func (l *Ledger) AppendBatch(actions []*schema.Signed, proofs api.Proofs) (api.B
 
 // submit does all that needs no turn in the sequencer, and then waits for one.
 func (l *Ledger) submit(actions []*schema.Signed, proofs api.Proofs, only func(dag.History) error) (*submission, error) {
-	if hold := l.held.Load(); hold != nil {
+	// A hold that the database's state amounts to may end while a node waits for its turn.
+	if hold := cmp.Or(l.held.Load(), l.pause(), l.keyHold); hold != nil {
 		return nil, hold.Refusal()
 	}
 	if err := l.queue.enter(); err != nil {

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/pocc-ledger/pocc/dag"
-	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/ledger/content"
 	"github.com/pocc-ledger/pocc/merkle"
@@ -28,23 +27,28 @@ func (l *Ledger) Fetch(_ context.Context, path string) ([]byte, error) {
 	if name, _, _ := strings.Cut(path, "?"); name != merkle.CheckpointPath {
 		return nil, problem.New(problem.NotFound, "a log has no %s", path)
 	}
+	if l.Checkpoint().Size == 0 {
+		return nil, errNoCheckpoint
+	}
 	return []byte(l.Checkpoint().Note), nil
 }
 
 // OpenCopy is [Open], but where dir is absent or empty it begins a copy, on hold, of the ledger
 // that has the given folder and entry 0.
 func OpenCopy(dir, source string, genesis []byte, why Why, options Options) (*Ledger, error) {
+	options.guest = true
 	return openWith(dir, options, func(f *folder) error {
 		if err := (&folder{dir: source}).checkFiles(formatFile); err != nil {
 			return err
 		}
-		logKey, logErr := identity.ReadKey(filepath.Join(source, logKeyFile))
-		authority, authorityErr := identity.ReadKey(filepath.Join(source, AuthorityKeyFile))
 		charter, err := charterOf(genesis)
-		if err = cmp.Or(logErr, authorityErr, err); err != nil {
+		if err != nil {
 			return err
 		}
-		return errors.Join(writeHold(shelf.Dir(dir), Hold{Why: why}), f.lay(genesis, charter.LogKey, logKey, authority))
+		if _, err := copyKeys(source, dir, keyFiles, charter); err != nil {
+			return err
+		}
+		return errors.Join(writeHold(shelf.Dir(dir), Hold{Why: why}), f.lay(genesis, charter.LogKey))
 	})
 }
 
@@ -61,7 +65,7 @@ var errNotHeld = errors.New("only a ledger that is on hold takes entries from an
 // Import adds entries of its own log to a ledger that was opened on hold, once vouch has
 // accepted the head that they lead to.
 func (l *Ledger) Import(entries [][]byte, vouch func(merkle.Head) error) error {
-	if l.Hold() == nil {
+	if l.storedHold() == nil {
 		return errNotHeld
 	}
 	l.writing.Lock()
@@ -97,7 +101,7 @@ func extend(tree *merkle.Tree, entries [][]byte) [][]merkle.Hash {
 // entry it does not have. It also returns the entries whose content is damaged there, or
 // has been erased by a statement that it does not have yet.
 func (l *Ledger) ImportContent(ctx context.Context, source string, from content.Place) (_ content.Place, unreadable []uint64, _ error) {
-	if l.Hold() == nil {
+	if l.storedHold() == nil {
 		return from, nil, errNotHeld
 	}
 	next, err := content.Scan(filepath.Join(source, contentFile), l.charter.LogKey, from, l.Checkpoint().Size, func(pieces map[uint64]*schema.Content, _ content.Place) error {
@@ -139,7 +143,7 @@ func (l *Ledger) vetContent(pieces map[uint64]*schema.Content) (unreadable []uin
 }
 
 func (l *Ledger) isErased(index uint64) (erased bool, _ error) {
-	err := l.Read(l.Checkpoint().Size, func(h dag.History) error { _, erased = dag.ErasureOf(h, h.Node(index)); return nil })
+	err := l.Read(l.Size(), func(h dag.History) error { _, erased = dag.ErasureOf(h, h.Node(index)); return nil })
 	return erased, err
 }
 

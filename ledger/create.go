@@ -37,15 +37,22 @@ func create(f *folder, options Options) error {
 	if err != nil {
 		return err
 	}
-	err = f.lay(schema.Entry{Action: genesis, ReceivedAt: now}.Bytes(), vkey, logKey, authority)
+	err = f.lay(schema.Entry{Action: genesis, ReceivedAt: now}.Bytes(), vkey)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		durable.Create(f.path(logKeyFile), logKey.PEM(), 0o600),
+		durable.Create(f.path(AuthorityKeyFile), authority.PEM(), 0o600),
+	)
 	if err != nil || options.OnCreate == nil {
 		return err
 	}
 	return options.OnCreate()
 }
 
-// lay writes the files of a ledger that has only its entry 0.
-func (f *folder) lay(genesis []byte, vkey string, logKey, authority *identity.Key) error {
+// lay writes the files of a ledger that has only its entry 0, but for the keys.
+func (f *folder) lay(genesis []byte, vkey string) error {
 	log, err := boltlog.Open(f.path(logFile))
 	if err != nil {
 		return err
@@ -56,8 +63,6 @@ func (f *folder) lay(genesis []byte, vkey string, logKey, authority *identity.Ke
 		log.Close(),
 		content.Create(f.path(contentFile), vkey),
 		durable.Create(f.path(headFile), headText(tree.Head()), 0o600),
-		durable.Create(f.path(logKeyFile), logKey.PEM(), 0o600),
-		durable.Create(f.path(AuthorityKeyFile), authority.PEM(), 0o600),
 		durable.Create(f.path(formatFile), []byte(format+"\n"), 0o600),
 	)
 }

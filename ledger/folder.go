@@ -53,6 +53,7 @@ type folder struct {
 	lock      *flock.Flock
 	head      *os.File
 	syncsHead bool
+	signature signatureWriter
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
@@ -81,15 +82,23 @@ func (f *folder) isData() bool {
 	return !IsNode(f.dir) && (f.has(formatFile) || f.has(logFile) || f.has(unfinishedFile))
 }
 
+// canJoin reports whether a folder has the least that a node needs, which is the policy.
+func canJoin(dir string, options Options) bool {
+	return options.Store != "" && shelf.Dir(dir).Has(PolicyFile)
+}
+
 // lockFolder takes a folder that is absent, empty or a ledger's.
-func lockFolder(dir string) (*folder, error) {
+func lockFolder(dir string) (*folder, error) { return lockFolderFor(dir, Options{}) }
+
+// lockFolderFor is [lockFolder], and also takes a folder that can join the database in options.
+func lockFolderFor(dir string, options Options) (*folder, error) {
 	if err := CheckFormat(dir); err != nil {
 		return nil, err
 	}
 	if err := durable.Folder(dir); err != nil {
 		return nil, err
 	}
-	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile)), signature: signatureWriter{dir: dir}}
 	names, err := f.contents()
 	if err != nil {
 		return nil, err
@@ -97,7 +106,7 @@ func lockFolder(dir string) (*folder, error) {
 	ours := func(name string) bool {
 		return slices.Contains([]string{unfinishedFile, logFile, logKeyFile, formatFile}, name)
 	}
-	if len(names) > 0 && !slices.ContainsFunc(names, ours) {
+	if len(names) > 0 && !slices.ContainsFunc(names, ours) && !canJoin(dir, options) {
 		return nil, fmt.Errorf("%s is not empty (it holds %q), and has no %s or %s; name a ledger's folder, or a new or empty one", dir, names[0], logFile, logKeyFile)
 	}
 	locked, err := f.lock.TryLock()
@@ -151,7 +160,7 @@ func (f *folder) createOnce(create func() error) error {
 // checkWhole refuses a folder of another format, or without a file that nothing
 // can replace.
 func (f *folder) checkWhole() error {
-	return f.checkFiles(formatFile, logKeyFile, AuthorityKeyFile, logFile, headFile, contentFile)
+	return f.checkFiles(formatFile, logFile, headFile, contentFile)
 }
 
 func (f *folder) checkFiles(names ...string) error {
@@ -236,5 +245,5 @@ func (f *folder) close() error {
 	if f.head != nil {
 		err = f.head.Close()
 	}
-	return errors.Join(err, f.lock.Close())
+	return errors.Join(err, f.signature.close(), f.lock.Close())
 }

@@ -121,15 +121,14 @@ func TestEachFileLostOrReplaced(t *testing.T) {
 	b, other := newBackup(t, 2), newBackup(t, 2)
 	const repaired = ""
 	for name, causes := range map[string]struct{ lost, swapped, garbled string }{
-		formatFile:       {"missing or empty", repaired, "this release reads only"},
-		logKeyFile:       {"missing or empty", "not the key", "damaged"},
-		AuthorityKeyFile: {"missing or empty", "not the key", "damaged"},
-		logFile:          {"missing or empty", "different roots", "damaged"},
-		headFile:         {"missing or empty", "different roots", "damaged"},
-		contentFile:      {"missing or empty", "another ledger's", "damaged"},
-		contentMapFile:   {repaired, repaired, repaired},
-		indexFile:        {repaired, "delete the index", repaired},
-		PolicyFile:       {repaired, "does not name this ledger", "line 1"},
+		formatFile:     {"missing or empty", repaired, "this release reads only"},
+		signatureFile:  {repaired, repaired, repaired},
+		logFile:        {"missing or empty", "different roots", "damaged"},
+		headFile:       {"missing or empty", "different roots", "damaged"},
+		contentFile:    {"missing or empty", "another ledger's", "damaged"},
+		contentMapFile: {repaired, repaired, repaired},
+		indexFile:      {repaired, "delete the index", repaired},
+		PolicyFile:     {repaired, "does not name this ledger", "line 1"},
 	} {
 		for _, tc := range []struct {
 			how, cause string

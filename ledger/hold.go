@@ -19,6 +19,8 @@ import (
 // A Hold says that a folder may lack entries which its key has signed for, so that one more
 // would fork the log. It serves reads, but no content, which may have been erased since. Its
 // checkpoint is of a part of the true log, and so conflicts with none.
+//
+// A ledger that has lost a key is on hold too. That one knows all its erasures, and serves content.
 type Hold struct {
 	Why Why `json:"why"`
 	// Checkpoint is the largest of the log's own that it was shown and did not have.
@@ -27,6 +29,9 @@ type Hold struct {
 	Copied content.Place `json:"copied,omitzero"`
 	// Whole is the size of the log when a backup last had all that goes with it.
 	Whole uint64 `json:"whole,omitzero"`
+
+	// detail says which key is lost.
+	detail string
 }
 
 // DisownedFile holds the size up to which checkpoints of another history are ignored.
@@ -43,11 +48,23 @@ const (
 	Behind    Why = "behind"
 	// Unconfirmed ends by itself, once every node has compared a database that has restarted or changed.
 	Unconfirmed Why = "unconfirmed"
+	// Paused rests on the unsigned word of witnesses, and KeyLost on the key files as they were at
+	// the start. Neither is stored.
+	Paused  Why = "paused"
+	KeyLost Why = "key lost"
 )
 
 // Refusal is the answer to whatever the hold stops.
 func (h *Hold) Refusal() error {
-	if h.Why == Unconfirmed {
+	switch h.Why {
+	case KeyLost:
+		return problem.New(problem.Unavailable, "the ledger serves only reads, because %s; "+
+			"its operator puts the key back from a backup and restarts it, or else starts a successor", h.detail)
+	case Paused:
+		return problem.New(problem.Unavailable, "signing is paused, and the ledger serves only reads without content, "+
+			"because a quorum of its witnesses says that it has seen entries which this copy lacks; "+
+			"that ends when they stop saying so, or when its operator stops it and runs `poccd resume`")
+	case Unconfirmed:
 		return problem.New(problem.Unavailable,
 			"the database has restarted or changed, and not every node has yet found there all that it has signed; retry shortly. If a node is gone for good, the operator runs `poccd resume`")
 	}
@@ -89,20 +106,36 @@ func (l *Ledger) readHold() error {
 }
 
 // Hold returns nil unless the ledger is on hold.
-func (l *Ledger) Hold() *Hold {
+func (l *Ledger) Hold() *Hold { return cmp.Or(l.historyHold(), l.keyHold) }
+
+// historyHold returns nil unless the log may lack entries, and so may not know of an erasure.
+func (l *Ledger) historyHold() *Hold { return cmp.Or(l.storedHold(), l.pause()) }
+
+// SetPaused begins or ends a hold that is not stored, and that no other node shares.
+func (l *Ledger) SetPaused(paused bool) { l.pausedByWitnesses.Store(paused) }
+
+func (l *Ledger) pause() *Hold {
+	if !l.pausedByWitnesses.Load() {
+		return nil
+	}
+	return &Hold{Why: Paused}
+}
+
+// storedHold returns the hold that is in the folder or the database, if any.
+func (l *Ledger) storedHold() *Hold {
 	if h := l.held.Load(); h != nil || l.node == nil {
 		return h
 	}
 	return l.node.doubt.Load()
 }
 
-// PutOnHold stops the ledger from taking actions, now and after a restart. If it is on hold
-// already, change is given that hold.
+// PutOnHold stops the ledger from taking actions, now and after a restart. If a hold is
+// stored already, change is given that one.
 func (l *Ledger) PutOnHold(change func(*Hold)) error {
 	l.holding.Lock()
 	defer l.holding.Unlock()
 	var before Hold
-	if h := l.Hold(); h != nil {
+	if h := l.storedHold(); h != nil {
 		before = *h
 	}
 	h := before
@@ -129,12 +162,15 @@ func (l *Ledger) Release() error {
 	if l.node != nil {
 		return l.node.adopt()
 	}
+	if l.storedHold() == nil { // it was only paused
+		return nil
+	}
 	return l.files.Remove(holdFile)
 }
 
 // Had reports whether the log once had a head.
 func (l *Ledger) Had(head merkle.Head) (bool, error) {
-	if head.Size > l.Checkpoint().Size {
+	if head.Size > l.Size() {
 		return false, nil
 	}
 	tree, err := merkle.LoadTree(l.store, head.Size)
@@ -142,17 +178,24 @@ func (l *Ledger) Had(head merkle.Head) (bool, error) {
 }
 
 // Confront reports whether the log has a checkpoint that someone shows it. If not, though its
-// own key has signed that, it is an older copy or one of two, and goes on hold.
+// own key has signed that, it is an older copy or one of two, and goes on hold. A ledger without its
+// log key keeps a checkpoint that covers more of the log than its own.
 func (l *Ledger) Confront(note string) (shown merkle.Checkpoint, has bool, _ error) {
 	shown, err := l.own.Open(note)
 	if err != nil {
 		return shown, false, problem.New(problem.BadRequest, "not a checkpoint of this ledger: %v", err)
 	}
 	// Another node may have signed it. One that is on hold is still brought up to date.
-	if err := l.Sync(); err != nil && (l.Hold() == nil || errors.Is(err, pgstore.ErrUnreachable)) {
+	if err := l.Sync(); err != nil && (l.storedHold() == nil || errors.Is(err, pgstore.ErrUnreachable)) {
 		return shown, false, err
 	}
-	if has, err := l.Had(shown.Head); has || err != nil || l.Hold() == nil && shown.Size <= l.disowned.Load() {
+	has, err = l.Had(shown.Head)
+	if has && l.logKey == nil {
+		l.writing.Lock()
+		defer l.writing.Unlock()
+		return shown, true, l.publishIfNewer(shown)
+	}
+	if has || err != nil || l.storedHold() == nil && shown.Size <= l.disowned.Load() {
 		return shown, has, err
 	}
 	return shown, false, l.holdFor(shown)

@@ -55,17 +55,12 @@ func (l *Ledger) connect(url string) error {
 	if f.isData() {
 		return fmt.Errorf("%s holds a ledger of its own; move it to the database with `poccd migrate`, or %s", f.dir, joinAdvice)
 	}
-	for _, name := range []string{logKeyFile, AuthorityKeyFile, PolicyFile} {
-		if !f.has(name) {
-			return fmt.Errorf("%s is missing; %s", f.path(name), joinAdvice)
-		}
+	if !f.has(PolicyFile) {
+		return fmt.Errorf("%s is missing; %s", f.path(PolicyFile), joinAdvice)
 	}
 	db, err := pgstore.Open(url)
 	if err != nil {
 		return err
-	}
-	if err := f.sealFor(db); err != nil {
-		return errors.Join(err, db.Close())
 	}
 	l.node = &node{Ledger: l, db: &nodeStore{DB: db}, left: map[string]bool{}}
 	l.node.standing.Store(&pgstore.Standing{})
@@ -82,6 +77,9 @@ func (l *Ledger) connect(url string) error {
 
 // join enters the node among the others, and takes up the log, unless that lacks what the node has signed.
 func (n *node) join(guest bool) error {
+	if err := n.checkDatabase(); err != nil {
+		return err
+	}
 	f := n.folder
 	f.syncsHead = true
 	if !f.has(formatFile) {
@@ -108,6 +106,22 @@ func (n *node) join(guest bool) error {
 	return err
 }
 
+// checkDatabase refuses another ledger's database, before the node writes to it. With the log key,
+// every head from here on must have its seal. Without, the node signs none, and goes by its policy.
+func (n *node) checkDatabase() error {
+	if n.logKey != nil {
+		n.db.SealWith(n.logKey)
+		_, err := n.look()
+		return err
+	}
+	named, err := n.policyNamesLog()
+	if err == nil && !named {
+		err = fmt.Errorf("%s is another ledger's than %s names; name the right database",
+			n.db, n.folder.path(PolicyFile))
+	}
+	return err
+}
+
 // vouch tells the others that the database has all that the node has signed.
 func (n *node) vouch(s pgstore.State, signed merkle.Head) error {
 	if err := n.compare(s.Size, signed); err != nil {
@@ -127,7 +141,11 @@ func (n *node) compare(size uint64, signed merkle.Head) error {
 		return fmt.Errorf("%w; %w", err, problem.New(problem.Unavailable, "this node has signed a history that was disowned; give it a new folder"))
 	}
 	refusal := problem.New(problem.Unavailable, "this node has signed entries that its database lacks, so all are on hold; its operator runs `poccd resume` on a new spare folder")
-	return fmt.Errorf("%w; %w", err, cmp.Or[error](n.holdFor(n.signer.Sign(signed)), refusal)) // it has signed that before
+	evidence, readErr := n.ownCheckpoint()
+	if n.signer != nil {
+		evidence, readErr = n.signer.Sign(signed), nil // it has signed that before
+	}
+	return fmt.Errorf("%w; %w", err, cmp.Or[error](n.holdFor(evidence), readErr, refusal))
 }
 
 // adopt ends the hold, unless the database or the hold has changed since they were judged.

@@ -37,10 +37,12 @@ type Ledger struct {
 	store    store
 	index    *index.Index
 	// content is set for a ledger in a folder, and node for one in a database.
-	content   *content.Store
-	node      *node
-	files     shelf.Shelf
-	authority *identity.Key
+	content *content.Store
+	node    *node
+	files   shelf.Shelf
+	// A key that is lost is nil, as is the signer without the log key. Then keyHold is set.
+	logKey, authority *identity.Key
+	keyHold           *Hold
 	// own trusts the log's key alone.
 	policy, own *merkle.Policy
 	// verifier is faster than the check that auditors make, and gives its verdict.
@@ -58,6 +60,8 @@ type Ledger struct {
 	holding     sync.Mutex
 	holdUnsaved bool
 	disowned    atomic.Uint64
+	// pausedByWitnesses is a hold that is kept only in memory.
+	pausedByWitnesses atomic.Bool
 	// See [Stats].
 	scrubbed, damaged atomic.Uint64
 	scrubbedAt        atomic.Int64
@@ -72,6 +76,8 @@ type Ledger struct {
 	// published is all that readers may see. The store and the index can be
 	// ahead of it, by entries that a crash could still undo.
 	published atomic.Pointer[snapshot]
+	// size is what [Ledger.Size] returns.
+	size atomic.Uint64
 }
 
 // A snapshot is a signed state of the log.
@@ -117,7 +123,8 @@ func (l *Ledger) Watch() (merkle.Checkpoint, <-chan struct{}) {
 // Policy returns the ledger's trust.policy, as it was when the ledger was opened.
 func (l *Ledger) Policy() *merkle.Policy { return l.policy }
 
-// Authority returns the key of the agent that speaks for the operator.
+// Authority returns the key of the agent that speaks for the operator. If that is lost it is nil, and
+// the ledger is on hold.
 func (l *Ledger) Authority() *identity.Key { return l.authority }
 
 // Health returns the error that appends would get now, or nil if the ledger
@@ -140,6 +147,7 @@ func (l *Ledger) Close() error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if l.node != nil {
+		l.node.shareSignature()
 		_ = l.node.db.Leave(&l.node.member) // or else the others forget it
 	}
 	return errors.Join(l.PutOnHold(func(*Hold) {}), l.index.Flush(l.tree.Head()), l.release())

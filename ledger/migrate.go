@@ -52,6 +52,9 @@ func (f *folder) sealFor(db *pgstore.DB) error {
 }
 
 func (l *Ledger) moveTo(ctx context.Context, db *pgstore.DB, progress func(done, all uint64)) error {
+	if l.keyHold != nil {
+		return l.keyHold.Refusal()
+	}
 	if l.Hold() != nil {
 		return fmt.Errorf("%s is on hold, or a backup; `poccd restore` and `poccd resume` come first", l.folder.dir)
 	}
@@ -123,7 +126,7 @@ func moveFiles(from, to shelf.Shelf) error {
 	if err = cmp.Or(err, earlierErr); err != nil {
 		return err
 	}
-	for _, name := range append(append(names, earlier...), shelf.Witnessed, DisownedFile) {
+	for _, name := range append(append(names, earlier...), shelf.Witnessed, shelf.Overruled, DisownedFile) {
 		data, err := from.Read(name)
 		if err == nil {
 			err = to.Write(name, data)
@@ -156,7 +159,7 @@ func finishMove(dir string, db *pgstore.DB) (_ merkle.Head, err error) {
 	if err == nil && !s.Ready {
 		err = db.Adopt(s)
 	}
-	for _, name := range []string{contentMapFile, contentFile, shelf.Tokens, shelf.Witnessed, DisownedFile} {
+	for _, name := range []string{contentMapFile, contentFile, shelf.Tokens, shelf.Witnessed, shelf.Overruled, DisownedFile} {
 		if err == nil {
 			err = os.RemoveAll(f.path(name))
 		}

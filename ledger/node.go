@@ -34,6 +34,8 @@ type node struct {
 	// doubt is the hold that the state of the database amounts to, if any.
 	doubt    atomic.Pointer[Hold]
 	standing atomic.Pointer[pgstore.Standing]
+	// shared is the size of the last checkpoint that it has put in the database.
+	shared atomic.Uint64
 }
 
 type level struct {
@@ -74,7 +76,11 @@ func (l *Ledger) SyncFiles() error {
 }
 
 // Leads reports whether this is the one node that does scheduled work. For some seconds none may.
-func (l *Ledger) Leads() bool {
+// A ledger on hold does none, since that work signs or vouches.
+func (l *Ledger) Leads() bool { return l.Elected() && l.Hold() == nil }
+
+// Elected is [Ledger.Leads] for the work that goes on during a hold.
+func (l *Ledger) Elected() bool {
 	if l.node == nil {
 		return true
 	}
@@ -110,7 +116,9 @@ func (n *node) follow(s pgstore.State) (err error) {
 		return err
 	}
 	err = n.extendTo(s.Head)
-	if n.member.Unfit = err != nil && !errors.Is(err, pgstore.ErrUnreachable) || n.queue.failed() != nil; err != nil {
+	broken := err != nil && !errors.Is(err, pgstore.ErrUnreachable) || n.queue.failed() != nil
+	n.member.Unfit = broken || n.keyHold != nil || n.pause() != nil
+	if err != nil {
 		return err
 	}
 	if !s.Confirmed || !n.read.Confirmed {
@@ -192,6 +200,30 @@ func (n *node) extendTo(head merkle.Head) error {
 	return nil
 }
 
+// shareSignatures keeps the newest checkpoint in the database too, where it outlasts the node's
+// folder. It does so apart from the commits, until ctx ends.
+func (n *node) shareSignatures(ctx context.Context) {
+	for tick := time.Tick(poll); ; {
+		n.shareSignature()
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// shareSignature leaves a failure to the next call, and to watch, which reports the database's faults.
+func (n *node) shareSignature() {
+	newest := n.Checkpoint()
+	if newest.Size <= n.shared.Load() || n.level.Load() == nil {
+		return
+	}
+	if n.db.SaveSignature(newest.Size, packCheckpoint(newest)) == nil {
+		n.shared.Store(newest.Size)
+	}
+}
+
 // watch keeps the node up to date until ctx ends, and says when it cannot.
 func (n *node) watch(ctx context.Context) {
 	var complaint string
@@ -203,7 +235,7 @@ func (n *node) watch(ctx context.Context) {
 			return
 		}
 		err := n.Sync()
-		if err == nil && n.Leads() && time.Since(erased) > pgstore.Beat { // for a node that died in between
+		if err == nil && n.Elected() && time.Since(erased) > pgstore.Beat { // for a node that died in between
 			err, erased = n.carryOutErasures(), time.Now()
 		}
 		switch {

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -16,7 +14,6 @@ import (
 
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
-	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/ledger/boltlog"
 	"github.com/pocc-ledger/pocc/ledger/content"
@@ -35,6 +32,9 @@ type Options struct {
 	// OnCreate adds the caller's own files to a new ledger's folder. The ledger
 	// exists only once it has succeeded.
 	OnCreate func() error
+	// BeforeSigning, if set, runs when the ledger is open and before it takes any action, its own
+	// included. If it returns a function, the ledger runs that in the background. Close ends ctx.
+	BeforeSigning func(ctx context.Context, l *Ledger) (background func())
 	// Retain, if set, is how long content is kept before it is erased.
 	Retain time.Duration
 	// Now is the clock; time.Now by default.
@@ -58,7 +58,7 @@ func Open(dir string, options Options) (*Ledger, error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	if options.Store != "" && !Exists(dir) {
+	if options.Store != "" && !Exists(dir) && !canJoin(dir, options) {
 		if err := found(dir, options); err != nil {
 			return nil, err
 		}
@@ -69,7 +69,7 @@ func Open(dir string, options Options) (*Ledger, error) {
 // OpenExisting is [Open], but for a command: it creates nothing, and other nodes do not count on it.
 func OpenExisting(dir string, options Options) (*Ledger, error) {
 	errNone := fmt.Errorf("%s holds no ledger; name its folder with --data", dir)
-	if shelf.Dir(dir).Has(unfinishedFile) || !Exists(dir) {
+	if shelf.Dir(dir).Has(unfinishedFile) || !Exists(dir) && !canJoin(dir, options) {
 		return nil, cmp.Or(CheckFormat(dir), errNone)
 	}
 	options.guest = true
@@ -96,7 +96,7 @@ func open(dir string, options Options, create func(*folder) error) (*Ledger, err
 	if opened := options.Now(); options.Uptime == nil {
 		options.Uptime = func() time.Duration { return options.Now().Sub(opened) }
 	}
-	f, err := lockFolder(dir)
+	f, err := lockFolderFor(dir, options)
 	if err != nil {
 		return nil, err
 	}
@@ -104,12 +104,20 @@ func open(dir string, options Options, create func(*folder) error) (*Ledger, err
 	l.paused, _ = lru.New[string, any](16) // fails only for a size below 1
 	openCharter := func() error { return l.openCharter(options.Origin) }
 	steps := []func() error{
-		func() error { return f.createOnce(func() error { return create(f) }) }, f.checkWhole, l.readHold, l.openLog, openCharter, l.openContent,
+		func() error { return f.createOnce(func() error { return create(f) }) }, f.checkWhole, l.readHold, l.openLog, openCharter,
+		l.openKeys, l.checkSignature, l.openContent,
 	}
 	if options.Store != "" {
-		steps = []func() error{func() error { return l.connect(options.Store) }, openCharter, func() error { return l.node.join(options.guest) }}
+		steps = []func() error{
+			func() error { return l.connect(options.Store) }, openCharter, l.openKeys,
+			func() error { return l.node.join(options.guest) },
+		}
 	}
-	for _, step := range append(steps, func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<18)) }, l.resume, l.openPolicy, l.carryOutErasures) {
+	steps = append(steps, func() error { return l.openIndex(cmp.Or(options.FoldAfter, 1<<18)) }, l.resume, l.openPolicy)
+	if !options.guest {
+		steps = append(steps, l.checkProvable)
+	}
+	for _, step := range append(steps, l.carryOutErasures) {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, l.release())
 		}
@@ -124,6 +132,12 @@ func open(dir string, options Options, create func(*folder) error) (*Ledger, err
 		_ = l.Sync() // watch says what is wrong
 		l.queue.start(l.node.sequence)
 		background.Go(func() { l.node.watch(ctx) })
+		background.Go(func() { l.node.shareSignatures(ctx) })
+	}
+	if options.BeforeSigning != nil {
+		if work := options.BeforeSigning(ctx, l); work != nil {
+			background.Go(work)
+		}
 	}
 	if options.Retain > 0 {
 		background.Go(func() { l.retain(ctx, options.Retain) })
@@ -187,7 +201,7 @@ func (l *Ledger) logName() string {
 	return l.folder.path(logFile)
 }
 
-// openCharter reads entry 0, and checks that the keys are the ones that it names.
+// openCharter reads entry 0.
 func (l *Ledger) openCharter(origin string) error {
 	entries, err := l.store.ReadEntries([]uint64{0})
 	if err != nil {
@@ -202,21 +216,21 @@ func (l *Ledger) openCharter(origin string) error {
 	if origin != "" && origin != l.charter.Origin {
 		return fmt.Errorf("%s holds the ledger with origin %q, not %q; an origin never changes, so leave it out or use another folder", l.folder.dir, l.charter.Origin, origin)
 	}
-	logKey, logErr := identity.ReadKey(l.folder.path(logKeyFile))
-	authority, authorityErr := identity.ReadKey(l.folder.path(AuthorityKeyFile))
-	if cmp.Or(logErr, authorityErr) != nil {
-		return fmt.Errorf("a key of the ledger is damaged, and only its backup can replace it: %w", cmp.Or(logErr, authorityErr))
-	}
-	l.authority = authority
-	if l.signer, err = merkle.NewSigner(l.charter.Origin, logKey); err != nil {
+	return nil
+}
+
+// checkSignature puts the ledger on hold if its log lacks the checkpoint that the folder has kept,
+// before a new signature takes the place of that evidence.
+func (l *Ledger) checkSignature() error {
+	kept, err := l.ownCheckpoint()
+	if err != nil || kept.Size <= l.disowned.Load() {
 		return err
 	}
-	for name, fits := range map[string]bool{logKeyFile: l.signer.LogKey == l.charter.LogKey, AuthorityKeyFile: authority.DID() == l.charter.Authority} {
-		if !fits {
-			return fmt.Errorf("%s is not the key that the log's first entry names; restore the right one", l.folder.path(name))
-		}
+	err = l.checkReaches(l.tree.Size(), kept.Head, signatureFile, "it is an older copy")
+	if errors.Is(err, ErrLost) {
+		return l.holdFor(kept)
 	}
-	return nil
+	return err
 }
 
 func (l *Ledger) openContent() (err error) {
@@ -235,31 +249,14 @@ func (l *Ledger) resume() error {
 	if last.Rules > dag.RulesVersion {
 		return errNewerRules(last.Rules)
 	}
-	if err := l.folder.writeHead(head); err != nil {
+	if l.signer == nil {
+		return l.publishKept()
+	}
+	signed, err := l.sign(head)
+	if err != nil {
 		return err
 	}
-	l.publish(last.ReceivedAt)
-	return nil
-}
-
-// openPolicy writes the policy if there is none, and refuses one with which
-// every verifier would reject this ledger.
-func (l *Ledger) openPolicy() error {
-	path := l.folder.path(PolicyFile)
-	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
-		if err := durable.Replace(path, 0o644, durable.Bytes(merkle.PolicyFile(l.charter.LogKey))); err != nil {
-			return err
-		}
-	}
-	const advice = "correct it, or delete it to have it written anew"
-	policy, err := merkle.ReadPolicy(path)
-	if err != nil {
-		return fmt.Errorf("%w; %s", err, advice)
-	}
-	if _, err := policy.WithoutQuorum().Open(l.Checkpoint().Note); err != nil {
-		return fmt.Errorf("%s does not name this ledger's log key; %s", path, advice)
-	}
-	l.policy = policy
+	l.publish(signed, last.ReceivedAt)
 	return nil
 }
 

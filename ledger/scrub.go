@@ -32,7 +32,7 @@ func (d Damage) Found() bool { return len(d.Entries)+len(d.Content) > 0 || d.Ind
 
 // Scrub reads all that the folder holds, and checks it against the tree.
 func (l *Ledger) Scrub(ctx context.Context, progress func(done, all uint64)) (d Damage, err error) {
-	size := l.Checkpoint().Size
+	size := l.Size()
 	for start := uint64(0); start < size && err == nil; start += merkle.TileWidth {
 		progress(start, size)
 		err = cmp.Or(ctx.Err(), l.scrubEntries(&d, start, min(start+merkle.TileWidth, size)))
@@ -177,12 +177,24 @@ type Stats struct {
 	Scrubbed, Damaged  uint64
 	ScrubbedAt         int64
 	Held, ClockInDoubt bool
-	// CutOff says that a node cannot follow its database, and Leads is [Ledger.Leads].
+	// KeyLost and Paused are two causes of a hold. Unprovable counts the entries that no checkpoint covers.
+	KeyLost, Paused bool
+	Unprovable      uint64
+	// CutOff says that a node cannot follow its database, and Leads is [Ledger.Elected].
 	CutOff, Leads bool
 }
 
 // Stats returns them as they are now.
 func (l *Ledger) Stats() Stats {
-	return Stats{l.index.Lag(l.Checkpoint().Size), l.scrubbed.Load(), l.damaged.Load(), l.scrubbedAt.Load(), l.Hold() != nil, l.doubts(l.now()),
-		l.node != nil && l.node.level.Load() == nil, l.Leads()}
+	stats := Stats{
+		IndexLag: l.index.Lag(l.Size()),
+		Scrubbed: l.scrubbed.Load(), Damaged: l.damaged.Load(), ScrubbedAt: l.scrubbedAt.Load(),
+		Held: l.Hold() != nil, ClockInDoubt: l.doubts(l.now()), KeyLost: l.keyHold != nil, Paused: l.pause() != nil,
+		CutOff: l.node != nil && l.node.level.Load() == nil, Leads: l.Elected(),
+	}
+	if l.logKey == nil {
+		provable := l.Checkpoint().Size // read first, since neither shrinks
+		stats.Unprovable = l.Size() - provable
+	}
+	return stats
 }

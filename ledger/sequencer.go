@@ -192,8 +192,9 @@ func (l *Ledger) commit(r *round) error {
 	if errors.Is(err, pgstore.ErrUnreachable) {
 		return err // a database can be asked what has landed
 	}
+	var signed merkle.Checkpoint
 	if err == nil && len(r.entries) > 0 {
-		err = l.folder.writeHead(r.head)
+		signed, err = l.sign(r.head)
 	}
 	if err != nil {
 		return l.stopWriting(err)
@@ -201,14 +202,24 @@ func (l *Ledger) commit(r *round) error {
 	if len(r.entries) > 0 {
 		l.tree = tree
 		l.index.Mark(r.records, r.markings)
-		l.publish(r.receivedAt)
+		l.publish(signed, r.receivedAt)
 	}
 	return nil
 }
 
-// publish signs the tree, whose entries and head are on disk, and shows it to readers.
-func (l *Ledger) publish(lastReceived time.Time) {
-	if old := l.published.Swap(&snapshot{l.signer.Sign(l.tree.Head()), lastReceived, make(chan struct{})}); old != nil {
+// sign signs a head whose entries are on disk. The folder keeps the head, and then the signature.
+func (l *Ledger) sign(head merkle.Head) (merkle.Checkpoint, error) {
+	if err := l.folder.writeHead(head); err != nil {
+		return merkle.Checkpoint{}, err
+	}
+	signed := l.signer.Sign(head)
+	return signed, l.folder.signature.write(signed)
+}
+
+// publish shows readers the log up to a checkpoint.
+func (l *Ledger) publish(c merkle.Checkpoint, lastReceived time.Time) {
+	l.size.Store(l.tree.Size())
+	if old := l.published.Swap(&snapshot{c, lastReceived, make(chan struct{})}); old != nil {
 		close(old.replaced)
 	}
 }

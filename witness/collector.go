@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"slices"
 	"strings"
@@ -40,8 +41,15 @@ type Listener interface {
 type Node interface {
 	// Sync takes in what they have signed.
 	Sync() error
-	// Leads reports whether this one goes to the witnesses unasked.
+	// Elected reports whether this one goes to the witnesses unasked.
+	Elected() bool
+	// Leads reports whether this one does the scheduled work that signs.
 	Leads() bool
+}
+
+func elected(log Log) bool {
+	node, is := log.(Node)
+	return !is || node.Elected()
 }
 
 // Leads reports whether work that one node does for all falls to this one.
@@ -95,6 +103,9 @@ type Collector struct {
 	stopped <-chan struct{}
 	running sync.WaitGroup
 
+	// reinstating is held while the list of overruled witnesses is changed.
+	reinstating sync.Mutex
+
 	mu sync.Mutex
 	// held is the newest checkpoint with a quorum, and heldChanged says when it changes.
 	held        merkle.Checkpoint
@@ -131,7 +142,10 @@ func Collect(log Log, policy *merkle.Policy, store Store, logger *slog.Logger, t
 		timing:  Timing{Refresh: cmp.Or(timing.Refresh, 30*time.Second), Patience: cmp.Or(timing.Patience, 10*time.Second)},
 		resting: map[*Remote]bool{}, last: map[*Remote]api.Witness{}, heldChanged: make(signal), changed: make(signal),
 	}
-	saved, _ := store.Read(heldFile)
+	saved, err := store.Read(heldFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		logger.Warn("the last witnessed checkpoint could not be read, so the log is not compared with it", "cause", err)
+	}
 	if err := c.resume(saved); err != nil {
 		return nil, err
 	}
@@ -173,7 +187,7 @@ func (c *Collector) resume(note []byte) error {
 		c.held = held
 		c.heldChanged.raise()
 		for _, remote := range c.remotes {
-			if i := slices.IndexFunc(held.Witnesses, func(w merkle.Cosignature) bool { return w.Witness == remote.Name }); i >= 0 && !Leads(c.log) {
+			if i := slices.IndexFunc(held.Witnesses, func(w merkle.Cosignature) bool { return w.Witness == remote.Name }); i >= 0 && !elected(c.log) {
 				c.last[remote] = api.Witness{Size: held.Size, Time: api.Time{Time: held.Witnesses[i].Time}}
 			}
 		}
@@ -193,7 +207,7 @@ func (c *Collector) save(ctx context.Context) {
 		case <-ctx.Done():
 			ending = true
 		}
-		if !Leads(c.log) {
+		if !elected(c.log) {
 			if note, _ := c.store.Read(heldFile); string(note) != saved && c.resume(note) == nil {
 				saved = string(note)
 			}
@@ -205,9 +219,11 @@ func (c *Collector) save(ctx context.Context) {
 		if note == saved {
 			continue
 		}
-		if saved = note; c.store.Write(heldFile, []byte(note)) != nil {
-			c.logger.Warn("the newest witnessed checkpoint could not be saved", "file", heldFile)
+		if err := c.store.Write(heldFile, []byte(note)); err != nil {
+			c.logger.Warn("the newest witnessed checkpoint could not be saved", "file", heldFile, "cause", err)
+			continue
 		}
+		saved = note
 	}
 }
 

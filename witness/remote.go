@@ -45,9 +45,26 @@ var errOvertaken = errors.New("it has seen a later checkpoint")
 
 var errAhead = errors.New("if so, this is an older copy of the log, or another copy is running")
 
+// errMayBeAhead means that a witness says it has seen more than a node has, and that the node could
+// not learn whether the others have too.
+var errMayBeAhead = errors.New("it says that it has seen more than this node")
+
+var errOtherRoot = errors.New("it says that it has seen another history of the same size")
+
+// errNotKept means that a log which has lost its key has the entries that a witness has seen.
+var errNotKept = errors.New("it has seen a later checkpoint than the log has kept")
+
+// stores reports whether a log has some number of entries, though no checkpoint of its own may cover them.
+func stores(log Log, size uint64) bool {
+	stored, says := log.(interface{ Size() uint64 })
+	return says && stored.Size() >= size
+}
+
+var errMisdated = errors.New("its clock or this one is wrong")
+
 // Contradicts reports whether a witness has refused a checkpoint because it has seen more, or another history.
 func Contradicts(err error) bool {
-	return errors.Is(err, errAhead) || statusOf(err) == http.StatusUnprocessableEntity
+	return errors.Is(err, errAhead) || errors.Is(err, errOtherRoot) || statusOf(err) == http.StatusUnprocessableEntity
 }
 
 // Cosign has the witness cosign a checkpoint of log. It is not safe for concurrent use.
@@ -57,12 +74,19 @@ func (r *Remote) Cosign(ctx context.Context, log Log, c merkle.Checkpoint) (merk
 	for tries := 0; statusOf(err) == http.StatusConflict && tries < 8; tries++ {
 		refusal, _ := errors.AsType[*outbound.StatusError](err)
 		size, unsized := strconv.ParseUint(strings.TrimSuffix(refusal.Body, "\n"), 10, 63)
+		// Version 1.0.0 of the protocol answers 409 to another root for the size that the witness holds.
+		if r.size == c.Size && (unsized != nil || size == r.size) {
+			err = errOtherRoot
+			break
+		}
 		if unsized != nil || tries > 0 && size <= r.size {
 			break
 		}
 		switch newest, unknown := reaching(log, size); {
 		case unknown != nil:
-			err = unknown
+			err = fmt.Errorf("%w: %w", errMayBeAhead, unknown)
+		case size > newest.Size && stores(log, size):
+			err = errNotKept
 		case size > newest.Size:
 			err = fmt.Errorf("it says that it has seen %d entries, and the log has %d; %w", size, newest.Size, errAhead)
 		case size > c.Size:
@@ -79,7 +103,7 @@ func (r *Remote) Cosign(ctx context.Context, log Log, c merkle.Checkpoint) (merk
 	cosignature, err := r.Cosignature(c, string(lines))
 	// Counted towards the quorum, it would fail every verifier that asks for freshness.
 	if err == nil && time.Since(cosignature.Time).Abs() > merkle.MaxClockError {
-		err = fmt.Errorf("its cosignature is dated %s; its clock or this one is wrong", cosignature.Time.Format(time.RFC3339))
+		err = fmt.Errorf("its cosignature is dated %s; %w", cosignature.Time.Format(time.RFC3339), errMisdated)
 	}
 	return cosignature, err
 }

@@ -51,7 +51,7 @@ func (c *Collector) lead(ctx context.Context) {
 		due := c.round.began.Add(c.timing.Refresh)
 		if size := c.round.checkpoint.Size; c.waiting > 0 && c.wanted > c.held.Size && newest.Size > size {
 			due, grown = time.Time{}, nil
-		} else if !Leads(c.log) {
+		} else if !elected(c.log) {
 			due = time.Now().Add(time.Second) // to look again
 		} else if newest.Size > size {
 			due, grown = c.round.began.Add(pace), nil
@@ -82,6 +82,7 @@ func (c *Collector) lead(ctx context.Context) {
 func (c *Collector) visit(ctx context.Context, remote *Remote) {
 	var failures int
 	var complaint string
+	first := true
 	for c.until(ctx, nil, func() bool { return !c.round.signed[remote] }) {
 		c.mu.Lock()
 		r, checkpoint := c.round, c.round.checkpoint
@@ -102,7 +103,10 @@ func (c *Collector) visit(ctx context.Context, remote *Remote) {
 			if failures > 0 {
 				c.logger.Info("a witness cosigns again", "witness", remote.Name)
 			}
-			failures, complaint = 0, ""
+			if failures > 0 || first {
+				c.reinstate(remote)
+			}
+			failures, complaint, first = 0, "", false
 			continue
 		}
 		// A witness that stays down is mentioned ever more rarely.
@@ -123,11 +127,29 @@ func (c *Collector) tellLog(ctx context.Context, remote *Remote, cosignature mer
 	case !listens:
 	case err == nil:
 		listener.ConfirmClock(cosignature.Time)
-	case Contradicts(err):
-		own, _ := c.log.Watch()
-		if note, _ := remote.Newest(ctx, own.Origin); note != "" {
-			_, _, _ = listener.Confront(note) // it logs what it finds
-		}
+	case Contradicts(err) || errors.Is(err, errNotKept):
+		confront(ctx, c.log, remote)
+	}
+}
+
+// confront shows a log the checkpoint that a witness publishes, if it publishes one.
+func confront(ctx context.Context, log Log, remote *Remote) {
+	listener, listens := log.(Listener)
+	if !listens {
+		return
+	}
+	own, _ := log.Watch()
+	if note, _ := remote.Newest(ctx, own.Origin); note != "" {
+		_, _, _ = listener.Confront(note) // it logs what it finds
+	}
+}
+
+// reinstate makes the word of a witness that has cosigned count again, if it was overruled.
+func (c *Collector) reinstate(remote *Remote) {
+	c.reinstating.Lock()
+	defer c.reinstating.Unlock()
+	if err := reinstate(c.store, remote); err != nil {
+		c.logger.Warn("the list of overruled witnesses could not be brought up to date", "cause", err)
 	}
 }
 

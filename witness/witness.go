@@ -19,6 +19,8 @@ import (
 const (
 	// headSuffix: the newest checkpoint that it has accepted.
 	headSuffix = ".checkpoint"
+	// knownSuffix: a mark that it has accepted one, so that losing that is not taken for a new log.
+	knownSuffix = ".known"
 	// ForkSuffix: the first fork that it could prove.
 	ForkSuffix = ".fork.json"
 	// refusedSuffix: a recent checkpoint whose proof failed without proving a fork.
@@ -45,6 +47,8 @@ type watched struct {
 	newest      merkle.Checkpoint
 	cosignature string
 	refused     time.Time
+	// marked is set once this process has written the log's mark.
+	marked bool
 }
 
 // LogID names a log in a witness's URLs and files.
@@ -70,6 +74,9 @@ func (w *Witness) load(log *watched) error {
 	}
 	note, err := w.store.Read(log.id + headSuffix)
 	if errors.Is(err, fs.ErrNotExist) && log.cosignature == "" {
+		if err := w.checkNew(log); err != nil {
+			return err
+		}
 		log.newest, log.loaded = merkle.Checkpoint{Head: merkle.NewTree().Head()}, true
 		return nil
 	}
@@ -81,11 +88,37 @@ func (w *Witness) load(log *watched) error {
 		return fmt.Errorf("%s is damaged, or signed by a key that is no longer named; without it the witness could cosign a fork, so restore it or name that key too", log.id+headSuffix)
 	}
 	// A write that failed or was killed can be read, yet not survive a power cut.
-	if err := w.store.Write(log.id+headSuffix, note); err != nil {
+	if err := w.save(log, note); err != nil {
 		return err
 	}
 	log.newest, log.cosignature, log.loaded = newest, w.cosigner.Cosign(newest, time.Now()), true
 	return nil
+}
+
+// checkNew refuses to begin a log from nothing if the store shows that it has cosigned that log before.
+func (w *Witness) checkNew(log *watched) error {
+	for _, suffix := range []string{knownSuffix, ForkSuffix} {
+		_, err := w.store.Read(log.id + suffix)
+		if err == nil {
+			return fmt.Errorf("%s is lost, and without it the witness would cosign any history; put in its place the "+
+				"log's newest checkpoint from a monitor or another witness, or start a new witness in a new folder",
+				log.id+headSuffix)
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// save stores a log's checkpoint, and then its mark. Nothing is cosigned before both are there.
+func (w *Witness) save(log *watched, note []byte) error {
+	err := w.store.Write(log.id+headSuffix, note)
+	if err == nil && !log.marked {
+		err = w.store.Write(log.id+knownSuffix, []byte("This witness has cosigned this log.\n"))
+		log.marked = err == nil
+	}
+	return err
 }
 
 // Why [Witness.Add] refuses, besides the reasons of [merkle.Policy.Open].
@@ -135,7 +168,7 @@ func (w *Witness) Add(r Request) (string, error) {
 		return "", fmt.Errorf("%w: %w", ErrInconsistent, err)
 	}
 	if offered.Bare() != log.newest.Bare() {
-		if err := w.store.Write(log.id+headSuffix, []byte(offered.Bare())); err != nil {
+		if err := w.save(log, []byte(offered.Bare())); err != nil {
 			log.loaded = false // the write may have landed
 			return "", err
 		}

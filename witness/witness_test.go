@@ -114,3 +114,18 @@ func TestOnlyAProvedForkIsKeptAsOne(t *testing.T) {
 	}
 	p.offer(log.request(3, 7), 200)
 }
+
+func TestAWitnessThatHasLostACheckpointDoesNotStart(t *testing.T) {
+	log, d := newLog(t, "a", 5), new(disk)
+	p := newPost(t, 1, d)
+	p.offer(log.request(0, 5), 200)
+	d.files.Delete(logID + ".known") // the first release wrote no such mark
+	newPost(t, 1, d)
+
+	d.files.Delete(logID + ".checkpoint")
+	if _, err := witness.New(p.cosigner, d, quiet, p.policy); err == nil || !strings.Contains(err.Error(), "is lost") {
+		t.Fatalf("got %v", err)
+	}
+	must.Do(t, d.Write(logID+".checkpoint", []byte(log.at(5).Note)))
+	newPost(t, 1, d).offer(newLog(t, "b", 6).request(0, 6), 409)
+}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/pocc-ledger/pocc/audit"
 	"github.com/pocc-ledger/pocc/backup"
@@ -26,6 +27,26 @@ func openSource(dir string) (*backup.Source, func(), error) {
 	}
 	source, err := backup.OpenSource(dir, folderOptions())
 	return &source, func() { _ = source.Close() }, err // it has only been read
+}
+
+// readCheckpoints returns the checkpoint in each saved checkpoint or proof, unverified.
+func readCheckpoints(paths []string) (notes []string, _ error) {
+	for _, path := range paths {
+		note, err := textfile.Load(path, maxProofFile, merkle.SavedCheckpoint)
+		if err != nil {
+			return nil, err
+		}
+		notes = append(notes, note)
+	}
+	return notes, nil
+}
+
+// noteLostKeys says which key files a copy of a ledger lacks, if any.
+func noteLostKeys(out *console, dir string, names []string) {
+	if names != nil {
+		out.notef("%s lacks %s. Until that is put back, it can be read and proved, but takes no action.",
+			dir, strings.Join(names, " and "))
+	}
 }
 
 type restoreCmd struct {
@@ -54,6 +75,7 @@ func (c *restoreCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
+	noteLostKeys(out, c.Data, done.LostKeys)
 	if done.Skipped != nil {
 		out.notef("Left out the damaged content of the entries %v.", done.Skipped)
 	}
@@ -71,12 +93,12 @@ type resumeCmd struct {
 	storeFlag
 	Checkpoint []string `sep:"none" placeholder:"FILE" help:"A checkpoint or proof that a client, monitor or auditor has saved: the newest that anyone has. Can be repeated."`
 	From       string   `placeholder:"DIR" help:"First take what the folder lacks from this backup or export."`
-	NoEvidence bool     `help:"Go on though no witness or checkpoint shows how far the log had got. If it had got further, that forks it."`
+	NoEvidence bool     `help:"Go on though no witness or checkpoint shows how far the log had got, or though witnesses refuse without proof. If it had got further, that forks it."`
 	Disown     bool     `help:"Ignore from now on the checkpoint that has put it on hold, as one of a stray copy. Its witnesses must still agree with the folder."`
 }
 
 func (*resumeCmd) Help() string {
-	return `It ends the hold of a folder that is not being served, if that has all which its witnesses have seen, and the checkpoints that you give. It exits with 1 if the folder is behind.
+	return `It ends the hold or pause of a folder that is not being served, if that has all which its witnesses have seen, and the checkpoints that you give. It exits with 1 if the folder is behind.
 
 For a ledger in PostgreSQL, give it a new spare folder with a copy of log.key, authority.key and trust.policy. The nodes can go on running.
 
@@ -88,14 +110,11 @@ Examples:
 }
 
 func (c *resumeCmd) Run(ctx context.Context, out *console) error {
-	evidence := backup.Evidence{None: c.NoEvidence, Disown: c.Disown}
-	for _, path := range c.Checkpoint {
-		note, err := textfile.Load(path, maxProofFile, merkle.SavedCheckpoint)
-		if err != nil {
-			return err
-		}
-		evidence.Checkpoints = append(evidence.Checkpoints, note)
+	notes, err := readCheckpoints(c.Checkpoint)
+	if err != nil {
+		return err
 	}
+	evidence := backup.Evidence{Checkpoints: notes, None: c.NoEvidence, Disown: c.Disown}
 	source, release, err := openSource(c.From)
 	if err != nil {
 		return err
@@ -110,6 +129,9 @@ func (c *resumeCmd) Run(ctx context.Context, out *console) error {
 	switch {
 	case errors.Is(err, backup.ErrNoEvidence):
 		return fmt.Errorf("%w. Bring the witnesses back, or without any give the newest --checkpoint that anyone has; or if you are sure that nothing is missing, --no-evidence", err)
+	case errors.Is(err, backup.ErrRefused):
+		return fmt.Errorf("%w. To catch up, give --from a later backup or anyone's export. If there is none, %s. "+
+			"A refusal is not signed, so if you are sure that the witness is wrong, --no-evidence overrules it", err, successor)
 	case errors.Is(err, backup.ErrBehind):
 		return fmt.Errorf("%w. To catch up, give --from a later backup or anyone's export. If there is none, %s", err, successor)
 	case errors.Is(err, audit.ErrForked):
@@ -117,6 +139,7 @@ func (c *resumeCmd) Run(ctx context.Context, out *console) error {
 	case err != nil:
 		return err
 	}
+	noteLostKeys(out, c.Data, resumed.LostKeys)
 	return out.result(resumed, func() {
 		if entries := export.Count(resumed.Size, "entry", "entries"); c.Store == "" {
 			out.linef("%s is no longer on hold, with %s. Serve it.", c.Data, entries)
@@ -125,6 +148,9 @@ func (c *resumeCmd) Run(ctx context.Context, out *console) error {
 		}
 		for _, name := range slices.Sorted(maps.Keys(resumed.Witnesses)) {
 			out.field("witness", fmt.Sprintf("%s has seen %d", name, resumed.Witnesses[name]))
+		}
+		for _, name := range resumed.Overruled {
+			out.field("overruled", name+" refuses this history, and pauses nothing until it has cosigned again")
 		}
 		if resumed.Saved > 0 {
 			out.field("checkpoint", fmt.Sprint("of ", resumed.Saved))

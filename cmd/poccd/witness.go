@@ -67,7 +67,7 @@ func (c *witnessServeCmd) Run(ctx context.Context, out *console) error {
 		return errors.Join(fmt.Errorf("%s: %w", c.Data, err), folder.Close())
 	}
 	ctx = untilSignal(ctx)
-	out.notef("Back %s up, and never restore an older copy. To use this witness, a ledger's operator runs:", c.Data)
+	out.notef("Keep %s on a safe disk, and never restore an older copy. To use this witness, a ledger's operator runs:", c.Data)
 	out.notef("  poccd witness add %s %s", shellWord(folder.Cosigner.Key), shellWord(socket.publicURL))
 	logger.Info("serving", "url", socket.url, "key", folder.Cosigner.Key, "logs", strings.Join(merkle.Logs(logs...).Origins(), ", "))
 	return httpapi.Run(ctx, w.Handler(), socket, socket.tls, logger, folder.Close)

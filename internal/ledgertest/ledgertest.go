@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/pocc-ledger/pocc/audit"
@@ -95,7 +96,7 @@ func (l *Ledger) Restart() {
 		cancel()
 		return <-stopped
 	}
-	l.Authority = must.Get(identity.ReadKey(filepath.Join(l.Dir, ledger.AuthorityKeyFile)))(l.t)
+	l.Authority = l.Ledger.Authority()
 	l.Config = client.Config{
 		URL:       l.options.URL,
 		Token:     strings.TrimSpace(string(must.Get(os.ReadFile(filepath.Join(l.Dir, auth.AdminFile)))(l.t))),
@@ -132,6 +133,30 @@ func (l *Ledger) Audit() audit.Report {
 		l.t.Errorf("the audit failed: %v", err)
 	}
 	return report
+}
+
+// OnlyRefusing stands in front of a witness, which then publishes no checkpoint, as litewitness does.
+func OnlyRefusing(_ int, h http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			http.NotFound(w, r)
+			return
+		}
+		h.ServeHTTP(w, r)
+	})
+}
+
+// Lying is like [OnlyRefusing], but while lies is set the witness claims to have seen a million entries.
+func Lying(lies *atomic.Bool) func(int, http.Handler) http.Handler {
+	return func(i int, h http.Handler) http.Handler {
+		return OnlyRefusing(i, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if lies.Load() {
+				http.Error(w, "1000000", http.StatusConflict)
+				return
+			}
+			h.ServeHTTP(w, r)
+		}))
+	}
 }
 
 // A Witness is a running witness.

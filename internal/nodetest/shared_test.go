@@ -48,6 +48,8 @@ func TestNodes(t *testing.T) {
 		"sign nothing that the database made up": refuseForgery, "serve no damage": serveNoDamage, "refuse a newer format": refuseNewerFormat,
 		"unseat one that is cut off within a write": unseatTornWrite, "wait for one that is slow": waitForSlowLink, "wait for one that is busy": waitForBusyNode,
 		"take the lead from a broken one": replaceBrokenLeader, "finish a founding": finishFounding,
+		"outlive their keys": outliveKeys, "follow others without the log key": followWithoutKey,
+		"pause alone, and only at the start": pauseAlone, "do not pause for what another has signed": startBehindAnother,
 		"take over a folder": migrate, "refuse a stray copy": refuseStrayCopy,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -24,6 +24,8 @@ const (
 	Tokens = "tokens"
 	// Witnessed is the newest checkpoint with a quorum.
 	Witnessed = "witnessed"
+	// Overruled lists the witnesses against whose refusal the operator has resumed the ledger.
+	Overruled = "overruled"
 )
 
 // A Shelf holds files under names like "hold" or "tokens/1.json". It is safe for concurrent use.
