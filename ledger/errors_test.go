@@ -34,7 +34,7 @@ func TestABugInAReaderIsNotDamage(t *testing.T) {
 	r := newRig(t)
 	var counts map[uint64]int
 	err := r.Read(1, func(h dag.History) error {
-		counts[h.Size()]++ //nolint:staticcheck // the bug under test
+		counts[h.Size()]++
 		return nil
 	})
 	if err == nil || errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "errors_test.go") {

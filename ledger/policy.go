@@ -42,7 +42,11 @@ func (l *Ledger) openPolicy() error {
 // writePolicy writes a policy without witnesses. It refuses if the ledger has had some, since their
 // protection would end unnoticed.
 func (l *Ledger) writePolicy(path string) error {
-	if l.files.Has(shelf.Witnessed) {
+	witnessed, err := readIfThere(l.files, shelf.Witnessed)
+	if err != nil {
+		return err
+	}
+	if witnessed != nil {
 		return fmt.Errorf("%s is missing or empty, and this ledger has had witnesses; put back the copy that a backup "+
 			"or any verifier has. To go on without witnesses, write this in it:\n%s", path, merkle.PolicyFile(l.charter.LogKey))
 	}

@@ -59,11 +59,23 @@ func RepairLog(dir string, spare Spare, spareHead merkle.Head) (err error) {
 	if err != nil {
 		return errors.Join(err, removeIfThere(f.path(repairedFile)))
 	}
-	_ = os.Link(f.path(logFile), f.path(DamagedFile)) // it may be gone, or kept from an earlier repair
+	if err := f.keepDamaged(); err != nil {
+		return err
+	}
 	if err := os.Rename(f.path(repairedFile), f.path(logFile)); err != nil {
 		return err
 	}
 	return durable.SyncName(f.path(logFile))
+}
+
+// keepDamaged gives the old log a second name, unless it is gone or an earlier repair has kept one.
+// Where the file system has no hard links, it renames the log.
+func (f *folder) keepDamaged() error {
+	err := os.Link(f.path(logFile), f.path(DamagedFile))
+	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return os.Rename(f.path(logFile), f.path(DamagedFile))
 }
 
 func removeIfThere(path string) error {
@@ -139,8 +151,9 @@ func (r *repair) write(path string) (size uint64, err error) {
 func (r *repair) entry(index uint64) ([]byte, error) {
 	var own []byte
 	if r.old != nil {
-		if entries, err := r.old.ReadEntries([]uint64{index}); err == nil {
-			return entries[0], nil
+		entries, err := r.old.ReadEntries([]uint64{index})
+		if !errors.Is(err, ErrDamaged) {
+			return entries[0], err
 		}
 		own = r.old.Salvage(index)
 	}
