@@ -99,6 +99,9 @@ func (c *Copy) update(ctx context.Context, from Source) error {
 	if err := mirrorAccess(c.dir, from.Dir); err != nil {
 		return err
 	}
+	if _, err := c.TakeKeys(from.Dir); err != nil {
+		return err
+	}
 	return c.catchUp(ctx, from)
 }
 
@@ -140,7 +143,7 @@ func (c *Copy) takeEntries(ctx context.Context, from Source) error {
 			return err
 		}
 	}
-	if have := c.Checkpoint().Size; newest.Size <= have {
+	if have := c.Size(); newest.Size <= have {
 		return c.checkHas(newest)
 	}
 	vouch := func(head merkle.Head) error {
@@ -150,7 +153,7 @@ func (c *Copy) takeEntries(ctx context.Context, from Source) error {
 		}
 		return err
 	}
-	for size := c.Checkpoint().Size; size < newest.Size; size = c.Checkpoint().Size {
+	for size := c.Size(); size < newest.Size; size = c.Size() {
 		var entries [][]byte
 		for next := size; len(entries) < importStep && next < newest.Size; next = size + uint64(len(entries)) {
 			tile, err := from.entries(ctx, newest, next/merkle.TileWidth)
@@ -163,7 +166,7 @@ func (c *Copy) takeEntries(ctx context.Context, from Source) error {
 			return err
 		}
 		if c.Progress != nil {
-			c.Progress(c.Checkpoint().Size, newest.Size)
+			c.Progress(c.Size(), newest.Size)
 		}
 	}
 	return nil

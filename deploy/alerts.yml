@@ -15,7 +15,7 @@ groups:
         expr: pocc_on_hold == 1
         for: 1m
         labels: {severity: page}
-        annotations: {summary: "{{ $labels.instance }} is on hold. A restart does not end that; /readyz says what does."}
+        annotations: {summary: "{{ $labels.instance }} is on hold. /readyz says why, and what ends that."}
       - alert: PoccCutOff
         expr: pocc_cut_off == 1
         for: 1m

@@ -29,6 +29,9 @@ func (l *Ledger) State(draft []byte) (api.Stated, error) { return l.StateIf(draf
 // StateIf is [Ledger.State], unless only refuses the history that the statement would follow. That
 // must give a [*problem.Error], and not wait.
 func (l *Ledger) StateIf(draft []byte, only func(dag.History) error) (api.Stated, error) {
+	if l.keyHold != nil {
+		return api.Stated{}, l.keyHold.Refusal()
+	}
 	defaults := l.authorityDefaults()
 	stated, err := l.state(draft, defaults, only)
 	refusal, _ := errors.AsType[*problem.Error](err)

@@ -26,7 +26,7 @@ func (l *Ledger) Content(id string) (*schema.Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	if hold := l.Hold(); hold != nil {
+	if hold := l.historyHold(); hold != nil {
 		return nil, hold.Refusal()
 	}
 	found, err := l.readContent([]uint64{index}, new(schema.MaxContentSize))
@@ -59,7 +59,7 @@ func (l *Ledger) readContent(indexes []uint64, room *int) ([]holding, error) {
 	// Erasures are looked for afterwards and in the newest log, whatever moment the
 	// reader asked about. One that overtook the reads above is then seen as such.
 	found := make([]holding, len(pieces))
-	return found, l.Read(l.Checkpoint().Size, func(h dag.History) error {
+	return found, l.Read(l.Size(), func(h dag.History) error {
 		for i, p := range pieces {
 			if !p.Stored && p.Damage == nil {
 				continue
@@ -75,7 +75,7 @@ func (l *Ledger) readContent(indexes []uint64, room *int) ([]holding, error) {
 }
 
 func (r *reading) addContent(items []*api.Item) error {
-	if r.Hold() != nil {
+	if r.historyHold() != nil {
 		return nil
 	}
 	indexes := make([]uint64, len(items))

@@ -17,7 +17,7 @@ import (
 func (l *Ledger) carryOutErasures() error {
 	l.erasing.Lock()
 	defer l.erasing.Unlock()
-	size := l.Checkpoint().Size
+	size := l.Size()
 	through, failure := l.store.ErasedThrough()
 	if failure != nil || through >= size && l.node != nil {
 		return failure

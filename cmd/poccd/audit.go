@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -125,7 +124,7 @@ func (c *auditCmd) source() (audit.Source, error) {
 	if c.Log == "" || strings.Contains(c.Log, "://") {
 		return c.connect(cmp.Or(c.Log, c.URL))
 	}
-	if _, err := os.Stat(filepath.Join(c.Log, ledger.AuthorityKeyFile)); err == nil {
+	if ledger.Exists(c.Log) {
 		return nil, fmt.Errorf("%s is a ledger's data folder; serve it, and audit its URL", c.Log)
 	}
 	if info, err := os.Stat(c.Log); err != nil || !info.IsDir() {

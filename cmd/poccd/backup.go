@@ -81,9 +81,13 @@ func (c *backupCmd) Run(ctx context.Context, out *console) (err error) {
 	if bar.end(); err != nil {
 		return advise(err)
 	}
-	newest := to.Checkpoint()
+	newest, keys := to.Checkpoint(), ", and the keys"
+	if lost := to.LostKeys(); lost != nil {
+		keys = ""
+		noteLostKeys(out, c.To, lost)
+	}
 	err = out.result(summarize(newest), func() {
-		out.linef("%s has the %s of %s, with their content, and the keys.", c.To, export.Count(newest.Size, "entry", "entries"), newest.Origin)
+		out.linef("%s has the %s of %s, with their content%s.", c.To, export.Count(newest.Size, "entry", "entries"), newest.Origin, keys)
 	})
 	if err = cmp.Or(err, out.flush()); err != nil || !c.Follow {
 		return err

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/pocc-ledger/pocc/api"
@@ -21,7 +19,7 @@ func (c *exportCmd) tiles(ctx context.Context, out *console) error {
 	if c.filter() != (api.Filter{}) || c.AsOf != "" {
 		return errors.New("tiles hold the whole log as it is now; for a part or an earlier state, export a .jsonl or .csv file")
 	}
-	if _, err := os.Stat(filepath.Join(c.To, ledger.AuthorityKeyFile)); err == nil {
+	if ledger.Exists(c.To) {
 		return fmt.Errorf("%s is a ledger's data folder, and to serve it would give its keys away; name a new folder", c.To)
 	}
 	// The client checks who signed it, and shows it to a ledger that has gone back.

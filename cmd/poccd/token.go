@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/pocc-ledger/pocc/api"
@@ -66,8 +65,8 @@ func (c *tokenCmd) ProvideKeeper() (tokenKeeper, error) {
 	if err := ledger.CheckFormat(dir); err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(filepath.Join(dir, ledger.AuthorityKeyFile)); err != nil {
-		return nil, fmt.Errorf("%s is not a ledger's folder (%w); name one with --data, or give an admin's --token", dir, err)
+	if !ledger.Exists(dir) {
+		return nil, fmt.Errorf("%s is not a ledger's folder; name one with --data, or give an admin's --token", dir)
 	}
 	if ledger.IsNode(dir) {
 		return nil, fmt.Errorf("%s is a node's folder, and the tokens are in the database; name that with --store, and give no token", dir)

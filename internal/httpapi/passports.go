@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
@@ -66,5 +67,8 @@ func (s *Server) passportDescription(c *call) error {
 }
 
 func (s *Server) jwks(c *call) error {
-	return answer(c, func() (any, error) { return passport.JWKS(s.Ledger.Authority().Public()), nil })
+	return answer(c, func() (any, error) {
+		authority, err := identity.ParseDID(s.Ledger.Info().Authority) // the private key may be lost
+		return passport.JWKS(authority), err
+	})
 }

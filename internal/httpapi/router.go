@@ -38,7 +38,8 @@ func (r route) name() string {
 // vouches reports whether the answer says that something is all there is, or has not been
 // revoked. A ledger that may be behind cannot know that.
 func (r route) vouches() bool {
-	return strings.HasPrefix(r.pattern, "/api/") || r.pattern == "/record/*" || r.pattern == "/v1/bundle"
+	return strings.HasPrefix(r.pattern, "/api/") || r.pattern == "/record/*" || r.pattern == "/v1/bundle" ||
+		r.pattern == "/.well-known/agent-community.json"
 }
 
 func (s *Server) routeTable() []route {

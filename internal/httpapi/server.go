@@ -90,6 +90,7 @@ func Open(dir string, options Options) (*Server, error) {
 		s.Created = true
 		return auth.CreateAdmin(dir)
 	}
+	options.Ledger.BeforeSigning = s.askWitnesses
 	var err error
 	if s.Ledger, err = ledger.Open(dir, options.Ledger); err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
@@ -83,18 +84,20 @@ type Invitation struct {
 // A Desk gives out a ledger's challenges and invitations, and takes the answers.
 type Desk struct {
 	ledger book.Ledger
-	secret []byte
+	// secret is made at its first use, since a ledger that has lost the key still has a desk.
+	secret func() []byte
 }
 
 // NewDesk returns the desk of a ledger. What it has given out survives a restart.
 func NewDesk(ledger book.Ledger, authority *identity.Key) *Desk {
 	// Ed25519 is deterministic, and this signature is never shown.
-	return &Desk{ledger: ledger, secret: authority.Sign([]byte("pocc-desk-secret/v1\n"))}
+	secret := sync.OnceValue(func() []byte { return authority.Sign([]byte("pocc-desk-secret/v1\n")) })
+	return &Desk{ledger: ledger, secret: secret}
 }
 
 // ticket returns text that only the desk can make, for one purpose and agent until a time.
 func (d *Desk) ticket(purpose, agent, salt string, expires int64) string {
-	mac := hmac.New(sha256.New, d.secret)
+	mac := hmac.New(sha256.New, d.secret())
 	fmt.Fprintf(mac, "%s\n%s\n%d\n%s", purpose, agent, expires, salt)
 	return fmt.Sprintf("%d.%s.%x", expires, salt, mac.Sum(nil)[:16])
 }
