@@ -40,6 +40,9 @@ func (l *Ledger) StateIf(draft []byte, only func(dag.History) error) (api.Stated
 type permission func(*schema.Signed) error
 
 func (l *Ledger) stateAs(draft []byte, may permission, only func(dag.History) error) (api.Stated, error) {
+	if l.keyHold != nil {
+		return api.Stated{}, l.keyHold.Refusal()
+	}
 	defaults := l.authorityDefaults()
 	stated, err := l.state(draft, defaults, may, only)
 	refusal, _ := errors.AsType[*problem.Error](err)

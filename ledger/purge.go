@@ -26,7 +26,7 @@ func (l *Ledger) whyCannotLog() (why string, _ error) {
 	if hold := l.Hold(); hold != nil && hold.Why != Unconfirmed {
 		return "on hold", nil
 	}
-	err := l.Read(l.Checkpoint().Size, func(h dag.History) error {
+	err := l.Read(l.Size(), func(h dag.History) error {
 		if h.Node(h.Size()-1).Statement == schema.LedgerRetire {
 			why = "retired"
 		}
@@ -97,7 +97,7 @@ func (l *Ledger) ImportPurges(source string) error {
 		}
 		// A copy that is behind may go on with other entries than the source has, so it takes only the
 		// part that it has. It takes the whole purge, under its own name, once it has caught up.
-		p.Entries.Size = min(p.Entries.Size, l.Checkpoint().Size)
+		p.Entries.Size = min(p.Entries.Size, l.Size())
 		if _, has := l.purges.list()[p.fileName()]; has {
 			continue
 		}

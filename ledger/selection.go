@@ -55,7 +55,7 @@ func (s entrySet) indexes(h dag.History, from uint64) iter.Seq[uint64] {
 
 // resolve refuses a name that the log does not have, since a misspelt one would seem dealt with.
 func (l *Ledger) resolve(selection api.Selection) (entrySet, error) {
-	set := entrySet{Action: selection.Action, Run: selection.Run, Agent: selection.Agent, Size: l.Checkpoint().Size}
+	set := entrySet{Action: selection.Action, Run: selection.Run, Agent: selection.Agent, Size: l.Size()}
 	if err := selection.Check(); err != nil {
 		return set, err
 	}
@@ -77,7 +77,7 @@ func (l *Ledger) resolve(selection api.Selection) (entrySet, error) {
 func (l *Ledger) inSteps(set entrySet, from uint64, step int, use func(indexes []uint64) error) error {
 	for {
 		var indexes []uint64
-		err := l.Read(l.Checkpoint().Size, func(h dag.History) error {
+		err := l.Read(l.Size(), func(h dag.History) error {
 			for index := range set.indexes(h, from) {
 				indexes = append(indexes, index)
 				if len(indexes) == step {
@@ -108,7 +108,7 @@ func (l *Ledger) StoredContent(ctx context.Context, selection api.Selection) (ap
 
 func (l *Ledger) countContent(ctx context.Context, set entrySet) (contentCount, error) {
 	counted := contentCount{agents: map[string]bool{}, runs: map[string]bool{}}
-	size, purges := l.Checkpoint().Size, l.purges.list()
+	size, purges := l.Size(), l.purges.list()
 	var from uint64
 	err := l.Read(size, func(h dag.History) error {
 		from = max(dag.Expired(h, size), purges.prefix())

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -36,6 +37,12 @@ func (r *round) add(v *index.View, record *dag.Record, action *schema.Signed) {
 	r.records = append(r.records, record)
 }
 
+// dropFrom takes the records from start on out of the round and the index.
+func (r *round) dropFrom(v *index.View, start int) {
+	v.Remove(r.records[start:])
+	r.records, r.entries = r.records[:start], r.entries[:start]
+}
+
 // mark notes what the records from start on have changed, once they are sure to stay.
 func (r *round) mark(v *index.View, start int) {
 	for _, record := range r.records[start:] {
@@ -65,7 +72,7 @@ func (l *Ledger) decide(group []*submission) (*round, error) {
 	if err == nil {
 		err = l.index.Read(before.Size, func(v *index.View) error {
 			for _, s := range group {
-				l.judge(v, r, s)
+				s.err = l.judge(v, r, s)
 				l.keepContent(v, r, s)
 			}
 			return nil
@@ -77,7 +84,7 @@ func (l *Ledger) decide(group []*submission) (*round, error) {
 	after := l.Checkpoint()
 	span := &span{first: before.Size, leaves: r.leaves}
 	for _, s := range group {
-		s.checkpoint, s.span, s.err = after, span, err
+		s.checkpoint, s.span, s.err = after, span, cmp.Or(err, s.err)
 	}
 	if err != nil {
 		l.index.Remove(r.records)
@@ -88,8 +95,8 @@ func (l *Ledger) decide(group []*submission) (*round, error) {
 }
 
 // judge adds a submission to the round: all of it, or none. It carries on past
-// a failure, so as to report each member at fault.
-func (l *Ledger) judge(v *index.View, r *round, s *submission) {
+// a refusal, so as to report each member at fault. It returns any error that is no refusal.
+func (l *Ledger) judge(v *index.View, r *round, s *submission) error {
 	start := len(r.records)
 	var refused map[string]bool
 	s.failures = nil
@@ -119,6 +126,9 @@ func (l *Ledger) judge(v *index.View, r *round, s *submission) {
 				refused = map[string]bool{}
 			}
 			refused[c.ID] = true
+		} else {
+			r.dropFrom(v, start)
+			return err
 		}
 	}
 	if s.failures == nil {
@@ -127,17 +137,17 @@ func (l *Ledger) judge(v *index.View, r *round, s *submission) {
 		}
 	}
 	if s.failures != nil {
-		v.Remove(r.records[start:])
-		r.records, r.entries = r.records[:start], r.entries[:start]
+		r.dropFrom(v, start)
 	}
 	r.mark(v, start)
+	return nil
 }
 
 // keepContent adds an accepted submission's content to the round. With an action
 // that the log holds already, that is how content is sent later.
 func (l *Ledger) keepContent(v *index.View, r *round, s *submission) {
 	for position, c := range s.batch {
-		if c.Attached == nil || s.failures != nil {
+		if c.Attached == nil || s.failures != nil || s.err != nil {
 			continue
 		}
 		result := &s.results[position]
@@ -182,8 +192,9 @@ func (l *Ledger) commit(r *round) error {
 	if errors.Is(err, pgstore.ErrUnreachable) {
 		return err // a database can be asked what has landed
 	}
+	var signed merkle.Checkpoint
 	if err == nil && len(r.entries) > 0 {
-		err = l.folder.writeHead(r.head)
+		signed, err = l.sign(r.head)
 	}
 	if err != nil {
 		return l.stopWriting(err)
@@ -191,14 +202,24 @@ func (l *Ledger) commit(r *round) error {
 	if len(r.entries) > 0 {
 		l.tree = tree
 		l.index.Mark(r.records, r.markings)
-		l.publish(r.receivedAt)
+		l.publish(signed, r.receivedAt)
 	}
 	return nil
 }
 
-// publish signs the tree, whose entries and head are on disk, and shows it to readers.
-func (l *Ledger) publish(lastReceived time.Time) {
-	if old := l.published.Swap(&snapshot{l.signer.Sign(l.tree.Head()), lastReceived, make(chan struct{})}); old != nil {
+// sign signs a head whose entries are on disk. The folder keeps the head, and then the signature.
+func (l *Ledger) sign(head merkle.Head) (merkle.Checkpoint, error) {
+	if err := l.folder.writeHead(head); err != nil {
+		return merkle.Checkpoint{}, err
+	}
+	signed := l.signer.Sign(head)
+	return signed, l.folder.signature.write(signed)
+}
+
+// publish shows readers the log up to a checkpoint.
+func (l *Ledger) publish(c merkle.Checkpoint, lastReceived time.Time) {
+	l.size.Store(l.tree.Size())
+	if old := l.published.Swap(&snapshot{c, lastReceived, make(chan struct{})}); old != nil {
 		close(old.replaced)
 	}
 }

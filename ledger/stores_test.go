@@ -35,7 +35,7 @@ func TestOnPostgreSQL(t *testing.T) {
 		TestRefusedBatchLeavesNothing, TestClockThatStepsBack, TestRulesBeyondThisReleaseAreRefused,
 		TestRotationRacingWithAppends,
 		TestPurgeCoversWhatItNamesAndNoMore, TestPurgedContentCannotBeSentAgain, TestStoredContentIsWhatAnErasureDestroys,
-		TestEachErasureIsLogged,
+		TestEachErasureIsLogged, TestAConditionThatFailsWithAPlainErrorLogsNothing,
 	} {
 		_, name, _ := strings.Cut(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name(), ".Test")
 		t.Run(name, test)

@@ -86,9 +86,13 @@ func (c *backupCmd) Run(ctx context.Context, out *console, parsed *kong.Context)
 	if err := source.ReportPass(ctx); err != nil {
 		warn(out, err.Error())
 	}
-	newest := to.Checkpoint()
+	newest, keys := to.Checkpoint(), ", and the keys"
+	if lost := to.LostKeys(); lost != nil {
+		keys = ""
+		noteLostKeys(out, c.To, lost)
+	}
 	err = out.result(summarize(newest), func() {
-		out.linef("%s has the %s of %s, with their content, and the keys.", c.To, export.Count(newest.Size, "entry", "entries"), newest.Origin)
+		out.linef("%s has the %s of %s, with their content%s.", c.To, export.Count(newest.Size, "entry", "entries"), newest.Origin, keys)
 	})
 	if err = cmp.Or(err, out.flush()); err != nil || !c.Follow {
 		return err
