@@ -17,7 +17,7 @@ const (
 	FromChallenge Taint = "challenged"
 	FromRevision  Taint = "superseded"
 	FromStolenKey Taint = "stolen_key"
-	// FromDismissal is a challenge that was withdrawn, but not by its challenger; see [Doubts.Dismissed].
+	// FromDismissal is a challenge that was withdrawn, but not by its challenger; see [Thefts.IsDismissal].
 	FromDismissal Taint = "challenge_dismissed"
 
 	Untainted Taint = "none"
@@ -72,7 +72,7 @@ func (d *Doubts) Cause(h History, n Node) Taint {
 		return FromStolenKey
 	case latest.Standing > 0:
 		return FromChallenge
-	case everChallenged && d.Dismissed(h, n.Index):
+	case everChallenged && d.Dismissals(h, n.Index) > 0:
 		return FromDismissal
 	case superseded:
 		return FromRevision
@@ -80,20 +80,29 @@ func (d *Doubts) Cause(h History, n Node) Taint {
 	return Untainted
 }
 
-// Dismissed reports whether the entry has no standing challenge only because one was withdrawn by someone other than
-// its challenger: by the operator, or with a stolen key. The rules count that as a withdrawal, but it settles nothing.
-func (t Thefts) Dismissed(h History, index uint64) bool {
-	latest, everChallenged := last(h, ChallengesTo(index), h.Size())
-	if !everChallenged || latest.Standing > 0 {
-		return false
-	}
-	for index := range Under(h, ChallengesTo(index), 0) {
-		n := h.Node(index)
-		if n.Statement == schema.ChallengeResolve && (IsOverride(h, n) || t.Signed(h, n)) {
-			return true
+// IsDismissal reports whether n withdraws a challenge in the challenger's place: as the operator, or with a stolen key.
+// The rules count that as a withdrawal, but it settles nothing.
+func (t Thefts) IsDismissal(h History, n Node) bool {
+	return n.Statement == schema.ChallengeResolve && n.Outcome == schema.Withdrawn && (IsOverride(h, n) || t.Signed(h, n))
+}
+
+// Dismissals counts the challenges to an entry that have been withdrawn in the challenger's place.
+func (t Thefts) Dismissals(h History, target uint64) (count uint64) {
+	for index := range Under(h, ChallengesTo(target), 0) {
+		if t.IsDismissal(h, h.Node(index)) {
+			count++
 		}
 	}
-	return false
+	return count
+}
+
+// Unsettled counts the challenges to an entry that their challengers have not withdrawn.
+func (t Thefts) Unsettled(h History, target uint64) uint64 {
+	latest, everChallenged := last(h, ChallengesTo(target), h.Size())
+	if !everChallenged {
+		return 0
+	}
+	return latest.Standing + t.Dismissals(h, target)
 }
 
 func (d *Doubts) mayHaveThefts(h History) bool {
@@ -106,7 +115,7 @@ func (d *Doubts) mayHaveThefts(h History) bool {
 
 // Flag adds to the state of n what stolen keys and dismissed challenges have done to it.
 func (d *Doubts) Flag(h History, n Node, s *State) {
-	s.ChallengeDismissed = s.Challenges == 0 && d.Dismissed(h, n.Index)
+	s.ChallengeDismissed = s.Challenges == 0 && d.Dismissals(h, n.Index) > 0
 	if !d.mayHaveThefts(h) {
 		return
 	}

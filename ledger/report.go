@@ -33,7 +33,7 @@ func (l *Ledger) Report(q api.Query) (api.Paged[api.Exception], error) {
 		if err := checkScope(h, q.Filter); err != nil {
 			return err
 		}
-		if r.Cursor == "" && r.size == r.newest.Size && l.Hold() != nil {
+		if r.Cursor == "" && r.size == r.newest.Size && l.mayHideEntries(r.size) {
 			exceptions = append(exceptions, onHold(h.Node(r.size-1)))
 		}
 		rows, next = report.Page(h, r.from, r.Limit)
@@ -70,6 +70,12 @@ func checkScope(h *query.Reader, scope api.Filter) error {
 		return problem.New(problem.NotFound, "the log does not know the agent %s", scope.Agent)
 	}
 	return nil
+}
+
+// mayHideEntries reports whether the true log may have entries beyond a size that this ledger shows as its newest. One
+// that has only lost a key has them all, but may have no checkpoint for its last few.
+func (l *Ledger) mayHideEntries(size uint64) bool {
+	return l.historyHold() != nil || l.keyHold != nil && l.Size() > size
 }
 
 // onHold keeps a gate from passing on a copy that may lack the very entries that would fail it.
@@ -125,7 +131,7 @@ func (w *rowReader) read(withContent map[uint64]bool) {
 }
 
 func (w *rowReader) readContents(indexes []uint64) (contents map[uint64]*schema.Content, tooLarge map[uint64]bool) {
-	if len(indexes) == 0 || w.Hold() != nil {
+	if len(indexes) == 0 || w.historyHold() != nil {
 		return nil, nil
 	}
 	room := schema.MaxContentSize

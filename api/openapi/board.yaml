@@ -185,6 +185,7 @@ components:
         index: {$ref: Index}
         received_at: {$ref: Time}
         status: {$ref: Status}
+        dismissed: {type: boolean, description: "The operator or a stolen key withdrew it, and not its author, so it still stands."}
     Receipt:
       type: object
       required: [

@@ -129,7 +129,11 @@ func (c *verifyCmd) verifyReceipt(out *console, policy *merkle.Policy, document 
 		}
 		out.field("disputes", fmt.Sprintf("%d standing", r.Disputed))
 		for _, d := range r.Disputes {
-			out.field("", fmt.Sprintf("%s by %s, %s", d.ActionID, d.Agent, d.Status))
+			status := string(d.Status)
+			if d.Dismissed {
+				status += ", but not by its author"
+			}
+			out.field("", fmt.Sprintf("%s by %s, %s", d.ActionID, d.Agent, status))
 		}
 		out.field("tree", export.Count(r.Log.TreeSize, "entry", "entries")+", "+r.Checkpoint.Vouching())
 		out.linef("It does not show that the work is good or was paid for, or that the two parties are independent.")

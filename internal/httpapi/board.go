@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,8 +19,15 @@ func settled[T any](s *Server, c *call, read func(under merkle.Checkpoint, r rec
 	if err != nil {
 		return err
 	}
-	_ = s.Board.Settle() // the background reports a failure, and what has been issued can still be read
-	return proved(s, c, func(under merkle.Checkpoint) (T, error) { return read(under, reader) })
+	// What has been issued can be read even if this fails. What is not found may then be a receipt that is due.
+	unsettled := s.Board.Settle()
+	return proved(s, c, func(under merkle.Checkpoint) (T, error) {
+		answer, err := read(under, reader)
+		if unsettled != nil && errors.Is(err, problem.NotFound) {
+			return answer, problem.New(problem.Unavailable, "the receipts that are due could not be issued; the operator's log says why")
+		}
+		return answer, err
+	})
 }
 
 // aboutTask is settled for a path that names a task.

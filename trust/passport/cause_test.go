@@ -179,6 +179,7 @@ func TestAKeyThatAThiefRotatedToHoldsNoPassport(t *testing.T) {
 	w.do(coder, client.Rotate(thief.key))
 	id := w.issue(thief).ID
 	w.do(w.operator(), client.Revoke(coder.key.DID(), time.Now().Add(-time.Hour)))
+	thief.token = w.Config.Token // the name's own token has ended with the theft
 	_, err := w.apply(thief)
 	expect(t, "applying", err, problem.KeyRevoked)
 	if !w.get(id).Revoked {

@@ -124,7 +124,7 @@ type Counts struct {
 func countReceipts(h dag.History, reader Reader, agent string) (c Counts) {
 	confirmers, authority, thefts, challenged := map[string]bool{}, h.Node(0).Agent, dag.NewThefts(), map[uint64]bool{}
 	for index := range dag.Under(h, dag.Accusing(agent), 0) {
-		if target := h.Node(h.Node(index).Subject); target.Type == schema.Fulfill && dag.Challenges(h, target.Index) > 0 {
+		if target := h.Node(h.Node(index).Subject); target.Type == schema.Fulfill && thefts.Unsettled(h, target.Index) > 0 {
 			challenged[target.Subject] = true
 		}
 	}
@@ -141,7 +141,7 @@ func countReceipts(h dag.History, reader Reader, agent string) (c Counts) {
 		}
 		c.Total++
 		switch {
-		case dag.Challenges(h, index) > 0 || challenged[n.Subject] || stolen(n):
+		case thefts.Unsettled(h, index) > 0 || challenged[n.Subject] || stolen(n):
 			c.Disputed++
 		case n.Outcome == schema.ByRule:
 			c.Automatic++

@@ -61,7 +61,7 @@ type Receipt struct {
 	Payment jsontext.Value `json:"payment"`
 
 	Log Log `json:"log"`
-	// Disputed counts the challenges to the receipt or the delivery that are not withdrawn, and Disputes
+	// Disputed counts the challenges to the receipt or the delivery that their authors have not withdrawn, and Disputes
 	// holds the newest. That there are no more is the issuer's word.
 	Disputed uint64    `json:"disputed"`
 	Disputes []Dispute `json:"disputes"`
@@ -113,6 +113,8 @@ type Dispute struct {
 	Index      uint64     `json:"index"`
 	ReceivedAt api.Time   `json:"received_at"`
 	Status     dag.Status `json:"status"`
+	// Dismissed says that the operator or a stolen key withdrew it, and not its author. It then still stands.
+	Dismissed bool `json:"dismissed,omitzero"`
 }
 
 // A signedStep is an entry, and the did:key that is said to have signed it.

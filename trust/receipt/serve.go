@@ -41,9 +41,10 @@ func (b *Board) Receipt(under merkle.Checkpoint, reader Reader, id uint64) (json
 		for _, n := range nodes {
 			indexes, keys = append(indexes, n.Index), append(keys, dag.KeyAt(h, n.Agent, n.Index))
 		}
-		disputes.Disputed = dag.Challenges(h, p.Receipt.Index) + dag.Challenges(h, p.Ending.Index)
-		disputes.StolenKey = signedByThief(h, dag.NewThefts(), p.Steps)
-		all := append(disputesOf(h, p.Receipt.Index), disputesOf(h, p.Ending.Index)...)
+		thefts := dag.NewThefts()
+		disputes.Disputed = thefts.Unsettled(h, p.Receipt.Index) + thefts.Unsettled(h, p.Ending.Index)
+		disputes.StolenKey = signedByThief(h, thefts, p.Steps)
+		all := append(disputesOf(h, thefts, p.Receipt.Index), disputesOf(h, thefts, p.Ending.Index)...)
 		slices.SortFunc(all, func(a, b Dispute) int { return cmp.Compare(b.Index, a.Index) })
 		disputes.Disputes = all[:min(len(all), maxDisputes)]
 		return nil
@@ -67,13 +68,17 @@ func (b *Board) Receipt(under merkle.Checkpoint, reader Reader, id uint64) (json
 	return r.sign(b.authority)
 }
 
-func disputesOf(h dag.History, target uint64) (disputes []Dispute) {
+func disputesOf(h dag.History, thefts dag.Thefts, target uint64) (disputes []Dispute) {
 	_, _ = book.Window{Limit: maxDisputes}.Scan(h, []dag.Topic{dag.About(target), dag.OfType(schema.Challenge)}, func(index uint64) bool { // it has no cursor to refuse
 		n := h.Node(index)
 		if n.Subject != target { // a dispute of something else may have a stray task_id
 			return false
 		}
-		disputes = append(disputes, Dispute{n.ID, n.Agent, index, api.Time{Time: n.ReceivedAt}, dag.Charter{}.State(h, n, n.ReceivedAt).Status})
+		resolution, _ := dag.ResolutionOf(h, n)
+		disputes = append(disputes, Dispute{
+			ActionID: n.ID, Agent: n.Agent, Index: index, ReceivedAt: api.Time{Time: n.ReceivedAt},
+			Status: dag.Charter{}.State(h, n, n.ReceivedAt).Status, Dismissed: thefts.IsDismissal(h, resolution),
+		})
 		return true
 	})
 	return disputes

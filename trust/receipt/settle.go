@@ -114,7 +114,8 @@ func (b *Board) passesRule(p progress) (passes bool, _ error) {
 	}
 	err = book.Read(b.ledger, func(h dag.History) error {
 		_, keyless := dag.KeyOf(h, p.Claim.Agent)
-		passes = keyless == nil && dag.Challenges(h, p.Ending.Index) == 0 && !dag.NewThefts().Signed(h, p.Ending)
+		thefts := dag.NewThefts()
+		passes = keyless == nil && thefts.Unsettled(h, p.Ending.Index) == 0 && !thefts.Signed(h, p.Ending)
 		return nil
 	})
 	return passes, err

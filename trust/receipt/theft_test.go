@@ -75,3 +75,14 @@ func TestADisputeOfTheDeliveryShowsOnTheReceipt(t *testing.T) {
 		t.Errorf("got %+v, and %+v", got.Disputes, w.card("coder").Counts)
 	}
 }
+
+func TestADisputeThatTheOperatorWithdrawsStillStands(t *testing.T) {
+	w := start(t)
+	r := w.complete("planner", "coder")
+	delivery := must.Get(client.VerifyProof(w.Config.Policy, []byte(r.Log.Delivered.Proof)))(t)
+	dispute := w.record("~other", client.Challenge(delivery, client.Text("It is copied")))
+	must.Get(w.Dial().Authority().Record(t.Context(), client.Resolve(dispute, schema.Withdrawn)))(t)
+	if got := w.receipt(r.TaskID); got.Disputed != 1 || !got.Disputes[0].Dismissed || w.card("coder").Counts.Disputed != 1 {
+		t.Errorf("got %+v, and %+v", got.Disputes, w.card("coder").Counts)
+	}
+}

@@ -2,6 +2,8 @@ package recorder
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -66,12 +68,10 @@ func (j *journal) resend() error {
 		if len(unsent) == 0 {
 			return nil
 		}
-		action, path := unsent[0], j.file(unsent[0], unsentSuffix)
-		// If the file is gone, someone has sent it, or else the action is logged without its content.
-		if saved, err := os.ReadFile(path); err == nil {
-			if whole, err := schema.ParseSubmission(saved); err == nil {
-				action = whole
-			}
+		path := j.file(unsent[0], unsentSuffix)
+		action, err := readSpooled(path, unsent[0])
+		if err != nil {
+			return err
 		}
 		switch err := j.append(action); {
 		case final(err):
@@ -84,4 +84,22 @@ func (j *journal) resend() error {
 		j.unsent = j.unsent[1:]
 		j.mu.Unlock()
 	}
+}
+
+// readSpooled returns an action with the content that was saved with it. If the file is gone, someone has sent it, or
+// else the action is logged without its content.
+func readSpooled(path string, bare *schema.Signed) (*schema.Signed, error) {
+	saved, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return bare, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	whole, err := schema.ParseSubmission(saved)
+	if err != nil {
+		// This is no refusal by the ledger, so the cause is not wrapped.
+		return nil, fmt.Errorf("%s is damaged: %s", path, err.Error())
+	}
+	return whole, nil
 }

@@ -79,6 +79,19 @@ func TestASessionThatEndsInAnOutageLeavesWhatAppendTakes(t *testing.T) {
 	w.logged("COMMIT", `FULFILL "late"`, "run.close succeeded")
 }
 
+func TestADamagedSpoolFileIsKeptAndNotSentWithoutItsContent(t *testing.T) {
+	w := newWorld(t)
+	w.up(callOf(1, "t"))
+	w.setGate(down)
+	w.down(resultOf(1, `"late"`))
+	path := w.spooled(unsentSuffix)[0]
+	must.Do(t, os.Truncate(path, 100))
+	w.gate.Store(nil)
+	w.holds(fmt.Sprint(w.finish()), "2 of the session's actions")
+	w.logged("COMMIT")
+	must.Get(os.Stat(path))(t)
+}
+
 func TestAResultThatTheRulesRefuseIsSetAside(t *testing.T) {
 	w := newWorld(t)
 	w.up(callOf(1, "t"))
