@@ -52,6 +52,9 @@ func fromEnvironment(getenv func(string) string) kong.ResolverFunc {
 		if len(flag.Envs) == 0 || slices.ContainsFunc(parsed.Path, overruled) {
 			return nil, nil
 		}
+		if isTokenFlag(flag) && foreignAddress(parsed, getenv) != "" {
+			return nil, nil
+		}
 		return readVariable(flag, getenv(flag.Envs[0]))
 	}
 }
@@ -65,16 +68,13 @@ func excludes(given, other *kong.Flag) bool {
 
 // readVariable returns what kong is to decode, or nil for a variable that says nothing.
 func readVariable(flag *kong.Flag, text string) (any, error) {
-	var lines []any
-	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		lines = append(lines, line)
-	}
-	if lines == nil {
+	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	if len(lines) == 0 {
 		return nil, nil
 	}
-	var value any = text
-	if flag.IsSlice() && flag.Tag.Sep == -1 { // its values may hold commas and spaces
-		value = lines
+	value, err := valueOf(flag, text, lines)
+	if err != nil {
+		return nil, err
 	}
 	trial, target := *flag.Value, reflect.New(flag.Target.Type()).Elem()
 	if err := trial.Parse(kong.Scan().PushTyped(value, kong.FlagValueToken), target); err != nil {
@@ -84,6 +84,32 @@ func readVariable(flag *kong.Flag, text string) (any, error) {
 		return nil, nil
 	}
 	return value, nil
+}
+
+// valueOf reads each line of a variable as one use of its flag. Only free text and JSON keep their
+// line breaks.
+func valueOf(flag *kong.Flag, text string, lines []string) (any, error) {
+	switch {
+	case flag.IsSlice() && flag.Tag.Sep == -1: // its values may hold commas and spaces
+		values := make([]any, len(lines))
+		for i, line := range lines {
+			values[i] = line
+		}
+		return values, nil
+	case flag.IsSlice():
+		return strings.Join(lines, string(flag.Tag.Sep)), nil
+	case flag.IsMap():
+		return strings.Join(lines, string(flag.Tag.MapSep)), nil
+	case takesFreeText(flag):
+		return text, nil
+	case len(lines) > 1:
+		return nil, fmt.Errorf("$%s has %d lines, but its flag takes one value", flag.Envs[0], len(lines))
+	}
+	return lines[0], nil
+}
+
+func takesFreeText(flag *kong.Flag) bool {
+	return flag.PlaceHolder == "TEXT" || flag.PlaceHolder == "JSON"
 }
 
 var flagName = regexp.MustCompile(`--[a-z-]+`)

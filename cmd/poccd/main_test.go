@@ -42,7 +42,10 @@ var servingLine = regexp.MustCompile(`msg=serving url=(\S+)`)
 
 // startServer returns once the server has said where it listens.
 func startServer(dir, data string, flags ...string) (*server, error) {
-	process := exec.Command("poccd", append([]string{"serve", "--data", data, "--listen", "127.0.0.1:0"}, flags...)...)
+	if !slices.Contains(flags, "--listen") {
+		flags = append([]string{"--listen", "127.0.0.1:0"}, flags...)
+	}
+	process := exec.Command("poccd", append([]string{"serve", "--data", data}, flags...)...)
 	process.Dir = dir
 	log, err := process.StderrPipe()
 	if err == nil {

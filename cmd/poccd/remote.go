@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 	"time"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
@@ -16,7 +19,7 @@ import (
 
 // access is the flags that get a command in to a ledger.
 type access struct {
-	Token     string        `group:"Ledger" env:"POCC_TOKEN" placeholder:"TOKEN" help:"Access token."`
+	Token     string        `group:"Ledger" env:"POCC_TOKEN" placeholder:"TOKEN" help:"Access token. One from the environment is not sent to another ledger than that of $$POCC_URL."`
 	TokenFile string        `group:"Ledger" placeholder:"FILE" help:"Read the token from a file, which keeps it out of the process list. Wins over --token."`
 	CACert    string        `group:"Ledger" env:"POCC_CA_CERT" name:"ca-cert" placeholder:"FILE" help:"Trust this PEM certificate for https, instead of the system's."`
 	Retry     time.Duration `group:"Ledger" env:"POCC_RETRY" default:"3s" help:"How long to keep trying a ledger that is out of reach or busy."`
@@ -62,10 +65,29 @@ type address struct {
 // remote is the flags of a command whose answers are verified.
 type remote struct {
 	address
-	Policy string `group:"Ledger" env:"POCC_POLICY" placeholder:"FILE" help:"The ledger's trust.policy. Without it, proofs are checked against whichever key the server shows."`
+	Policy string `group:"Ledger" env:"POCC_POLICY" placeholder:"FILE" help:"The ledger's trust.policy. Without it, answers are not verified: the server chooses the key that they are checked against."`
 	quorum
 	// since, if set, is a checkpoint that the log must extend.
 	since string
+	// cautionUnverified, if set, tells the user that answers rest on the server's word.
+	cautionUnverified func()
+}
+
+// remarkOnAccess has a command tell the user about its token and its policy, where those are not
+// what the user may take them to be.
+func remarkOnAccess(out *console, parsed *kong.Context, getenv func(string) string) {
+	noteWithheldToken(out, parsed, getenv)
+	for node := parsed.Selected(); node != nil; node = node.Parent {
+		if command, ok := node.Target.Addr().Interface().(interface{ remarkTo(*console) }); ok {
+			command.remarkTo(out)
+		}
+	}
+}
+
+func (r *remote) remarkTo(out *console) {
+	r.cautionUnverified = sync.OnceFunc(func() {
+		out.notef("Not verified: with no --policy, the server chooses the key that its answers are checked against.")
+	})
 }
 
 // verifying returns the configuration of a client that checks answers.
@@ -77,6 +99,8 @@ func (r *remote) verifying() (client.Config, error) {
 		config.Policy, err = r.readPolicy(r.Policy)
 	case err == nil && r.MaxAge != 0:
 		err = errors.New("--max-age needs a --policy that names the witnesses")
+	case err == nil && r.cautionUnverified != nil:
+		r.cautionUnverified()
 	}
 	return config, err
 }
