@@ -63,6 +63,12 @@ func (s Subject) String() string {
 	return text
 }
 
+// The schemas of a bundle.
+const (
+	BundleV1 = "pocc-bundle/v1"
+	BundleV2 = "pocc-bundle/v2"
+)
+
 // A BundleQuery is the parameters of GET /v1/bundle.
 type BundleQuery struct {
 	Subject
@@ -72,6 +78,9 @@ type BundleQuery struct {
 	Witnessed bool
 	// Checkpoint, if set, is an earlier checkpoint of the ledger to use instead.
 	Checkpoint string
+	// Schema, if set, is the schema to use instead of the newest. An older one gives the evidence
+	// that an older record stands for.
+	Schema string
 }
 
 // ReadBundleQuery reads the parameters.
@@ -82,6 +91,7 @@ func ReadBundleQuery(p *Params) BundleQuery {
 			From: Time{p.Time("from")}, To: Time{p.Time("to")},
 		},
 		Content: p.Flag("content"), Witnessed: p.Flag("witnessed"), Checkpoint: p.Text("checkpoint"),
+		Schema: Choice(p, "schema", []string{BundleV1, BundleV2}),
 	}
 }
 
@@ -90,5 +100,6 @@ func (q BundleQuery) Values() url.Values {
 	return ValuesOf(map[string]string{
 		"action": q.Action, "run": q.Run, "agent": q.Agent, "from": TimeText(q.From.Time), "to": TimeText(q.To.Time),
 		"content": FlagText(q.Content), "witnessed": FlagText(q.Witnessed), "checkpoint": q.Checkpoint,
+		"schema": q.Schema,
 	})
 }

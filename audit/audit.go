@@ -7,12 +7,13 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
@@ -51,6 +52,13 @@ type Report struct {
 	Since uint64
 	// Actions counts the entries by type.
 	Actions map[schema.Type]uint64
+	// LastReceived is when the log received the last entry that was checked.
+	LastReceived time.Time
+	// Unwitnessed counts the later entries that the log has signed for, but not shown with the policy's
+	// quorum. They were not checked. It takes [Options.AskWitnesses].
+	Unwitnessed uint64
+	// Bundles has what the log holds beyond each of [Options.Bundles], in their order.
+	Bundles []Beyond
 	// Retired says that the last entry retires the ledger.
 	Retired bool
 	// Witnesses are those that were asked.
@@ -61,14 +69,15 @@ type Report struct {
 // follows rules which this release does not know.
 var ErrNewerRules = errors.New("the log uses newer rules than this release knows")
 
-// ErrBehind matches a [*Fault] that [Options.MayLag] would have passed.
+// ErrBehind matches an error that [Options.MayLag] would have passed.
 var ErrBehind = errors.New("only a mirror may be behind a witness")
 
 // Run audits the log in source. If the log is at fault, the error is a [*Fault].
 func Run(ctx context.Context, source Source, policy *merkle.Policy, options Options) (_ Report, err error) {
 	var witnesses []Seen
+	var own merkle.Checkpoint
 	if options.AskWitnesses { // they go first, so the log has no excuse for being behind one
-		if witnesses, err = consult(ctx, source, policy); err != nil {
+		if witnesses, own, err = consult(ctx, source, policy); err != nil {
 			return Report{}, err
 		}
 	}
@@ -97,9 +106,7 @@ func Run(ctx context.Context, source Source, policy *merkle.Policy, options Opti
 		case ahead && options.MayLag:
 			witnesses[i].Err = fmt.Errorf("it has seen %d entries, which is more than this copy has", w.Checkpoint.Size)
 		case ahead:
-			fault := w.sighting().cutShort(checkpoint.Size)
-			fault.Err = fmt.Errorf("%w; %w", fault.Err, ErrBehind)
-			return Report{}, fault
+			return Report{}, fmt.Errorf("%w; %w", w.sighting().explainBehind(ctx, source, checkpoint), ErrBehind)
 		case w.Checkpoint.Size > 0:
 			a.sightings = append(a.sightings, w.sighting())
 		}
@@ -111,14 +118,22 @@ func Run(ctx context.Context, source Source, policy *merkle.Policy, options Opti
 		case s.Size == 0:
 			return Report{}, faultf("%s is of an empty log, which no ledger signs", s.source)
 		case s.Size > checkpoint.Size:
-			return Report{}, s.cutShort(checkpoint.Size)
+			return Report{}, s.explainBehind(ctx, source, checkpoint)
 		}
 	}
 	report, err := a.advance(ctx, checkpoint)
-	if report.Since, report.Witnesses = since.Size, witnesses; err == nil && options.Then != nil {
+	report.Since, report.Witnesses = since.Size, witnesses
+	report.Unwitnessed = max(own.Size, checkpoint.Size) - checkpoint.Size
+	if err != nil {
+		return report, err
+	}
+	for _, b := range options.Bundles {
+		report.Bundles = append(report.Bundles, beyond(a.rules.history, b))
+	}
+	if options.Then != nil {
 		options.Then(a.rules.history)
 	}
-	return report, err
+	return report, nil
 }
 
 // FetchCheckpoint returns the log's checkpoint, for which a ledger may have to wait if
@@ -136,7 +151,9 @@ func FetchCheckpoint(ctx context.Context, source Source, policy *merkle.Policy) 
 	if err == nil {
 		checkpoint, err = policy.Open(note)
 	}
-	switch {
+	switch spoilt := client.CheckWholeNote(file); {
+	case err != nil && spoilt != nil && !isFolder(source):
+		return checkpoint, fmt.Errorf("%w: %w", ErrUnreachable, spoilt)
 	case err != nil:
 		return checkpoint, &Fault{Err: err}
 	case checkpoint.Size == 0:
@@ -241,20 +258,6 @@ func (a *auditor) checkClaims(ctx context.Context, checkpoint merkle.Checkpoint)
 			if err := checkComplete(a.rules.history, b); err != nil {
 				return err
 			}
-		}
-	}
-	return nil
-}
-
-// checkComplete holds the authority's claim in a bundle against the log.
-func checkComplete(h dag.History, b *bundle.Bundle) error {
-	selection, tooMany := bundle.Select(h, b.Origin, b.Subject)
-	if tooMany != nil {
-		return faultf("the authority signed that the bundle about %s is complete, but the log has more than a bundle can hold", b.Subject)
-	}
-	for _, index := range selection.Claimed {
-		if _, held := slices.BinarySearchFunc(b.Entries, index, func(e bundle.Entry, index uint64) int { return cmp.Compare(e.Index, index) }); !held {
-			return &Fault{Entry: &index, ActionID: h.Node(index).ID, Err: fmt.Errorf("the bundle about %s leaves it out, though the authority signed that it is complete", b.Subject)}
 		}
 	}
 	return nil

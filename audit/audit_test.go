@@ -49,7 +49,6 @@ func TestUntrustedCheckpoint(t *testing.T) {
 		"another key":    {forge.Log(fixed(merkle.NewSigner(origin, stranger)), entries(3)), "not signed by the log key"},
 		"another origin": {forge.Log(fixed(merkle.NewSigner("audit.example/other", stranger)), entries(3)), "the policy trusts only"},
 		"altered size":   {withCheckpoint(replace(logOf(3)[merkle.CheckpointPath], "\n3\n", "\n2\n")), "was altered"},
-		"not one at all": {withCheckpoint([]byte("<html>")), "checkpoint"},
 		"an empty log":   {logOf(0), "the log is empty"},
 	} {
 		t.Run(name, func(t *testing.T) { wantFault(t, run(t, c.files), noEntry, c.want) })

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/merkle"
@@ -21,6 +22,8 @@ type entry struct {
 	// Either the action, or why the entry is not one.
 	action dag.Candidate
 	err    error
+	// newerRules is set for a genesis that cannot be read, and names rules that this release does not know.
+	newerRules uint64
 }
 
 func (e *entry) id() string {
@@ -101,6 +104,7 @@ func readEntry(raw []byte, origin string, names *keyHints) *entry {
 	parsed, err := schema.ParseEntry(raw)
 	e := &entry{leaf: merkle.LeafHash(raw), receivedAt: parsed.ReceivedAt, action: dag.Candidate{Signed: parsed.Action}, err: err}
 	if err != nil {
+		e.newerRules = client.NewerRules(raw)
 		return e
 	}
 	if key, err := identity.ParseDID(names.likelyKey(e.action.Agent)); err == nil {

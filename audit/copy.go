@@ -36,7 +36,9 @@ type copier struct {
 	source     Source
 	checkpoint merkle.Checkpoint
 	// from is the size of a tree whose tiles the folder has.
-	from     uint64
+	from uint64
+	// recheck, if set, picks tiles of that tree which are looked at all the same.
+	recheck  func(merkle.Tile) bool
 	progress func(done, all uint64)
 	// edge holds the partial tiles of hashes, which together make the root.
 	edge map[merkle.Tile][][]byte
@@ -45,6 +47,13 @@ type copier struct {
 	mu      sync.Mutex
 	// names has a path in each folder that leads to a copied tile, by that folder.
 	names map[string]string
+	// written has the path of each tile that was written.
+	written []string
+}
+
+// skips reports whether the folder is taken to have a tile, and all below it.
+func (c *copier) skips(tile merkle.Tile) bool {
+	return tile.In(c.from) && (c.recheck == nil || !c.recheck(tile))
 }
 
 // edgeOf returns the partial tiles of hashes in a tree, from the top down.
@@ -84,7 +93,7 @@ func (c *copier) run(ctx context.Context) (err error) {
 	c.workers, ctx = errgroup.WithContext(ctx)
 	c.workers.SetLimit(8) // each spends most of its time waiting for the network or a sync
 	for _, tile := range edgeOf(c.checkpoint.Size) {
-		if err == nil && !tile.In(c.from) {
+		if err == nil && !c.skips(tile) {
 			err = c.copyEdge(ctx, tile)
 		}
 	}
@@ -92,8 +101,11 @@ func (c *copier) run(ctx context.Context) (err error) {
 }
 
 func (c *copier) copyEdge(ctx context.Context, tile merkle.Tile) error {
-	if err := c.write(tile, c.edge[tile]); err != nil {
-		return err
+	isEdge := func(hashes [][]byte) bool { return slices.EqualFunc(hashes, c.edge[tile], bytes.Equal) }
+	if _, held := c.held(ctx, tile, isEdge); !held {
+		if err := c.write(tile, c.edge[tile]); err != nil {
+			return err
+		}
 	}
 	return c.copyBelow(ctx, tile, c.edge[tile])
 }
@@ -109,7 +121,7 @@ func (c *copier) copyBelow(ctx context.Context, tile merkle.Tile, hashes [][]byt
 	}
 	for i, hash := range hashes {
 		below := merkle.Tile{Level: tile.Level - 1, Index: tile.First() + uint64(i), Width: merkle.TileWidth}
-		if below.In(c.from) {
+		if c.skips(below) {
 			continue
 		}
 		descend := func() error {
@@ -134,13 +146,26 @@ func (c *copier) copyBelow(ctx context.Context, tile merkle.Tile, hashes [][]byt
 	return nil
 }
 
-// copyTile does not fetch again what a copy that was cut short has left.
+// held returns the folder's own copy of a tile, if that is sound.
+func (c *copier) held(ctx context.Context, tile merkle.Tile, holds func([][]byte) bool) ([][]byte, bool) {
+	file, err := c.to.Fetch(ctx, tile.Path())
+	if err != nil {
+		return nil, false
+	}
+	items, err := tile.Split(file)
+	if err != nil || !holds(items) {
+		return nil, false
+	}
+	if !tile.In(c.from) { // a copy that was cut short has left it, and may not have synced its name
+		c.note(tile)
+	}
+	return items, true
+}
+
+// copyTile fetches a tile only if the folder has no sound copy of it.
 func (c *copier) copyTile(ctx context.Context, tile merkle.Tile, holds func([][]byte) bool) ([][]byte, error) {
-	if file, err := c.to.Fetch(ctx, tile.Path()); err == nil {
-		if items, err := tile.Split(file); err == nil && holds(items) {
-			c.note(tile)
-			return items, nil
-		}
+	if items, held := c.held(ctx, tile, holds); held {
+		return items, nil
 	}
 	items, err := FetchTile(ctx, c.source, tile)
 	if err != nil {
@@ -154,6 +179,9 @@ func (c *copier) copyTile(ctx context.Context, tile merkle.Tile, holds func([][]
 
 func (c *copier) write(tile merkle.Tile, items [][]byte) error {
 	c.note(tile)
+	c.mu.Lock()
+	c.written = append(c.written, tile.Path())
+	c.mu.Unlock()
 	if tile.Level == merkle.EntryLevel {
 		return c.to.Write(tile.Path(), merkle.MarshalBundle(items))
 	}

@@ -2,13 +2,25 @@ package audit_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/pocc-ledger/pocc/audit"
 	"github.com/pocc-ledger/pocc/internal/modeltest/forge"
+	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/merkle"
 )
+
+func folderOf(t *testing.T, files forge.Files) audit.Folder {
+	dir := t.TempDir()
+	for path, data := range files {
+		path = filepath.Join(dir, path)
+		must.Do(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data, 0o600)))
+	}
+	return audit.Folder(dir)
+}
 
 // In these logs the checkpoint is honest, and the files beside it are not.
 func TestDamagedCopy(t *testing.T) {
@@ -61,7 +73,7 @@ func TestDamagedCopy(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			files := logOf(size)
 			c.damage(files)
-			wantFault(t, run(t, files), c.entry, c.want)
+			wantFault(t, run(t, folderOf(t, files)), c.entry, c.want)
 		})
 	}
 }
@@ -71,7 +83,7 @@ func TestEveryByteOfTheTilesIsChecked(t *testing.T) {
 	for _, path := range []string{"tile/entries/000.p/2", "tile/0/000.p/2"} {
 		for i := range files[path] {
 			files[path][i] ^= 1
-			err := run(t, files)
+			err := run(t, folderOf(t, files))
 			if fault, ok := errors.AsType[*audit.Fault](err); !ok || fault.Entry == nil {
 				t.Fatalf("byte %d of %s: got %v, want a fault in an entry", i, path, err)
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -33,11 +34,16 @@ type Mirror struct {
 	whole uint64
 	// partials has the full tile of each partial one in the folder. It is nil until the first update.
 	partials map[merkle.Tile]bool
+	// mendFrom is the entry at which the next [Mirror.Mend] begins, or nil before the first.
+	mendFrom *uint64
 }
 
-// OpenMirror takes a folder, which it makes if need be, until [Mirror.Close].
+// OpenMirror takes a folder until [Mirror.Close]. If it has to make the folder, only its own user may enter.
 func OpenMirror(folder Folder) (*Mirror, error) {
-	if err := os.MkdirAll(string(folder), 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Dir(folder.path("")), 0o777); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(string(folder), 0o700); err != nil {
 		return nil, err
 	}
 	m := &Mirror{Keep: 10 * time.Minute, folder: folder, lock: flock.New(folder.path(mirrorLock))}
@@ -82,10 +88,8 @@ func (m *Mirror) Close() error { return m.lock.Close() }
 // changed. A tile that does not match the checkpoint is a [*Fault] too, and is not written.
 // After an error that matches [ErrUnreachable], it can be called again.
 func (m *Mirror) Update(ctx context.Context, source Source, checkpoint merkle.Checkpoint) error {
-	c := &copier{
-		to: m.folder, source: markedSource{source}, checkpoint: checkpoint, from: m.whole, progress: m.Progress,
-		edge: map[merkle.Tile][][]byte{}, names: map[string]string{},
-	}
+	c := m.newCopier(source, checkpoint)
+	c.progress = m.Progress
 	if err := m.admit(ctx, c); err != nil {
 		return err
 	}
@@ -108,6 +112,13 @@ func (m *Mirror) Update(ctx context.Context, source Source, checkpoint merkle.Ch
 	return nil
 }
 
+func (m *Mirror) newCopier(source Source, checkpoint merkle.Checkpoint) *copier {
+	return &copier{
+		to: m.folder, source: markedSource{source}, checkpoint: checkpoint, from: m.whole,
+		edge: map[merkle.Tile][][]byte{}, names: map[string]string{},
+	}
+}
+
 // admit checks that the copier's checkpoint extends the folder's, and writes nothing.
 func (m *Mirror) admit(ctx context.Context, c *copier) error {
 	held, offered := sighting{m.held, "the folder's checkpoint"}, c.checkpoint
@@ -117,7 +128,7 @@ func (m *Mirror) admit(ctx context.Context, c *copier) error {
 	case held.Origin != offered.Origin:
 		return faultf("%s is of the log %q, not of %q", held.source, held.Origin, offered.Origin)
 	case held.Size > offered.Size:
-		return held.cutShort(offered.Size)
+		return held.explainBehind(ctx, c.source, offered)
 	case held.Head == offered.Head && m.whole == held.Size:
 		return nil
 	}

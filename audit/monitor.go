@@ -49,7 +49,8 @@ func (h *hashRows) ReadHashes(ids []merkle.NodeID) ([]merkle.Hash, error) {
 	return hashes, nil
 }
 
-// ErrUnreachable matches the failure of a [Monitor] or a [Mirror] to read the log. It can try again.
+// ErrUnreachable matches the failure of a [Monitor] or a [Mirror] to read the log, and any file that
+// arrived spoilt or stale. The caller can try again.
 var ErrUnreachable = errors.New("the log cannot be read")
 
 type markedSource struct{ Source }
@@ -117,13 +118,17 @@ type Status struct {
 // [*Fault], and the monitor is of no further use.
 //
 // The policy's quorum must be met at the first check. From then on, its absence is a fault
-// only once the last checkpoint that had it is too old for [merkle.Policy.Fresh].
+// only once the last checkpoint that had it is too old for [merkle.Policy.Fresh]. If the log cannot
+// be read by then, the error is no fault, and does not match [ErrUnreachable] either.
 func (m *Monitor) Check(ctx context.Context) (Status, error) {
 	status, err := m.check(ctx)
 	if m.witnessed.Size > 0 && (err == nil || errors.Is(err, ErrUnreachable)) {
 		if stale := m.policy.CheckQuorum(m.witnessed); stale != nil {
 			if cause := cmp.Or(err, status.NoQuorum); cause != nil && !errors.Is(cause, merkle.ErrNoQuorum) {
 				stale = fmt.Errorf("%w; the last look ended so: %s", stale, cause.Error())
+			}
+			if err != nil { // the ledger may have a fresh one, which did not get here
+				return status, stale
 			}
 			return status, &Fault{Err: stale}
 		}
@@ -148,7 +153,7 @@ func (m *Monitor) check(ctx context.Context) (s Status, err error) {
 		if w.fork != nil && !isFault(err) {
 			err = w.forked()
 		} else if w.Checkpoint.Size > 0 && err == nil {
-			err = m.compare(w.sighting())
+			err = m.compare(ctx, w.sighting())
 		}
 	}
 	if err != nil || !m.policy.HasQuorum() {
@@ -162,7 +167,7 @@ func (m *Monitor) check(ctx context.Context) (s Status, err error) {
 	case err == nil && witnessed.Size > m.seen.Size:
 		s.Report, err = m.follow(ctx, witnessed)
 	case err == nil:
-		err = m.compare(sighting{witnessed, "its own witnessed checkpoint"})
+		err = m.compare(ctx, sighting{witnessed, "its own witnessed checkpoint"})
 	}
 	if err == nil {
 		m.witnessed, s.Witnessed = witnessed, witnessed
@@ -185,7 +190,7 @@ func (m *Monitor) follow(ctx context.Context, newest merkle.Checkpoint) (Report,
 		if fork, _ := merkle.Compare(&m.hashes, newest, before.Checkpoint); fork != nil {
 			return Report{}, before.forked(fork)
 		}
-		return Report{}, before.cutShort(newest.Size)
+		return Report{}, before.explainBehind(ctx, m.auditor.source, newest)
 	}
 	if err := before.extendedBy(Tiles(ctx, m.auditor.source, newest), newest); err != nil {
 		return Report{}, err
@@ -207,12 +212,12 @@ func (m *Monitor) checkOrigin(c merkle.Checkpoint) error {
 }
 
 // compare holds another's checkpoint against the log as it has been audited.
-func (m *Monitor) compare(s sighting) error {
+func (m *Monitor) compare(ctx context.Context, s sighting) error {
 	if err := m.checkOrigin(s.Checkpoint); err != nil {
 		return err
 	}
 	if s.Size > m.seen.Size {
-		return s.cutShort(m.seen.Size)
+		return s.explainBehind(ctx, m.auditor.source, m.seen)
 	}
 	fork, err := merkle.Compare(&m.hashes, s.Checkpoint, m.seen)
 	if fork != nil {

@@ -28,10 +28,13 @@ func newReplay() *replay {
 // judge returns the record of e, or why it may not be the next entry. Under rules that
 // are too new to know, it passes everything and returns no record.
 func (r *replay) judge(e *entry) (*dag.Record, error) {
-	if r.genesis == nil && e.err == nil {
+	if r.genesis == nil && r.rules == 0 && e.err == nil {
 		if err := r.begin(e.action.Signed); err != nil {
 			return nil, err
 		}
+	}
+	if r.genesis == nil && e.newerRules > 0 {
+		r.rules = e.newerRules
 	}
 	switch {
 	case r.rules > dag.RulesVersion:
@@ -79,7 +82,7 @@ func (r *replay) begin(genesis *schema.Signed) error {
 
 func (r *replay) finish() (Report, error) {
 	report := r.report
-	report.Actions = maps.Clone(report.Actions)
+	report.Actions, report.LastReceived = maps.Clone(report.Actions), r.lastReceived
 	if judged := r.history.Size(); judged < report.Checkpoint.Size {
 		return report, fmt.Errorf("%w: version %d holds from entry %d, and from there only hashes were checked; upgrade poccd", ErrNewerRules, r.rules, judged)
 	}

@@ -1,13 +1,17 @@
 package audit
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/internal/textfile"
 	"github.com/pocc-ledger/pocc/merkle"
@@ -60,8 +64,9 @@ func fetchCovering(ctx context.Context, source Source, tile merkle.Tile) (found 
 	return tile, data, err
 }
 
-// FetchTile returns a tile's hashes or entries. If the tile is malformed, it
-// returns a *Fault with those that are whole.
+// FetchTile returns a tile's hashes or entries. If the tile is malformed, it returns those that are
+// whole, and an error. That is a [*Fault] only for a [Folder], since whatever comes from a server may have
+// been cut or replaced on its way.
 func FetchTile(ctx context.Context, source Source, tile merkle.Tile) ([][]byte, error) {
 	found, data, err := fetchCovering(ctx, source, tile)
 	// A server may have a bad day, but an export is all there is of it.
@@ -71,9 +76,27 @@ func FetchTile(ctx context.Context, source Source, tile merkle.Tile) ([][]byte, 
 	if err != nil {
 		return nil, err
 	}
-	items, err := found.Split(data)
-	if err != nil {
-		err = &Fault{Err: err}
+	items, malformed := found.Split(data)
+	items = items[:min(len(items), tile.Width)]
+	// A page can have the length of a tile of hashes. Real hashes are never text.
+	if malformed == nil && (tile.Level == merkle.EntryLevel || !utf8.Valid(data)) {
+		return items, nil
 	}
-	return items[:min(len(items), tile.Width)], err
+	spoilt := client.CheckArrived(data)
+	switch {
+	case spoilt != nil && (len(data) > 0 || !isFolder(source)):
+		return nil, fmt.Errorf("%w: %s: %w", ErrUnreachable, found.Path(), spoilt)
+	case malformed == nil:
+		return items, nil
+	case isFolder(source):
+		return items, &Fault{Err: malformed}
+	case tile.Level == merkle.EntryLevel && len(items) > 0 && !bytes.HasPrefix(items[0], []byte(`{"action":`)):
+		items = nil // it is no bundle, so its pieces are no entries
+	}
+	return items, fmt.Errorf("%w: %w: %w", ErrUnreachable, client.ErrUnreadable, malformed)
+}
+
+func isFolder(source Source) bool {
+	_, is := source.(Folder)
+	return is
 }

@@ -57,21 +57,22 @@ func askWitnesses(ctx context.Context, remotes []*witness.Remote, policy *merkle
 	return all
 }
 
-// consult asks the policy's witnesses about the log in source. A fork that one can prove is a [*Fault].
-func consult(ctx context.Context, source Source, policy *merkle.Policy) ([]Seen, error) {
+// consult asks the policy's witnesses about the log in source, and returns too the checkpoint that the log
+// shows on its own signature. A fork that a witness can prove is a [*Fault].
+func consult(ctx context.Context, source Source, policy *merkle.Policy) (_ []Seen, own merkle.Checkpoint, _ error) {
 	remotes, err := witness.Remotes(policy)
-	if len(remotes) == 0 {
-		return nil, err
+	if err != nil || len(remotes) == 0 && !policy.HasQuorum() {
+		return nil, own, err
 	}
-	own, err := FetchCheckpoint(ctx, source, policy.WithoutQuorum()) // only the log says which of the policy's it is
+	own, err = FetchCheckpoint(ctx, source, policy.WithoutQuorum()) // only the log says which of the policy's it is
 	if err != nil {
-		return nil, err
+		return nil, own, err
 	}
 	all := askWitnesses(ctx, remotes, policy, own.Origin)
 	for _, seen := range all {
 		if seen.fork != nil {
-			return nil, seen.forked()
+			return nil, own, seen.forked()
 		}
 	}
-	return all, nil
+	return all, own, nil
 }

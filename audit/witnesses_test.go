@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path"
@@ -146,7 +147,12 @@ func TestFreshness(t *testing.T) {
 			}
 			now = now.Add(20 * time.Minute)
 			err := w.fail(c.later)
-			if wantFault(t, err, noEntry, ""); !errors.Is(err, merkle.ErrNoQuorum) {
+			if c.early == nil {
+				wantFault(t, err, noEntry, "")
+			} else {
+				wantUndecided(t, err, merkle.ErrNoQuorum)
+			}
+			if !errors.Is(err, merkle.ErrNoQuorum) || errors.Is(err, audit.ErrUnreachable) {
 				t.Errorf("after the hour: %v", err)
 			}
 		})
@@ -171,4 +177,14 @@ func TestOneAuditAsksTheWitnesses(t *testing.T) {
 	wantFork(t, err, trusted, "the witness w has seen")
 	_, err = run(checkpointOf(logOf(2)), forkBy(signer), true)
 	wantFork(t, err, trusted, "the witness w has proved")
+}
+
+func TestAuditSaysThatAWitnessedCheckpointLags(t *testing.T) {
+	files := logOf(7)
+	maps.Copy(files, withoutCheckpoint(logOf(5)))
+	source := cosigned{files, seenAt(t, logOf(5), noon)}
+	report := must.Get(audit.Run(t.Context(), source, policyWith(t, "", "w"), audit.Options{AskWitnesses: true}))(t)
+	if report.Checkpoint.Size != 5 || report.Unwitnessed != 2 {
+		t.Errorf("it audited %d entries, and names %d more", report.Checkpoint.Size, report.Unwitnessed)
+	}
 }

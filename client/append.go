@@ -32,7 +32,7 @@ func (c *Client) appendAlone(ctx context.Context, action *schema.Signed) (*Recor
 	}
 	records, err := c.send(ctx, actions, c.witnessed(path, nil), action.Submission(), func(body []byte, err error) (api.Batch, error) {
 		answer, err := Decode[api.Stated](body, err)
-		if unsigned && err == nil {
+		if unsigned && err == nil && answer.Checkpoint != "" {
 			err = c.adopt(&actions[0], answer.Action)
 		}
 		return api.Batch{Checkpoint: answer.Checkpoint, Results: []api.Result{answer.Result}}, err
@@ -80,6 +80,9 @@ func (c *Client) send(ctx context.Context, actions []*schema.Signed, path string
 	answer, err := read(reply, err)
 	if errors.Is(err, ErrEvidence) {
 		return nil, err
+	}
+	if err == nil {
+		err = CheckWholeNote([]byte(answer.Checkpoint))
 	}
 	if err != nil {
 		return nil, &UnconfirmedError{Actions: actions, Err: err}

@@ -12,7 +12,8 @@
 //
 // A refusal is a [*problem.Error], and matches its code under [errors.Is]. An
 // answer that fails a check is an [*EvidenceError]. An append that got no final
-// answer is an [*UnconfirmedError].
+// answer is an [*UnconfirmedError]. An answer that could not be checked is no evidence against
+// the ledger; see [ErrUnreadable], [ErrStale] and [ErrNewerFormat].
 package client
 
 import (

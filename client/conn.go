@@ -92,7 +92,11 @@ func (c *Conn) Close() { c.http.CloseIdleConnections() }
 
 // Info returns what the ledger says of itself.
 func (c *Conn) Info(ctx context.Context) (api.Ledger, error) {
-	return Decode[api.Ledger](c.Fetch(ctx, "v1/ledger"))
+	info, err := Decode[api.Ledger](c.Fetch(ctx, "v1/ledger"))
+	if err == nil && info.Origin == "" {
+		err = fmt.Errorf("%w: it names no origin; check the URL", ErrUnreadable)
+	}
+	return info, err
 }
 
 // Fetch returns the body at a path below the ledger's URL, such as "checkpoint".
@@ -200,7 +204,10 @@ func (c *Conn) attempt(ctx context.Context, n *node, method, path string, body [
 	}
 	defer stream.Close()
 	answer, err := io.ReadAll(http.MaxBytesReader(nil, stream, maxAnswer))
-	return answer, 0, err
+	if err != nil {
+		return nil, 0, fmt.Errorf("the answer of %s/%.200s did not arrive whole: %w", n.base, path, err)
+	}
+	return answer, 0, nil
 }
 
 // open sends a request, and returns the body of a 2xx answer.
@@ -215,6 +222,9 @@ func (c *Conn) open(ctx context.Context, n *node, method, path string, body []by
 	if outbound.IsLoopback(request.URL) {
 		request.Header.Set("Accept-Encoding", "identity") // to compress would take longer than to copy
 	}
+	if !strings.HasPrefix(path, "tile/") { // only tiles never change
+		request.Header.Set("Cache-Control", "no-cache")
+	}
 	if body != nil {
 		request.Header.Set("Content-Type", cmp.Or(c.bodyType, "application/json"))
 	}
@@ -222,10 +232,14 @@ func (c *Conn) open(ctx context.Context, n *node, method, path string, body []by
 	if err != nil {
 		return nil, 0, err
 	}
-	if response.StatusCode/100 == 2 {
+	undecodable := decodeBody(response)
+	if response.StatusCode/100 == 2 && undecodable == nil {
 		return response.Body, 0, nil
 	}
 	defer response.Body.Close()
+	if response.StatusCode/100 == 2 {
+		return nil, 0, fmt.Errorf("the answer of %s: %w", request.URL, undecodable)
+	}
 	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
 	retryAfter = time.Duration(seconds) * time.Second
 	answer, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswer))
@@ -256,5 +270,5 @@ func transient(err error) bool {
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, tooLong := errors.AsType[*http.MaxBytesError](err)
-	return err != nil && !untrusted && !tooLong && !errors.Is(err, http.ErrSchemeMismatch)
+	return err != nil && !untrusted && !tooLong && !errors.Is(err, http.ErrSchemeMismatch) && !errors.Is(err, errEncoding)
 }

@@ -14,6 +14,14 @@ var (
 	// ErrInconsistent matches an [*EvidenceError] for a log that was cut short,
 	// rewritten or forked.
 	ErrInconsistent = errors.New("the log is not the one seen before")
+	// ErrUnreadable matches an answer or a file that is not whole, or is something else than
+	// was asked for, such as a proxy's page. It shows nothing about the log.
+	ErrUnreadable = errors.New("could not check what arrived")
+	// ErrStale matches an answer that is older than one seen before, from a source that does not
+	// show the log to have lost anything. A cache gives such answers.
+	ErrStale = errors.New("could not check a stale answer")
+	// ErrNewerFormat matches evidence that only a newer release can check.
+	ErrNewerFormat = errors.New("could not check what a newer release has written")
 	// ErrUnconfirmed matches every [*UnconfirmedError].
 	ErrUnconfirmed = errors.New("the ledger has not confirmed the append")
 )

@@ -35,7 +35,6 @@ func TestLiesAboutAnAppend(t *testing.T) {
 		"proof":            func(a *api.Appended) { a.Inclusion[0][0] ^= 1 },
 		"no proof":         func(a *api.Appended) { a.Inclusion = nil },
 		"key":              func(a *api.Appended) { a.Checkpoint = w.forge(a.Checkpoint) },
-		"no checkpoint":    func(a *api.Appended) { a.Checkpoint = "" },
 		"another's answer": func(a *api.Appended) { *a = must.Get(w.server.Ledger.Append(other.Action))(t) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -223,11 +222,10 @@ func TestVerifyProof(t *testing.T) {
 		}
 	}
 	for name, change := range map[string]func(*merkle.ProofFile){
-		"entry":      func(p *merkle.ProofFile) { p.Entry = bytes.Replace(p.Entry, []byte(`"a"`), []byte(`"b"`), 1) },
-		"index":      func(p *merkle.ProofFile) { p.Index = 0 },
-		"hashes":     func(p *merkle.ProofFile) { p.Hashes = nil },
-		"key":        func(p *merkle.ProofFile) { p.Checkpoint = w.forge(p.Checkpoint) },
-		"checkpoint": func(p *merkle.ProofFile) { p.Checkpoint = "" },
+		"entry":  func(p *merkle.ProofFile) { p.Entry = bytes.Replace(p.Entry, []byte(`"a"`), []byte(`"b"`), 1) },
+		"index":  func(p *merkle.ProofFile) { p.Index = 0 },
+		"hashes": func(p *merkle.ProofFile) { p.Hashes = nil },
+		"key":    func(p *merkle.ProofFile) { p.Checkpoint = w.forge(p.Checkpoint) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			proof := r.Proof()

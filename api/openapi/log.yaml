@@ -89,6 +89,9 @@ paths:
         - {name: content, description: Add what is stored. It takes the scope `content`., schema: {type: boolean}}
         - witnessed
         - {name: checkpoint, description: An earlier checkpoint of this ledger to use., schema: {$ref: Checkpoint}}
+        - name: schema
+          description: The bundle's schema, by default the newest. An older record stands for the evidence in an older one.
+          schema: {type: string, enum: [pocc-bundle/v1, pocc-bundle/v2]}
       responses:
         "200":
           description: A zip for `poccd verify`.

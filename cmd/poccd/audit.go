@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/audit"
 	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/internal/textfile"
@@ -21,23 +22,23 @@ import (
 )
 
 type auditCmd struct {
-	Log string `arg:"" optional:"" help:"The URL of the ledger or of a mirror, or a folder that holds its checkpoint and tiles. By default, --url."`
+	Log string `arg:"" optional:"" address:"" help:"The URL of the ledger or of a mirror, or a folder that holds its checkpoint and tiles. By default, --url."`
 	trust
 	Since    string   `xor:"since" placeholder:"FILE" help:"A checkpoint or proof saved earlier. The audit fails unless the log extends it."`
 	Save     string   `xor:"save" placeholder:"FILE" help:"If all holds, save the checkpoint here, for the next audit's --since."`
-	Bundle   []string `xor:"bundle" sep:"none" placeholder:"FILE" help:"A bundle of this log. The audit fails if it leaves anything out. Can be repeated."`
+	Bundle   []string `xor:"bundle" sep:"none" placeholder:"FILE" help:"A bundle of this log. The audit fails if it leaves anything out, and names what has been logged since. Can be repeated."`
 	Evidence string   `placeholder:"FILE" help:"If the log is at fault, save the evidence here. A monitor saves it in its folder by default."`
 	following
 	address
 }
 
 func (*auditCmd) Help() string {
-	return `It reads the checkpoint and the tiles, recomputes every hash, checks every signature and replays every rule. It exits with 0 if all holds, 1 if the log is at fault, and 2 if it could not check. A ledger asks for a token with the read scope. Over HTTP the log must reach what the policy's witnesses have last seen, for which a mirror gets 30 seconds.
+	return `It reads the checkpoint and the tiles, recomputes every hash, checks every signature and replays every rule. It exits with 0 if all holds, 1 if the log is at fault, and 2 if it could not check. A ledger asks for a token with the read scope; one from the environment goes only to the address in $POCC_URL or --url. Over HTTP the log must reach what the policy's witnesses have last seen, for which a mirror gets 30 seconds.
 
 Examples:
 
     poccd audit --policy trust.policy http://127.0.0.1:8420 --save last.checkpoint
-    poccd audit --policy trust.policy https://mirror.example.com --token ''
+    poccd audit --policy trust.policy https://mirror.example.com
     poccd audit --policy trust.policy ./export --since last.checkpoint
     poccd audit --policy trust.policy --bundle release-7.zip
     poccd audit --policy trust.policy --follow --max-age 10m`
@@ -77,7 +78,7 @@ func (c *auditCmd) Run(ctx context.Context, out *console) error {
 			return err
 		}
 	}
-	return c.showReport(out, report)
+	return c.showReport(out, report, options.Bundles)
 }
 
 func (c *auditCmd) options(policy *merkle.Policy) (options audit.Options, err error) {
@@ -134,7 +135,7 @@ func (c *auditCmd) source() (audit.Source, error) {
 	return audit.Folder(c.Log), nil
 }
 
-func (c *auditCmd) showReport(out *console, report audit.Report) error {
+func (c *auditCmd) showReport(out *console, report audit.Report, bundles []*bundle.Bundle) error {
 	checkpoint, compared := report.Checkpoint, map[string]uint64{}
 	for _, seen := range report.Witnesses {
 		if err := uncompared(seen); err != nil {
@@ -143,6 +144,11 @@ func (c *auditCmd) showReport(out *console, report audit.Report) error {
 			compared[seen.Witness] = seen.Checkpoint.Size
 		}
 	}
+	var audited []auditedBundle
+	for i, b := range bundles {
+		audited = append(audited, newAuditedBundle(c.Bundle[i], b, report.Bundles[i]))
+	}
+	until := api.Time{Time: bundle.SpeaksUntil(report.LastReceived, checkpoint)}
 	result := struct {
 		Tree      treeSummary            `json:"tree"`
 		Authority string                 `json:"authority"`
@@ -151,7 +157,13 @@ func (c *auditCmd) showReport(out *console, report audit.Report) error {
 		Compared  map[string]uint64      `json:"compared,omitempty"`
 		Retired   bool                   `json:"retired"`
 		Complete  []string               `json:"complete_bundles,omitzero"`
-	}{summarize(checkpoint), report.Charter.Authority, report.Actions, report.Since, compared, report.Retired, c.Bundle}
+		Until     api.Time               `json:"speaks_until"`
+		Unaudited uint64                 `json:"unwitnessed_entries,omitzero"`
+		Bundles   []auditedBundle        `json:"bundles,omitzero"`
+	}{
+		summarize(checkpoint), report.Charter.Authority, report.Actions, report.Since, compared, report.Retired,
+		c.Bundle, until, report.Unwitnessed, audited,
+	}
 	return out.result(result, func() {
 		out.linef("The audit passed: every hash, signature and rule holds in the %s of %s.", export.Count(checkpoint.Size, "entry", "entries"), checkpoint.Origin)
 		var counts []string
@@ -161,8 +173,13 @@ func (c *auditCmd) showReport(out *console, report audit.Report) error {
 		out.field("actions", strings.Join(counts, ", "))
 		out.field("authority", report.Charter.Authority)
 		out.field("root", checkpoint.Root.String()+", "+checkpoint.Vouching())
-		for _, path := range c.Bundle {
-			out.field("complete", path+" leaves nothing out")
+		out.field("speaks up to", until.String())
+		if report.Unwitnessed > 0 {
+			later := export.Count(report.Unwitnessed, "later entry", "later entries")
+			out.field("not audited", later+" without the policy's quorum; --unwitnessed audits those too")
+		}
+		for _, b := range audited {
+			b.show(out)
 		}
 		if report.Retired {
 			out.field("retired", "by its last entry")

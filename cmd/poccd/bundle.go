@@ -13,6 +13,7 @@ import (
 	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/internal/durable"
 	"github.com/pocc-ledger/pocc/internal/textfile"
+	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 	"github.com/pocc-ledger/pocc/witness/bundle"
 )
@@ -31,7 +32,7 @@ type bundleCmd struct {
 }
 
 func (*bundleCmd) Help() string {
-	return `The zip holds the matching entries with their proofs, the challenges to them and their authors' key history. It waits for the ledger's witnesses, and is verified before it is saved. "poccd verify" checks it with no network.
+	return `The zip holds the matching entries with their proofs, the challenges to them, the tasks that an agent owes, how each task ended, and the authors' key history. It waits for the ledger's witnesses, and is verified before it is saved. "poccd verify" checks it with no network.
 
 Examples:
 
@@ -61,24 +62,48 @@ func (c *bundleCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	if record != nil {
-		q.Subject, q.Checkpoint = api.Subject{Agent: record.Agent, From: record.From, To: record.To}, record.Checkpoint
-	}
-	zip, b, err := bundle.Fetch(ctx, ledger, q)
-	if err == nil && record != nil && b.EvidenceHash() != record.EvidenceHash {
-		err = &client.EvidenceError{Err: fmt.Errorf("the ledger now gives other evidence than %s was made for", record.ID)}
-	}
+	zip, b, err := fetchBundle(ctx, ledger, q, record)
 	if err != nil {
 		return err
 	}
 	if err := durable.Replace(c.Output, 0o600, durable.Bytes(zip)); err != nil {
 		return err
 	}
-	return out.result(summarizeBundle(b), func() {
+	result := summarizeBundle(b)
+	result.LaterEntries = new(ledger.Checkpoint().Size - b.TreeSize)
+	return out.result(result, func() {
 		counts := b.Count()
 		out.linef("Wrote %s: %s with %d matching, in a tree %s.", c.Output, export.Count(counts.Entries, "entry", "entries"), counts.Matches, b.Checkpoint.Vouching())
+		out.linef("It speaks up to %s.", result.SpeaksUntil)
+		if later := *result.LaterEntries; later > 0 {
+			out.linef(`The log has %s after its tree; "poccd audit --bundle" names those that bear on it.`,
+				export.Count(later, "entry", "entries"))
+		}
+		if unclaimed := b.Schema.Unclaimed(b.Subject); unclaimed != "" {
+			out.linef("It is a %s bundle, whose claim leaves out %s.", b.Schema, unclaimed)
+		}
 		out.notef("Checked it against %s.", c.trusting())
 	})
+}
+
+// fetchBundle fetches the bundle that q asks for, or if there is a record the one behind that. A record
+// does not say which schema its bundle had, so each is tried.
+func fetchBundle(
+	ctx context.Context, ledger *client.Client, q api.BundleQuery, record *anchor.Record,
+) ([]byte, *bundle.Bundle, error) {
+	if record == nil {
+		return bundle.Fetch(ctx, ledger, q)
+	}
+	q.Subject, q.Checkpoint = api.Subject{Agent: record.Agent, From: record.From, To: record.To}, record.Checkpoint
+	zip, b, err := bundle.Fetch(ctx, ledger, q)
+	if errors.Is(err, problem.TooLarge) || err == nil && b.EvidenceHash() != record.EvidenceHash && b.Schema != bundle.V1 {
+		q.Schema = api.BundleV1
+		zip, b, err = bundle.Fetch(ctx, ledger, q)
+	}
+	if err == nil && b.EvidenceHash() != record.EvidenceHash {
+		err = &client.EvidenceError{Err: fmt.Errorf("the ledger now gives other evidence than %s was made for", record.ID)}
+	}
+	return zip, b, err
 }
 
 func (c *bundleCmd) readRecord(ctx context.Context) (*anchor.Record, error) {
@@ -105,6 +130,8 @@ func checkReplaceable(path string) error {
 
 // A bundleSummary is a verified bundle for --json.
 type bundleSummary struct {
+	SpeaksUntil  api.Time      `json:"speaks_until"`
+	Schema       bundle.Schema `json:"schema"`
 	Subject      api.Subject   `json:"subject"`
 	Tree         treeSummary   `json:"tree"`
 	RootHash     string        `json:"root_hash"`
@@ -112,17 +139,26 @@ type bundleSummary struct {
 	EvidenceHash string        `json:"evidence_hash"`
 	Counts       bundle.Counts `json:"counts"`
 	timeSummary
-	NotShown []string `json:"not_shown"`
+	Concerns []bundle.Concern `json:"concerns"`
+	NotShown []string         `json:"not_shown"`
+	// LaterEntries counts the log's entries after the tree. Offline, that is not known.
+	LaterEntries *uint64 `json:"later_entries,omitzero"`
 }
 
 func summarizeBundle(b *bundle.Bundle) bundleSummary {
-	return bundleSummary{b.Subject, summarize(b.Checkpoint), b.RootHash, bundle.Digest(b.Hash), b.EvidenceHash(), b.Count(), summarizeTime(b.Time), b.Limits()}
+	return bundleSummary{
+		SpeaksUntil: api.Time{Time: b.SpeaksUntil()}, Schema: b.Schema, Subject: b.Subject, Tree: summarize(b.Checkpoint),
+		RootHash: b.RootHash, BundleHash: bundle.Digest(b.Hash), EvidenceHash: b.EvidenceHash(), Counts: b.Count(),
+		timeSummary: summarizeTime(b.Time), Concerns: b.Concerns(), NotShown: b.Limits(),
+	}
 }
 
-// readBundle reads a zip that is within the limit.
+// readBundle reads a zip that is within the limit, and was not spoilt on its way.
 func readBundle(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > bundle.MaxZipSize {
 		return nil, &bundle.Error{Err: fmt.Errorf("%s is over %d MiB, the limit for a bundle", path, bundle.MaxZipSize>>20)}
 	}
-	return textfile.Load(path, bundle.MaxZipSize, func(file []byte) ([]byte, error) { return file, nil })
+	return textfile.Load(path, bundle.MaxZipSize, func(file []byte) ([]byte, error) {
+		return file, bundle.CheckArrived(file)
+	})
 }

@@ -29,7 +29,7 @@ type exportCmd struct {
 func (*exportCmd) Help() string {
 	return `A folder of tiles is the whole log, which "poccd audit" reads offline and any web server can serve. JSON Lines and CSV hold the matching actions with their state and content. A file appears only once it is whole.
 
-With --follow the folder is a mirror, which spares the ledger its auditors. It gets only what matches a signed checkpoint, tiles first, and is a whole log at every moment. The export outlasts a ledger that is out of reach, and exits with 1 if the log has gone back or forked. A mirror asks for no token: it shows every action to whoever can reach it.
+With --follow the folder is a mirror, which spares the ledger its auditors. It gets only what matches a signed checkpoint, tiles first, and is a whole log at every moment. The export outlasts a ledger that is out of reach, and exits with 1 if the log has gone back or forked. It mends tiles that the folder has lost. Only you can enter a folder that the export makes. A mirror asks for no token: it shows every action to whoever can reach it.
 
 Examples:
 

@@ -110,6 +110,16 @@ func (c *exportCmd) update(ctx context.Context, out *console, mirror *audit.Mirr
 	if err := mirror.Update(ctx, ledger, checkpoint); err != nil {
 		return checkpoint, c.unfinished(err)
 	}
+	mended, err := mirror.Mend(ctx, ledger)
+	for _, path := range mended {
+		if out.json {
+			out.asideJSON(map[string]string{"mended": path})
+		}
+		out.notef("%s was lost or damaged, and has been written again.", filepath.Join(c.To, path))
+	}
+	if err != nil {
+		return checkpoint, fmt.Errorf("checking the tiles in %s: %w", c.To, err)
+	}
 	return checkpoint, nil
 }
 

@@ -67,6 +67,9 @@ func (c *verifyCmd) Run(out *console) error {
 
 func (c *verifyCmd) verifyProof(out *console, policy *merkle.Policy, file []byte) error {
 	record, err := client.VerifyProof(policy, file)
+	if err != nil && !errors.Is(err, client.ErrEvidence) {
+		return fmt.Errorf("%s: %w", c.File, err)
+	}
 	if err != nil && !strings.HasPrefix(textfile.Trim(file), "c2sp.org/") {
 		err = fmt.Errorf("%w; nor is it a zip, or a record or fork, or a receipt, which begin with {", err)
 	}
@@ -78,14 +81,17 @@ func (c *verifyCmd) verifyProof(out *console, policy *merkle.Policy, file []byte
 			return err
 		}
 	}
+	until := api.Time{Time: bundle.SpeaksUntil(record.ReceivedAt, record.Checkpoint)}
 	result := struct {
+		SpeaksUntil      api.Time       `json:"speaks_until"`
 		Action           jsontext.Value `json:"action"`
 		Index            uint64         `json:"index"`
 		ReceivedAt       api.Time       `json:"received_at"`
 		Tree             treeSummary    `json:"tree"`
 		SignatureChecked bool           `json:"signature_checked"`
-	}{record.Action.Bytes(), record.Index, api.Time{Time: record.ReceivedAt}, summarize(record.Checkpoint), identity.IsDID(record.Action.Agent)}
+	}{until, record.Action.Bytes(), record.Index, api.Time{Time: record.ReceivedAt}, summarize(record.Checkpoint), identity.IsDID(record.Action.Agent)}
 	return out.result(result, func() {
+		out.linef("This proof speaks up to %s, and of one action only. It may have been challenged or revised since.", until)
 		out.linef("The proof holds: the log %s has this action.", record.Checkpoint.Origin)
 		describe(out, record)
 		if c.Content != "" {

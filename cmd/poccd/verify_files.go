@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -49,7 +50,11 @@ func kindOf(text string) string {
 }
 
 func (c *verifyCmd) verifyJSON(out *console, policy *merkle.Policy, file []byte, text string) error {
-	if err := json.Unmarshal([]byte(text), new(jsontext.Value)); err != nil {
+	err := json.Unmarshal([]byte(text), new(jsontext.Value))
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("%s: %w: the JSON is cut short; fetch it again", c.File, client.ErrUnreadable)
+	}
+	if err != nil {
 		return c.failed(fmt.Errorf("not one whole JSON document: %w", err))
 	}
 	switch kindOf(text) {
@@ -59,6 +64,17 @@ func (c *verifyCmd) verifyJSON(out *console, policy *merkle.Policy, file []byte,
 		return c.verifyRecord(out, policy, file)
 	case "passport":
 		return errors.New(`only its issuer knows whether a passport holds; use "poccd passport verify"`)
+	}
+	return c.verifyFork(policy, file, text)
+}
+
+func (c *verifyCmd) verifyFork(policy *merkle.Policy, file []byte, text string) error {
+	var head struct {
+		Schema string `json:"schema"`
+	}
+	_ = json.Unmarshal([]byte(text), &head) // ParseFork says why it cannot be read
+	if client.IsNewerVersion(head.Schema, "pocc-fork/v", 1) {
+		return fmt.Errorf("%s: %w: its schema is %.80q; upgrade poccd", c.File, client.ErrNewerFormat, head.Schema)
 	}
 	fork, err := merkle.ParseFork(file)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/witness"
+	"github.com/pocc-ledger/pocc/witness/bundle"
 )
 
 func (s *Server) bundle(c *call) error {
@@ -23,7 +24,9 @@ func (s *Server) bundle(c *call) error {
 		if err != nil {
 			return nil, err
 		}
-		return s.maker.Make(c.r.Context(), under, q.Subject, q.Content)
+		maker := s.maker
+		maker.Schema = bundle.Schema(q.Schema)
+		return maker.Make(c.r.Context(), under, q.Subject, q.Content)
 	})
 }
 

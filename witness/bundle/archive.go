@@ -16,6 +16,7 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
+	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/problem"
 )
 
@@ -24,6 +25,19 @@ type members map[string][]byte
 
 // IsZip reports whether a file begins as a bundle does.
 func IsZip(start []byte) bool { return bytes.HasPrefix(start, []byte("PK")) }
+
+// CheckArrived returns an error that matches [client.ErrUnreadable] for a file that was spoilt on its way,
+// such as a zip that was cut short. Such a file shows nothing about the ledger.
+func CheckArrived(file []byte) error {
+	// The record that ends a zip has 22 bytes, and a comment of up to 65,535.
+	const endRecord, endSize, maxComment = "PK\x05\x06", 22, 0xffff
+	end := file[max(0, len(file)-endSize-maxComment):]
+	at := bytes.LastIndex(end, []byte(endRecord))
+	if IsZip(file) && (at < 0 || len(end)-at < endSize) {
+		return fmt.Errorf("%w: the zip is cut short; fetch it again", client.ErrUnreadable)
+	}
+	return client.CheckArrived(file)
+}
 
 var errTooLarge = problem.New(problem.TooLarge,
 	"a bundle takes up to %d MiB, or %d MiB unpacked, and this one would take more; leave content out, or choose a shorter period", MaxZipSize>>20, MaxSize>>20)

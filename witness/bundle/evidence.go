@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/parallel"
@@ -55,6 +56,12 @@ func readLine(text []byte, head merkle.Head) (Entry, error) {
 		return Entry{}, err
 	}
 	entry, err := schema.ParseEntry(line.Entry)
+	if err != nil || statementOf(entry.Action).Rules > dag.RulesVersion {
+		if rules := client.NewerRules(line.Entry); rules > 0 {
+			return Entry{}, fmt.Errorf("%w: entry %d brings in version %d of the rules; upgrade poccd",
+				client.ErrNewerFormat, line.Index, rules)
+		}
+	}
 	return Entry{Entry: entry, Index: line.Index}, err
 }
 

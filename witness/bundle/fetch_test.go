@@ -56,7 +56,9 @@ func TestFetchRefusesAnotherBundleThanItAskedFor(t *testing.T) {
 	must.Do(t, given(old, asOf(old)))
 	wantError(t, given(current.with("summary.txt", nil), theRun), "summary.txt", "missing")
 	wantError(t, given(current, api.BundleQuery{Subject: api.Subject{Run: "other"}}), "packet.json", "asked about")
-	wantError(t, given(old, theRun), "checkpoint", "may be hiding")
+	if err := given(old, theRun); !errors.Is(err, client.ErrStale) {
+		t.Errorf("an older bundle: %v", err)
+	}
 	wantError(t, given(old, asOf(current)), "checkpoint", "not the one")
 	if _, ok := errors.AsType[*client.EvidenceError](given(forked, theRun)); !ok {
 		t.Errorf("a bundle of a fork: %v", given(forked, theRun))

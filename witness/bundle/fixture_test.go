@@ -149,7 +149,7 @@ func (f files) sealed(t testing.TB, key *identity.Key, changes ...func(*bundle.P
 
 // signed returns a copy whose packet, whatever that says, is signed by key.
 func (f files) signed(key *identity.Key) files {
-	return f.with("packet.sig", fmt.Appendf(nil, "%x\n", key.Sign(slices.Concat([]byte("pocc-bundle/v1\n"), f["packet.json"]))))
+	return f.with("packet.sig", fmt.Appendf(nil, "%x\n", key.Sign(slices.Concat([]byte(bundle.V2+"\n"), f["packet.json"]))))
 }
 
 func wantError(t *testing.T, err error, member, text string) {

@@ -120,3 +120,45 @@ func (h *history) move() {
 		}
 	}
 }
+
+// addTasks grows the history by moves that are mostly about the tasks of three new agents.
+func (h *history) addTasks(count int) {
+	team := []string{h.newKey().DID(), h.newKey().DID(), h.newKey().DID()}
+	for size := len(h.entries) + count; len(h.entries) < size; {
+		if h.IntN(12) == 0 {
+			h.move()
+			continue
+		}
+		order := h.Perm(len(team))
+		h.moveTask(team[order[0]], team[order[1]])
+	}
+}
+
+func (h *history) moveTask(agent, other string) {
+	task := h.any(isTask)
+	performer := performerOf(h.entries, task)
+	if other == performer {
+		agent, other = other, agent
+	}
+	about := func(kind schema.StatementType, outcome, verdict schema.Outcome) schema.Action {
+		return stating(schema.Statement{Type: kind, TaskID: task.ID, Outcome: outcome, Verdict: verdict})
+	}
+	switch h.IntN(12) {
+	case 0:
+		h.try(agent, schema.Action{Type: schema.Delegate, DelegateID: pick(h, other, schema.Offer)})
+	case 1:
+		h.try(agent, schema.Action{Type: schema.Commit, BeneficiaryID: other, Conditions: map[string]any{}})
+	case 2, 3, 4:
+		h.try(performer, schema.Action{Type: schema.Delegate, DelegateID: pick(h, other, schema.Offer), ParentID: task.ID})
+	case 5, 6:
+		h.try(agent, about(schema.TaskClaim, "", ""))
+	case 7:
+		h.try(performer, schema.Action{Type: schema.Fulfill, CommitmentID: task.ID})
+	case 8:
+		h.try(performer, about(schema.TaskClose, pick(h, schema.Failed, schema.Declined), ""))
+	case 9:
+		h.try(pick(h, task.Agent, h.Authority.DID()), about(schema.TaskClose, schema.Cancelled, ""))
+	default:
+		h.try(pick(h, task.Agent, task.BeneficiaryID), about(schema.TaskReview, "", pick(h, schema.Accepted, schema.Rejected)))
+	}
+}

@@ -1,12 +1,14 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -32,6 +34,8 @@ type Maker struct {
 	Ledger    Ledger
 	Authority *identity.Key
 	Clock     clock.Sources
+	// Schema is that of its bundles, and [V2] if it is empty.
+	Schema Schema
 }
 
 // Make returns the zip for a subject, as of a checkpoint of the ledger. It verifies the
@@ -40,9 +44,10 @@ func (k Maker) Make(ctx context.Context, under merkle.Checkpoint, subject api.Su
 	if err := subject.Check(); err != nil {
 		return nil, err
 	}
-	b := &Bundle{Checkpoint: under, Packet: Packet{
-		Schema: packetSchema, Origin: under.Origin, Authority: k.Authority.DID(), Subject: subject,
-		TreeSize: under.Size, RootHash: RootHash(under.Head), Claim: claim, Files: map[string]string{},
+	k.Schema = cmp.Or(k.Schema, V2)
+	b := &Bundle{Checkpoint: under, checkedAt: time.Now(), Packet: Packet{
+		Schema: k.Schema, Origin: under.Origin, Authority: k.Authority.DID(), Subject: subject,
+		TreeSize: under.Size, RootHash: RootHash(under.Head), Claim: claims[k.Schema], Files: map[string]string{},
 	}}
 	m := members{checkpointFile: []byte(under.Note)}
 	nodes, err := k.addEvidence(m, under, subject)
@@ -67,7 +72,7 @@ func (k Maker) Make(ctx context.Context, under merkle.Checkpoint, subject api.Su
 		return nil, err
 	}
 	m[packetFile] = append(m[packetFile], '\n')
-	m[signatureFile] = fmt.Appendf(nil, "%x\n", k.Authority.Sign(signedMessage(m[packetFile])))
+	m[signatureFile] = fmt.Appendf(nil, "%x\n", k.Authority.Sign(k.Schema.signedMessage(m[packetFile])))
 	return m.zip(nodes[len(nodes)-1].ReceivedAt)
 }
 
@@ -78,7 +83,7 @@ func (k Maker) addEvidence(m members, under merkle.Checkpoint, subject api.Subje
 		if err := checkKnown(h, subject); err != nil {
 			return err
 		}
-		selection, err := Select(h, under.Origin, subject)
+		selection, err := k.Schema.Select(h, under.Origin, subject)
 		indexes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(selection.Claimed, selection.Anchors))))
 		for _, index := range indexes {
 			nodes = append(nodes, h.Node(index))
@@ -106,7 +111,8 @@ func (k Maker) addEvidence(m members, under merkle.Checkpoint, subject api.Subje
 // checkKnown keeps a misspelt name from yielding a signed claim that nothing happened.
 func checkKnown(h dag.History, s api.Subject) error {
 	_, known := dag.Find(h, s.Action)
-	if known || dag.NewCursor(h, dag.InRun(s.Run), dag.ByAgent(s.Agent), dag.KeysOf(s.Agent)).Seek(0) < h.Size() {
+	traces := []dag.Topic{dag.InRun(s.Run), dag.ByAgent(s.Agent), dag.KeysOf(s.Agent), dag.PerformedBy(s.Agent)}
+	if known || dag.NewCursor(h, traces...).Seek(0) < h.Size() {
 		return nil
 	}
 	return problem.New(problem.NotFound, "the log does not know the %s %.300q", s.Kind(), s.Action+s.Run+s.Agent)

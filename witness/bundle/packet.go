@@ -32,8 +32,6 @@ const (
 )
 
 const (
-	packetSchema = "pocc-bundle/v1"
-
 	packetFile      = "packet.json"
 	signatureFile   = "packet.sig"
 	checkpointFile  = "checkpoint"
@@ -49,9 +47,9 @@ const (
 func contentFile(index uint64) string { return "content/" + strconv.FormatUint(index, 10) }
 
 // A Packet is a bundle's table of contents. By signing it, the authority claims that the
-// bundle holds all that [Select] finds for the subject in the tree.
+// bundle holds all that [Schema.Select] finds for the subject in the tree.
 type Packet struct {
-	Schema    string      `json:"schema"`
+	Schema    Schema      `json:"schema"`
 	Origin    string      `json:"origin"`
 	Authority string      `json:"authority"`
 	Subject   api.Subject `json:"subject"`
@@ -64,13 +62,6 @@ type Packet struct {
 	// Files holds the SHA-256 of each other member but the signature.
 	Files map[string]string `json:"files"`
 }
-
-// claim is part of the schema: other words would let the authority promise less than an audit holds it to.
-const claim = "Up to tree_size, the log holds no entry that matches the subject, acts on a match, " +
-	"is the first answer to a challenge to one or resolves it, or binds or revokes a key of their authors, but those in evidence.jsonl."
-
-// signedMessage returns what the authority signs.
-func signedMessage(packet []byte) []byte { return append([]byte(packetSchema+"\n"), packet...) }
 
 // Digest spells a SHA-256 hash as records do.
 func Digest(hash [sha256.Size]byte) string { return "sha256:" + hex.EncodeToString(hash[:]) }

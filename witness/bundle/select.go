@@ -15,8 +15,7 @@ var errTooMany = problem.New(problem.TooLarge, "a bundle holds up to %d entries,
 
 // A Selection is the entries that a bundle must hold. Each list is in log order.
 type Selection struct {
-	// Claimed are the matches, what acts on them, the first answer to and the resolution of
-	// each challenge to them, the key statements of all those entries' authors, and entry 0.
+	// Claimed are entry 0, and all that the claim of the bundle's schema names.
 	Claimed []uint64
 	// Anchors are the newest record about each author of a match, and its revocation.
 	Anchors []uint64
@@ -24,26 +23,42 @@ type Selection struct {
 
 // A selector gathers entries, and those that they call for.
 type selector struct {
+	schema  Schema
 	history dag.History
 	entries map[uint64]bool
 	agents  map[string]bool
 }
 
+// Select is [Schema.Select] for a new bundle.
+func Select(h dag.History, origin string, subject api.Subject) (Selection, error) {
+	return V2.Select(h, origin, subject)
+}
+
 // Select returns what a bundle about a subject must hold. The ledger runs it to make a
 // bundle and an auditor to check one, each on a history that is filed for queries.
-func Select(h dag.History, origin string, subject api.Subject) (Selection, error) {
-	s := &selector{history: h, entries: map[uint64]bool{}, agents: map[string]bool{}}
-	s.add(0)
-	s.addKeys(subject.Agent)
+func (s Schema) Select(h dag.History, origin string, subject api.Subject) (Selection, error) {
+	gathered := &selector{schema: s, history: h, entries: map[uint64]bool{}, agents: map[string]bool{}}
+	gathered.add(0)
+	gathered.addKeys(subject.Agent)
 	authors := map[string]bool{}
 	for index := range matches(h, subject) {
-		if len(s.entries) > MaxEntries {
+		if len(gathered.entries) > MaxEntries {
 			break
 		}
-		authors[s.add(index).Agent] = true
-		s.addResponses(index)
+		match := gathered.add(index)
+		authors[match.Agent] = true
+		gathered.addResponses(index)
+		if s != V1 && settles(match) {
+			gathered.add(match.Subject)
+		}
 	}
-	selection := Selection{Claimed: slices.Sorted(maps.Keys(s.entries))}
+	if s != V1 {
+		gathered.addOwed(subject)
+		for index := range dag.Under(h, dag.OfStatement(schema.LedgerRules), 0) {
+			gathered.add(index)
+		}
+	}
+	selection := Selection{Claimed: slices.Sorted(maps.Keys(gathered.entries))}
 	for agent := range authors {
 		record, ok := dag.LastUnder(h, h.Size(), dag.WithSubject(schema.RecordIssue, "agent_id", agent), dag.WithSubject(schema.RecordIssue, "origin", origin))
 		if !ok {
@@ -70,14 +85,12 @@ func matches(h dag.History, subject api.Subject) iter.Seq[uint64] {
 			}
 			return
 		}
-		topic, end := dag.ByAgent(subject.Agent), h.Size()
+		topic := dag.ByAgent(subject.Agent)
 		if subject.Run != "" {
 			topic = dag.InRun(subject.Run)
 		}
-		if !subject.To.IsZero() {
-			end = dag.SizeAt(h, subject.To.Time)
-		}
-		for index := range dag.Under(h, topic, dag.SizeAt(h, subject.From.Time)) {
+		start, end := period(h, subject)
+		for index := range dag.Under(h, topic, start) {
 			if index >= end || !yield(index) {
 				return
 			}
@@ -85,15 +98,75 @@ func matches(h dag.History, subject api.Subject) iter.Seq[uint64] {
 	}
 }
 
+// period returns the first entry of a subject's period, and the first after it.
+func period(h dag.History, subject api.Subject) (start, end uint64) {
+	start, end = dag.SizeAt(h, subject.From.Time), h.Size()
+	if !subject.To.IsZero() {
+		end = dag.SizeAt(h, subject.To.Time)
+	}
+	return start, end
+}
+
 func (s *selector) add(index uint64) dag.Node {
 	n := s.history.Node(index)
+	if s.entries[index] || len(s.entries) > MaxEntries {
+		return n
+	}
 	s.entries[index] = true
 	s.addKeys(n.Agent)
 	if dag.IsKeyStatement(n.Statement) { // to judge it takes the past of the key and the name in it
 		s.addKeys(n.Key)
 		s.addKeys(n.Party)
 	}
+	switch {
+	case s.schema == V1:
+	case n.IsTask():
+		s.addTaskOutcome(n)
+	case n.IsChallenge():
+		s.addChallengeOutcome(n)
+	}
 	return n
+}
+
+// addOwed adds the tasks that the subject's agent owed in its period, and what acts on them.
+func (s *selector) addOwed(subject api.Subject) {
+	if subject.Agent == "" {
+		return
+	}
+	start, end := period(s.history, subject)
+	for task := range owed(s.history, subject.Agent, start, end) {
+		if len(s.entries) > MaxEntries {
+			return
+		}
+		s.add(task)
+		s.addResponses(task)
+	}
+}
+
+// addTaskOutcome adds a task's claim, ending and review. For a task that was cancelled from above it adds
+// the parent, and so each delegation up to the one that ended.
+func (s *selector) addTaskOutcome(task dag.Node) {
+	steps := dag.StepsOf(s.history, task.Index)
+	for _, step := range []dag.Node{steps.Claim, steps.Ending, steps.Review} {
+		if step.ID != "" {
+			s.add(step.Index)
+		}
+	}
+	if steps.Ending.ID != "" {
+		return
+	}
+	if _, cancelled := dag.CancellationOf(s.history, task); cancelled {
+		s.add(task.Subject)
+	}
+}
+
+func (s *selector) addChallengeOutcome(challenge dag.Node) {
+	if answer, ok := dag.AnswerTo(s.history, challenge); ok {
+		s.add(answer.Index)
+	}
+	if resolution, ok := dag.ResolutionOf(s.history, challenge); ok {
+		s.add(resolution.Index)
+	}
 }
 
 func (s *selector) addKeys(agent string) {
@@ -112,14 +185,8 @@ func (s *selector) addResponses(match uint64) {
 			return
 		}
 		response := s.add(index)
-		if !response.IsChallenge() {
-			continue
-		}
-		if answer, ok := dag.AnswerTo(s.history, response); ok {
-			s.add(answer.Index)
-		}
-		if resolution, ok := dag.ResolutionOf(s.history, response); ok {
-			s.add(resolution.Index)
+		if response.IsChallenge() {
+			s.addChallengeOutcome(response)
 		}
 	}
 }

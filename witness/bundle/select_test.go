@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/internal/httpapi"
+	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/schema"
+	"github.com/pocc-ledger/pocc/witness/bundle"
 )
 
 func statementOf(a *schema.Signed) *schema.Statement { return cmp.Or(a.Statement, &schema.Statement{}) }
@@ -32,8 +36,105 @@ func nameOf(a *schema.Signed) string {
 	return statementOf(a).Name
 }
 
+func isTask(a *schema.Signed) bool { return a.Type == schema.Commit || a.Type == schema.Delegate }
+
+// find returns the first entry that fits. If none does, it has no action.
+func find(log []schema.Entry, fits func(*schema.Signed) bool) schema.Entry {
+	for _, e := range log {
+		if fits(e.Action) {
+			return e
+		}
+	}
+	return schema.Entry{}
+}
+
+// stepOf returns the statement of a type about a task.
+func stepOf(log []schema.Entry, task *schema.Signed, kind schema.StatementType) schema.Entry {
+	return find(log, func(a *schema.Signed) bool { return statementOf(a).Type == kind && a.Statement.TaskID == task.ID })
+}
+
+func performerOf(log []schema.Entry, task *schema.Signed) string {
+	if claim := stepOf(log, task, schema.TaskClaim); claim.Action != nil {
+		return claim.Action.Agent
+	}
+	return cmp.Or(task.DelegateID, task.Agent)
+}
+
+// endingOf returns what ended a task or a delegation above it, and the delegations up to that one.
+func endingOf(log []schema.Entry, task *schema.Signed) (_ schema.Entry, above []*schema.Signed) {
+	for {
+		fulfilment := find(log, func(a *schema.Signed) bool { return a.CommitmentID == task.ID })
+		if ending := cmp.Or(fulfilment, stepOf(log, task, schema.TaskClose)); ending.Action != nil {
+			return ending, above
+		}
+		if task.ParentID == "" {
+			return schema.Entry{}, nil
+		}
+		task = find(log, func(a *schema.Signed) bool { return a.ID == task.ParentID }).Action
+		above = append(above, task)
+	}
+}
+
+// owes reports whether a task was the subject's agent's at some time in its period.
+func owes(log []schema.Entry, subject api.Subject, e schema.Entry) bool {
+	if !isTask(e.Action) || performerOf(log, e.Action) != subject.Agent {
+		return false
+	}
+	taken := cmp.Or(stepOf(log, e.Action, schema.TaskClaim), e)
+	ending, _ := endingOf(log, e.Action)
+	return (subject.To.IsZero() || taken.ReceivedAt.Before(subject.To.Time)) &&
+		(ending.Action == nil || !ending.ReceivedAt.Before(subject.From.Time))
+}
+
+// scanOutcomes holds what a match settles, and the outcome of each task and challenge that is held.
+func scanOutcomes(log []schema.Entry, why map[string]string, hold func(*schema.Signed, string)) {
+	for before := -1; before != len(why); {
+		before = len(why)
+		for i, e := range log {
+			a := e.Action
+			settled := find(log, func(b *schema.Signed) bool {
+				s := statementOf(b)
+				return why[b.ID] == "match" && cmp.Or(b.CommitmentID, s.TaskID, s.ChallengeID) == a.ID
+			})
+			if settled.Action != nil {
+				hold(a, "settled")
+			}
+			if why[a.ID] != "" && targetOf(a) != "" {
+				scanChallenge(log, i, hold)
+			}
+			if why[a.ID] == "" || !isTask(a) {
+				continue
+			}
+			ending, above := endingOf(log, a)
+			for _, parent := range above {
+				hold(parent, "above")
+			}
+			for _, step := range []schema.Entry{ending, stepOf(log, a, schema.TaskClaim), stepOf(log, a, schema.TaskReview)} {
+				if step.Action != nil {
+					hold(step.Action, "outcome")
+				}
+			}
+		}
+	}
+}
+
+// scanChallenge holds the first answer to the challenge at a place in the log, and its resolution.
+func scanChallenge(log []schema.Entry, place int, hold func(*schema.Signed, string)) {
+	a := log[place].Action
+	accused := find(log, func(b *schema.Signed) bool { return b.ID == targetOf(a) }).Action.Agent
+	answer := find(log[place+1:], func(b *schema.Signed) bool {
+		return b.Agent == accused && (isAssertion(b) && slices.Contains(b.Dependencies, a.ID) || b.OriginalID == targetOf(a))
+	})
+	if answer.Action != nil {
+		hold(answer.Action, "answer")
+	}
+	if e := find(log, func(b *schema.Signed) bool { return statementOf(b).ChallengeID == a.ID }); e.Action != nil {
+		hold(e.Action, "resolution")
+	}
+}
+
 // scan returns, with no index, why a bundle must hold each id that it must.
-func scan(log []schema.Entry, subject api.Subject) map[string]string {
+func scan(log []schema.Entry, subject api.Subject, version bundle.Schema) map[string]string {
 	why, authors, lineage := map[string]string{}, map[string]string{}, map[string]bool{subject.Action: true}
 	hold := func(a *schema.Signed, reason string) { why[a.ID] = cmp.Or(why[a.ID], reason) }
 	for _, e := range slices.Backward(log) {
@@ -49,20 +150,21 @@ func scan(log []schema.Entry, subject api.Subject) map[string]string {
 	hold(log[0].Action, "genesis")
 	for i, e := range log {
 		a := e.Action
-		if slices.ContainsFunc(a.References(), func(r schema.Reference) bool { return !r.IsDependency() && why[r.ID] == "match" }) {
+		if version != bundle.V1 && owes(log, subject, e) {
+			hold(a, "owed")
+		}
+		actsOnSubject := func(r schema.Reference) bool {
+			return !r.IsDependency() && (why[r.ID] == "match" || why[r.ID] == "owed")
+		}
+		if slices.ContainsFunc(a.References(), actsOnSubject) {
 			hold(a, "response")
 		}
-		accused, answered := authors[targetOf(a)], false
-		for _, later := range log[i+1:] {
-			switch b := later.Action; {
-			case accused == "":
-			case !answered && b.Agent == accused && (isAssertion(b) && slices.Contains(b.Dependencies, a.ID) || b.OriginalID == targetOf(a)):
-				answered = true
-				hold(b, "answer")
-			case statementOf(b).ChallengeID == a.ID:
-				hold(b, "resolution")
-			}
+		if authors[targetOf(a)] != "" {
+			scanChallenge(log, i, hold)
 		}
+	}
+	if version != bundle.V1 {
+		scanOutcomes(log, why, hold)
 	}
 	parties := map[string]bool{subject.Agent: true}
 	for before := -1; before != len(why)+len(parties); {
@@ -98,7 +200,7 @@ func scan(log []schema.Entry, subject api.Subject) map[string]string {
 func (h *history) subjects() (all []api.Subject) {
 	seen := map[api.Subject]bool{{}: true}
 	for i, e := range h.entries {
-		for _, s := range []api.Subject{{Action: e.Action.ID}, {Run: e.Action.RunID}, {Agent: e.Action.Agent}, {Agent: nameOf(e.Action)}} {
+		for _, s := range []api.Subject{{Action: e.Action.ID}, {Run: e.Action.RunID}, {Agent: e.Action.Agent}, {Agent: nameOf(e.Action)}, {Agent: strings.Trim(e.Action.DelegateID, schema.Offer)}} {
 			if seen[s] {
 				continue
 			}
@@ -111,32 +213,95 @@ func (h *history) subjects() (all []api.Subject) {
 	return all
 }
 
+// concernsIn returns, by the ledger's own rules over the whole log, the concerns that a bundle must name.
+func concernsIn(h dag.History, b *bundle.Bundle) (want []string) {
+	note := func(kind bundle.ConcernKind, id string) { want = append(want, fmt.Sprint(kind, " ", id)) }
+	matches := map[uint64]bool{}
+	for _, e := range b.Entries {
+		n := h.Node(e.Index)
+		state := b.Charter.State(h, n, b.SpeaksUntil())
+		closing, _ := dag.Find(h, state.ClosedBy)
+		matches[n.Index] = e.Matches
+		if e.Matches && dag.NewThefts().Signed(h, n) {
+			note(bundle.StolenKey, n.ID)
+		}
+		switch target := h.Node(n.Subject); {
+		case n.IsChallenge() && !matches[target.Index] && (!target.IsTask() || !b.Holds(target.Index)):
+		case n.IsChallenge() && state.Status != dag.Withdrawn:
+			note(bundle.StandingChallenge, target.ID)
+		case n.IsChallenge() && closing.Agent != n.Agent:
+			note(bundle.OperatorOverride, target.ID)
+		case !n.IsTask():
+		case state.Status == dag.Open:
+			note(bundle.OpenTask, n.ID)
+		case state.Status == dag.Failed:
+			note(bundle.FailedTask, n.ID)
+		case state.Verdict == schema.Rejected:
+			note(bundle.RejectedWork, n.ID)
+		case closing.Outcome == schema.Cancelled && closing.Agent != dag.OrdererOf(h.Node(closing.Subject)):
+			note(bundle.OperatorOverride, n.ID)
+		}
+	}
+	return slices.Sorted(slices.Values(want))
+}
+
+func (h *history) checkConcerns(b *bundle.Bundle, seen map[string]bool) {
+	var got []string
+	for _, c := range b.Concerns() {
+		got, seen[string(c.Kind)] = append(got, fmt.Sprint(c.Kind, " ", c.ActionID)), true
+	}
+	slices.Sort(got)
+	must.Do(h.t, h.Ledger.Ledger.Read(b.TreeSize, func(log dag.History) error {
+		if want := concernsIn(log, b); !slices.Equal(got, want) {
+			h.t.Errorf("%s has the concerns %q, want %q", b.Subject, got, want)
+		}
+		return nil
+	}))
+}
+
+func (h *history) checkBundle(subject api.Subject, version bundle.Schema, seen map[string]bool) {
+	_, b := h.fetch(api.BundleQuery{Subject: subject, Schema: string(version)})
+	got, want, challenges := map[string]bool{}, map[string]bool{}, 0
+	why := scan(h.entries, subject, version)
+	for id, reason := range why {
+		want[id], seen[reason] = reason == "match", true
+	}
+	for _, e := range b.Entries {
+		got[e.Action.ID] = e.Matches
+		if want[targetOf(e.Action)] {
+			challenges++
+		}
+	}
+	if !maps.Equal(got, want) || b.Count().Challenges != challenges {
+		h.t.Errorf("%s in %s has %+v:\n%v\nwant %d challenges, and\n%v", subject, version, b.Count(), got, challenges, why)
+	}
+	if version != bundle.V1 {
+		h.checkConcerns(b, seen)
+	}
+}
+
 // Fetch verifies each bundle, so this also shows that the key history is enough.
 func TestBundleHoldsWhatAScanFinds(t *testing.T) {
-	reasons := map[string]bool{}
-	for seed := range uint64(2) {
+	seen := map[string]bool{}
+	for _, seed := range []uint64{0, 1} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			h := newHistory(newSite(t, httpapi.Options{}), seed, 45)
+			h.addTasks(40)
 			for _, subject := range h.subjects() {
-				_, b := h.fetch(api.BundleQuery{Subject: subject})
-				got, want, challenges := map[string]bool{}, map[string]bool{}, 0
-				for id, reason := range scan(h.entries, subject) {
-					want[id], reasons[reason] = reason == "match", true
-				}
-				for _, e := range b.Entries {
-					if got[e.Action.ID] = e.Matches; want[targetOf(e.Action)] {
-						challenges++
-					}
-				}
-				if !maps.Equal(got, want) || b.Count().Challenges != challenges {
-					t.Errorf("%s has %+v:\n%v\nwant %d challenges, and\n%v", subject, b.Count(), got, challenges, scan(h.entries, subject))
+				h.checkBundle(subject, bundle.V2, seen)
+				if subject.Action == "" {
+					h.checkBundle(subject, bundle.V1, seen)
 				}
 			}
 		})
 	}
-	for _, reason := range []string{"response", "answer", "resolution", "key.bind", "key.rotate", "key.revoke", "record", "revoked record"} {
-		if !reasons[reason] {
-			t.Errorf("no bundle called for a %s", reason)
+	for _, reason := range []string{
+		"response", "answer", "resolution", "key.bind", "key.rotate", "key.revoke", "record", "revoked record",
+		"owed", "settled", "above", "outcome",
+		"stolen_key", "standing_challenge", "operator_override", "open_task", "failed_task", "rejected_work",
+	} {
+		if !seen[reason] {
+			t.Errorf("no bundle had the case %q", reason)
 		}
 	}
 }

@@ -2,15 +2,19 @@ package bundle
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/hex"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/merkle"
@@ -31,6 +35,35 @@ type Bundle struct {
 	Time    clock.Shown
 
 	keys *dag.Keyring
+	// checkedAt is when it was verified, by the verifier's own clock.
+	checkedAt time.Time
+}
+
+// SpeaksUntil returns the time up to which the bundle shows what the log holds: when the log received the
+// newest entry in the bundle. The log's times never go back, so nothing after the tree was received earlier.
+//
+// No later time counts. An operator can have an old tree timestamped or cosigned anew, or pack it today.
+func (b *Bundle) SpeaksUntil() time.Time {
+	return SpeaksUntil(b.Entries[len(b.Entries)-1].ReceivedAt, b.Checkpoint)
+}
+
+// SpeaksUntil returns the time up to which evidence speaks whose newest entry has the given received_at.
+// That is the log's own clock, so it counts only as far as the checkpoint's witnesses agree.
+func SpeaksUntil(receivedAt time.Time, c merkle.Checkpoint) time.Time {
+	for _, w := range c.Witnesses {
+		if seenBy := w.Time.Add(time.Second); seenBy.Before(receivedAt) { // a cosignature counts whole seconds
+			receivedAt = seenBy
+		}
+	}
+	return receivedAt
+}
+
+// Holds reports whether the bundle has the entry at an index of the log.
+func (b *Bundle) Holds(index uint64) bool {
+	_, held := slices.BinarySearchFunc(b.Entries, index, func(e Entry, index uint64) int {
+		return cmp.Compare(e.Index, index)
+	})
+	return held
 }
 
 // KeyOf returns the key with which the author of an entry could sign at the checkpoint.
@@ -58,7 +91,8 @@ type Trust struct {
 	TimeRoots *x509.CertPool
 }
 
-// Verify checks a bundle against a policy, with no network. Its error is an [*Error].
+// Verify checks a bundle against a policy, with no network. Its error is an [*Error], or for a bundle
+// that takes a newer release one that matches client.ErrNewerFormat.
 func Verify(file []byte, policy *merkle.Policy) (*Bundle, error) {
 	return Trust{Policies: []*merkle.Policy{policy}}.Verify(file)
 }
@@ -69,7 +103,7 @@ func (t Trust) Verify(file []byte) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Bundle{}
+	b := &Bundle{checkedAt: time.Now()}
 	if err := b.readPacket(a); err != nil {
 		return nil, err
 	}
@@ -119,22 +153,29 @@ func (b *Bundle) readPacket(a archive) error {
 	if bytes.Count(packet, []byte(",")) > maxMembers {
 		return &Error{Member: packetFile, Err: errTooManyMembers}
 	}
+	// The schema comes first, since the other members may be of other types in a newer one.
+	var head struct {
+		Schema Schema `json:"schema"`
+	}
+	if err := json.Unmarshal(packet, &head); err != nil {
+		return &Error{Member: packetFile, Err: err}
+	}
+	if err := head.Schema.check(); err != nil {
+		return err
+	}
 	if err := json.Unmarshal(packet, &b.Packet); err != nil {
 		return &Error{Member: packetFile, Err: err}
 	}
-	if b.Schema != packetSchema {
-		return failf(packetFile, "its schema is %.80q, and this release reads %s", b.Schema, packetSchema)
-	}
 	authority, _ := identity.ParseDID(b.Authority) // no key verifies nothing
 	signature, err := hex.DecodeString(strings.TrimSuffix(string(spelled), "\n"))
-	if err != nil || !authority.Verify(signedMessage(packet), signature) {
+	if err != nil || !authority.Verify(b.Schema.signedMessage(packet), signature) {
 		return failf(packetFile, "it does not fit the signature in %q; one of the two was changed", signatureFile)
 	}
 	if refusal := b.Subject.Check(); refusal != nil {
 		return &Error{Member: packetFile, Err: refusal}
 	}
-	if b.Claim != claim {
-		return failf(packetFile, "its claim is not that of %s", packetSchema)
+	if b.Claim != claims[b.Schema] {
+		return failf(packetFile, "its claim is not that of %s", b.Schema)
 	}
 	b.Hash = sha256.Sum256(packet)
 	return nil
@@ -166,7 +207,11 @@ func (b *Bundle) readMember(a archive, name string) ([]byte, error) {
 
 // check holds the entries against the checkpoint, and the packet against both.
 func (b *Bundle) check(m members) error {
-	if err := b.checkEvidence(m[evidenceFile]); err != nil {
+	err := b.checkEvidence(m[evidenceFile])
+	if errors.Is(err, client.ErrNewerFormat) {
+		return err
+	}
+	if err != nil {
 		return &Error{Member: evidenceFile, Err: err}
 	}
 	if b.Authority != b.Charter.Authority {

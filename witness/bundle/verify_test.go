@@ -72,7 +72,7 @@ func TestSignedButWrong(t *testing.T) {
 		"other size":      {f, func(p *bundle.Packet) { p.TreeSize++ }, "packet.json", "another tree"},
 		"other root":      {f, func(p *bundle.Packet) { p.RootHash = bundle.Digest([32]byte{}) }, "packet.json", "another tree"},
 		"other origin":    {f, func(p *bundle.Packet) { p.Origin += "2" }, "packet.json", "another tree"},
-		"newer schema":    {f, func(p *bundle.Packet) { p.Schema = "pocc-bundle/v2" }, "packet.json", "this release reads"},
+		"another schema":  {f, func(p *bundle.Packet) { p.Schema = "pocc-parcel/v2" }, "packet.json", "this release reads"},
 		"no pulse":        {f, func(p *bundle.Packet) { p.Beacon = clock.Obtained }, "nist-pulse.json", ""},
 		"no timestamp":    {f, func(p *bundle.Packet) { p.TimestampAuthority = clock.Obtained }, "timestamp.tsr", ""},
 	} {

@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/pocc-ledger/pocc/dag"
@@ -28,11 +27,11 @@ type Counts struct {
 func (b *Bundle) Count() Counts {
 	c, matches := Counts{Entries: len(b.Entries)}, map[string]bool{}
 	for _, e := range b.Entries {
-		s := cmp.Or(e.Action.Statement, &schema.Statement{})
+		s := statementOf(e.Action)
 		matches[e.Action.ID] = e.Matches
 		for count, applies := range map[*int]bool{
 			&c.Matches:       e.Matches,
-			&c.Challenges:    matches[e.Action.TargetID] || s.Type == schema.Dispute && matches[s.TargetID],
+			&c.Challenges:    matches[challenged(e.Action)],
 			&c.KeyStatements: dag.IsKeyStatement(s.Type),
 			&c.Thefts:        s.StolenSince != "",
 			&c.Records:       s.Type == schema.RecordIssue && !e.Matches,
@@ -50,8 +49,11 @@ func (b *Bundle) Count() Counts {
 func (b *Bundle) Limits() []string {
 	limits := []string{
 		`that nothing was left out, such as a challenge or the revocation of a key. The authority has signed that claim, and "poccd audit --bundle" checks it against the whole log`,
-		fmt.Sprintf("what was logged after entry %d", b.TreeSize-1),
+		fmt.Sprintf(`what was logged after entry %d, which "poccd audit --bundle" names`, b.TreeSize-1),
 		"that the log kept the rules between agents, which takes an audit, or that anything an agent said is true",
+	}
+	if unclaimed := b.Schema.Unclaimed(b.Subject); unclaimed != "" {
+		limits = append(limits, fmt.Sprintf("what the claim of a %s bundle leaves out: %s", b.Schema, unclaimed))
 	}
 	if len(b.Checkpoint.Witnesses) == 0 {
 		limits = append(limits, "that others are shown the same log: no witness in the policy has seen this tree, so the operator could have rewritten it")
@@ -65,12 +67,16 @@ func (b *Bundle) Limits() []string {
 // Findings says in lines of plain words what has been verified, and what has not.
 func (b *Bundle) Findings() []string {
 	c := b.Count()
-	lines := []string{fmt.Sprintf("The bundle holds: it is evidence from the log %s about %s.", b.Origin, b.Subject)}
+	lines := []string{
+		fmt.Sprintf("This bundle speaks up to %s. The log may hold later challenges, endings or revocations.",
+			schema.FormatTime(b.SpeaksUntil())),
+		fmt.Sprintf("The bundle holds: it is evidence from the log %s about %s.", b.Origin, b.Subject),
+	}
 	field := func(label, format string, args ...any) {
 		lines = append(lines, fmt.Sprintf("%-14s ", label)+fmt.Sprintf(format, args...))
 	}
 	field("entries", "%d, with %d matching; each is in the tree, and signed by the key that its agent had", c.Entries, c.Matches)
-	field("challenges", "%d to the matching entries", c.Challenges)
+	field("challenges", "%d to the matching entries, up to that time", c.Challenges)
 	field("key history", "%s, with %s", export.Count(c.KeyStatements, "statement", "statements"), export.Count(c.Thefts, "report of a stolen key", "reports of a stolen key"))
 	field("anchors", "%s in the ledger's own register", export.Count(c.Records, "earlier record", "earlier records"))
 	field("content", "of %s, checked against the hashes", export.Count(c.Content, "entry", "entries"))
@@ -78,9 +84,32 @@ func (b *Bundle) Findings() []string {
 	field("root", "%s", b.RootHash)
 	field("made after", "%s", b.Time.NotBeforeText())
 	field("logged before", "%s", b.Time.NotAfterText())
+	lines = append(lines, concernLines(b.Concerns())...)
 	lines = append(lines, "It does not show:")
 	for _, limit := range b.Limits() {
 		lines = append(lines, "  - "+limit)
+	}
+	return lines
+}
+
+// maxShown is how many concerns of one kind the findings spell out.
+const maxShown = 10
+
+func concernLines(concerns []Concern) []string {
+	if len(concerns) == 0 {
+		return nil
+	}
+	lines, counts := []string{"It shows that:"}, map[ConcernKind]int{}
+	for _, c := range concerns {
+		counts[c.Kind]++
+		if counts[c.Kind] <= maxShown {
+			lines = append(lines, fmt.Sprintf("  - entry %d (%q) %s", c.Index, c.ActionID, c.Detail))
+		}
+	}
+	for _, kind := range concernOrder {
+		if more := counts[kind] - maxShown; more > 0 {
+			lines = append(lines, fmt.Sprintf("  - there are %d more of the kind %s, which --json lists", more, kind))
+		}
 	}
 	return lines
 }
