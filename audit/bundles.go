@@ -27,7 +27,8 @@ func checkComplete(h dag.History, b *bundle.Bundle) error {
 	}
 	for _, index := range selection.Claimed {
 		if !b.Holds(index) {
-			err := fmt.Errorf("the bundle about %s leaves it out, though the authority signed that it is complete", b.Subject)
+			err := fmt.Errorf("the bundle about %s leaves it out, "+
+				"though the authority signed that it is complete", b.Subject)
 			return &Fault{Entry: &index, ActionID: h.Node(index).ID, Err: err}
 		}
 	}

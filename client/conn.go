@@ -270,5 +270,6 @@ func transient(err error) bool {
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, tooLong := errors.AsType[*http.MaxBytesError](err)
-	return err != nil && !untrusted && !tooLong && !errors.Is(err, http.ErrSchemeMismatch) && !errors.Is(err, errEncoding)
+	misconfigured := errors.Is(err, http.ErrSchemeMismatch) || errors.Is(err, errEncoding)
+	return err != nil && !untrusted && !tooLong && !misconfigured
 }

@@ -96,12 +96,14 @@ func fetchBundle(
 	}
 	q.Subject, q.Checkpoint = api.Subject{Agent: record.Agent, From: record.From, To: record.To}, record.Checkpoint
 	zip, b, err := bundle.Fetch(ctx, ledger, q)
-	if errors.Is(err, problem.TooLarge) || err == nil && b.EvidenceHash() != record.EvidenceHash && b.Schema != bundle.V1 {
+	differs := err == nil && b.EvidenceHash() != record.EvidenceHash
+	if differs && b.Schema != bundle.V1 || errors.Is(err, problem.TooLarge) {
 		q.Schema = api.BundleV1
 		zip, b, err = bundle.Fetch(ctx, ledger, q)
 	}
 	if err == nil && b.EvidenceHash() != record.EvidenceHash {
-		err = &client.EvidenceError{Err: fmt.Errorf("the ledger now gives other evidence than %s was made for", record.ID)}
+		err = fmt.Errorf("the ledger now gives other evidence than %s was made for", record.ID)
+		return nil, nil, &client.EvidenceError{Err: err}
 	}
 	return zip, b, err
 }
@@ -147,8 +149,9 @@ type bundleSummary struct {
 
 func summarizeBundle(b *bundle.Bundle) bundleSummary {
 	return bundleSummary{
-		SpeaksUntil: api.Time{Time: b.SpeaksUntil()}, Schema: b.Schema, Subject: b.Subject, Tree: summarize(b.Checkpoint),
-		RootHash: b.RootHash, BundleHash: bundle.Digest(b.Hash), EvidenceHash: b.EvidenceHash(), Counts: b.Count(),
+		SpeaksUntil: api.Time{Time: b.SpeaksUntil()}, Schema: b.Schema, Subject: b.Subject,
+		Tree: summarize(b.Checkpoint), RootHash: b.RootHash,
+		BundleHash: bundle.Digest(b.Hash), EvidenceHash: b.EvidenceHash(), Counts: b.Count(),
 		timeSummary: summarizeTime(b.Time), Concerns: b.Concerns(), NotShown: b.Limits(),
 	}
 }

@@ -19,7 +19,7 @@ import (
 
 // access is the flags that get a command in to a ledger.
 type access struct {
-	Token     string        `group:"Ledger" env:"POCC_TOKEN" placeholder:"TOKEN" help:"Access token. One from the environment is not sent to another ledger than that of $$POCC_URL."`
+	Token     string        `group:"Ledger" env:"POCC_TOKEN" placeholder:"TOKEN" help:"Access token. One in the environment is for the ledger at $$POCC_URL."`
 	TokenFile string        `group:"Ledger" placeholder:"FILE" help:"Read the token from a file, which keeps it out of the process list. Wins over --token."`
 	CACert    string        `group:"Ledger" env:"POCC_CA_CERT" name:"ca-cert" placeholder:"FILE" help:"Trust this PEM certificate for https, instead of the system's."`
 	Retry     time.Duration `group:"Ledger" env:"POCC_RETRY" default:"3s" help:"How long to keep trying a ledger that is out of reach or busy."`

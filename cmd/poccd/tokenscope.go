@@ -15,17 +15,29 @@ import (
 
 func isTokenFlag(flag *kong.Flag) bool { return flag.Name == "token" || flag.Name == "token-file" }
 
+// reachOthers are the commands that are commonly pointed at a mirror, or at another operator's service.
+var reachOthers = []string{"audit", "register", "handshake", "stamp", "passport", "board"}
+
 // foreignAddress returns the address that a command is about to reach, if that is not the ledger
 // of the environment's token. That ledger is at $POCC_URL, or else at --url.
 func foreignAddress(parsed *kong.Context, getenv func(string) string) string {
 	var typedURL, auditedURL string
+	policy := getenv("POCC_POLICY")
+	samePolicy := policy != ""
 	for _, step := range parsed.Path {
-		switch {
-		case step.Flag != nil && step.Flag.Name == "url" && !step.Resolved:
+		switch typed := step.Flag != nil && !step.Resolved; {
+		case typed && step.Flag.Name == "url":
 			typedURL = parsed.Value(step).String()
+		case typed && step.Flag.Name == "policy":
+			samePolicy = parsed.Value(step).String() == policy
 		case step.Positional != nil && step.Positional.Tag.Has("address"):
 			auditedURL = parsed.Value(step).String()
 		}
+	}
+	// Under the environment's own policy, --url names another node or a proxy of the same ledger.
+	command, _, _ := strings.Cut(parsed.Command(), " ")
+	if samePolicy && !slices.Contains(reachOthers, command) {
+		return ""
 	}
 	home := nodesOf(cmp.Or(strings.TrimSpace(getenv("POCC_URL")), typedURL, defaultURL))
 	for _, node := range nodesOf(cmp.Or(auditedURL, typedURL)) {

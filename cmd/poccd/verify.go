@@ -91,7 +91,7 @@ func (c *verifyCmd) verifyProof(out *console, policy *merkle.Policy, file []byte
 		SignatureChecked bool           `json:"signature_checked"`
 	}{until, record.Action.Bytes(), record.Index, api.Time{Time: record.ReceivedAt}, summarize(record.Checkpoint), identity.IsDID(record.Action.Agent)}
 	return out.result(result, func() {
-		out.linef("This proof speaks up to %s, and of one action only. It may have been challenged or revised since.", until)
+		out.linef("This proof speaks up to %s, and of one action. That may have been challenged since.", until)
 		out.linef("The proof holds: the log %s has this action.", record.Checkpoint.Origin)
 		describe(out, record)
 		if c.Content != "" {

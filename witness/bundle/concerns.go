@@ -141,7 +141,8 @@ func (b *Bundle) challengeConcerns(challenge *Entry, l links) []Concern {
 			"is challenged by %s in %q, which was upheld", challenger, id)}
 	case resolution.Action.Agent != challenger:
 		return []Concern{concernAbout(target, OperatorOverride, resolution.Action.ID,
-			"was challenged by %s in %q, which the operator marked as withdrawn in %q", challenger, id, resolution.Action.ID)}
+			"was challenged by %s in %q, which the operator marked as withdrawn in %q",
+			challenger, id, resolution.Action.ID)}
 	}
 	return nil
 }

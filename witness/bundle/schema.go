@@ -54,7 +54,8 @@ func (s Schema) Unclaimed(subject api.Subject) string {
 	case s != V1:
 		return ""
 	case subject.Agent != "":
-		return "the tasks that the agent was delegated or took on before its period, the offers that it claimed, " + endings
+		return "the tasks that the agent was delegated or took on before its period, " +
+			"the offers that it claimed, " + endings
 	}
 	return endings
 }

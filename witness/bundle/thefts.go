@@ -23,7 +23,8 @@ func (b *Bundle) thefts() (concerns []Concern) {
 		}
 		if key, stolen := thefts.Behind(keys, n); stolen {
 			concerns = append(concerns, concernAbout(e, StolenKey, key.Theft.ID,
-				"was signed by a stolen key: %q reports a theft since %s", key.Theft.ID, schema.FormatTime(key.StolenSince)))
+				"was signed by a stolen key: %q reports a theft since %s",
+				key.Theft.ID, schema.FormatTime(key.StolenSince)))
 		}
 	}
 	return concerns
