@@ -50,7 +50,7 @@ func atEachRegister(t *testing.T, attest httpapi.Attesting, test func(t *testing
 func TestOnlyAChangeIsAttested(t *testing.T) {
 	t.Parallel()
 	atEachRegister(t, httpapi.Attesting{}, func(t *testing.T, s, register *site) {
-		var claim, challenge *client.Record
+		var claim, challenge, parent *client.Record
 		var last anchor.Record
 		for _, step := range []struct {
 			name string
@@ -64,6 +64,10 @@ func TestOnlyAChangeIsAttested(t *testing.T) {
 			{"a new action", func() { s.say("ann") }, 1},
 			{"a challenge", func() { challenge = s.act("bob", client.Challenge(claim, client.Text("no"))) }, 1},
 			{"its withdrawal", func() { s.act("bob", client.Resolve(challenge, schema.Withdrawn)) }, 1},
+			{"a third agent", func() { s.bind("cat") }, 0},
+			{"a task between others", func() { parent = s.act("cat", client.Delegate("bob", client.Text("all"))) }, 0},
+			{"a part of it", func() { s.act("bob", client.Delegate("ann", client.Text("a part")), client.Under(parent)) }, 1},
+			{"a cancellation above that", func() { s.act("cat", client.CloseTask(parent, schema.Cancelled)) }, 1},
 			{"a rotation", func() { s.rotateAnn() }, 1},
 			{"a key from the authority", func() { s.bind("ann") }, 1},
 			{"a revocation, which must not be undone", func() { must.Get(register.register().Revoke(ctx, last.ID, "why"))(t) }, 0},

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
+	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/problem"
@@ -126,6 +127,9 @@ func (r *Register) open(zip []byte) (*bundle.Bundle, error) {
 	b, err := r.trust.Verify(zip)
 	if errors.Is(err, merkle.ErrUnknownLog) { // the policies' own words would list the other logs
 		return nil, problem.New(problem.InvalidBundle, "the bundle is of a log that this register does not serve; its operator names those with `poccd serve --register-for`")
+	}
+	if errors.Is(err, client.ErrNewerFormat) {
+		return nil, problem.New(problem.BadRequest, "the register's release is older than the bundle: %v", err)
 	}
 	if err == nil {
 		err = r.checkOwn(b.Origin, b.Checkpoint.Head)

@@ -141,7 +141,7 @@ func (c *Copy) takeEntries(ctx context.Context, from Source) error {
 		}
 	}
 	if have := c.Checkpoint().Size; newest.Size <= have {
-		return c.checkHas(newest)
+		return c.checkHas(ctx, from, newest)
 	}
 	vouch := func(head merkle.Head) error {
 		proof, err := merkle.ProveConsistency(audit.Tiles(ctx, from.Log, newest), head.Size, newest.Size)
@@ -171,13 +171,16 @@ func (c *Copy) takeEntries(ctx context.Context, from Source) error {
 
 // checkHas refuses a source that is no longer than the copy, unless it is a part of it. To
 // a backup, even that is a source which has lost entries.
-func (c *Copy) checkHas(newest merkle.Checkpoint) error {
+func (c *Copy) checkHas(ctx context.Context, from Source, newest merkle.Checkpoint) error {
 	switch has, err := c.Had(newest.Head); {
 	case err != nil:
 		return err
 	case !has:
 		return &audit.Fault{Err: fmt.Errorf("%w: the source and %s differ within their first %d entries", audit.ErrForked, c.dir, newest.Size)}
 	case newest.Size < c.Checkpoint().Size && c.Hold().Why == ledger.Backup:
+		if err := audit.ExplainBehind(ctx, from.Log, newest, c.Checkpoint()); errors.Is(err, audit.ErrUnreachable) {
+			return err
+		}
 		return &audit.Fault{Err: fmt.Errorf("the ledger has %d entries, but its backup has %d; it is an older copy, so stop it before it forks the log", newest.Size, c.Checkpoint().Size)}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -51,7 +52,7 @@ func askAbout[T any](ctx context.Context, c *Client, format, id string, q api.Qu
 func (r reply[T]) verify(ctx context.Context, note string, items ...api.Item) ([]*Record, error) {
 	records, errs := make([]*Record, len(items)), make([]error, len(items))
 	parallel.For(len(items), func(i int) { records[i], errs[i] = r.client.recordOf(items[i]) })
-	err := cmp.Or(errs...)
+	err := r.client.explainUnread(cmp.Or(errs...), note, items)
 	if err == nil {
 		_, err = r.client.heads.accept(ctx, r.before, note, records)
 	}
@@ -135,6 +136,9 @@ func (c *Client) Prove(ctx context.Context, id string) (*Record, error) {
 	file, err := c.Fetch(ctx, c.witnessed(path, nil))
 	if err != nil {
 		return nil, err
+	}
+	if !bytes.HasPrefix(file, []byte(proofHeader)) {
+		return nil, cmp.Or(CheckArrived(file), fmt.Errorf("%w: it is no proof", ErrUnreadable))
 	}
 	record, err := VerifyProof(c.Policy(), file)
 	if err == nil && record.Action.ID != id {

@@ -128,17 +128,20 @@ func checkAuthor(action *schema.Signed, origin string) error {
 
 // VerifyProof checks a saved proof file with no network: that policy accepts its
 // checkpoint, that its entry is in that tree, and that a did:key agent signed the
-// action. Its error is an [*EvidenceError].
+// action. Its error is an [*EvidenceError], or matches [ErrUnreadable] or [ErrNewerFormat].
 func VerifyProof(policy *merkle.Policy, file []byte) (*Record, error) {
 	proof, err := merkle.ParseProofFile(file)
 	if err != nil {
-		return nil, evidence(err)
+		return nil, cmp.Or(checkWholeProof(file), evidence(err))
 	}
 	checkpoint, err := proof.Check(policy)
 	if err != nil {
-		return nil, evidence(err)
+		return nil, cmp.Or(checkWholeProof(file), evidence(err))
 	}
 	entry, err := schema.ParseEntry(proof.Entry)
+	if err != nil && isUnknownAction(proof.Entry) {
+		return nil, errUnknownAction(proof.Index, err)
+	}
 	if err == nil {
 		err = checkAuthor(entry.Action, checkpoint.Origin)
 	}

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,7 @@ func (t *tracker) open(note string) (merkle.Checkpoint, error) {
 	c, err := t.policy.WithoutQuorum().Open(note)
 	switch {
 	case err != nil:
-		return c, evidence(err)
+		return c, cmp.Or(CheckWholeNote([]byte(note)), evidence(err))
 	case c.Origin != t.origin:
 		return c, evidence(fmt.Errorf("the checkpoint is of the log %q, not of %q", c.Origin, t.origin))
 	case c.Size == 0:
@@ -96,7 +97,7 @@ func (t *tracker) check(ctx context.Context, before merkle.Checkpoint, note stri
 	}
 	// Answers overtake each other, but none is older than its request.
 	if c.Size < before.Size {
-		return c, inconsistent(before, c, fmt.Errorf("it had %d entries, and now has %d", before.Size, c.Size))
+		return c, t.explainOlder(ctx, before, c)
 	}
 	if err := proveAll(c, records); err != nil {
 		return c, evidence(err)
@@ -148,6 +149,9 @@ func (t *tracker) checkConsistent(ctx context.Context, seen, offered merkle.Chec
 		proof, err = Decode[api.Proof](t.conn.Fetch(ctx, fmt.Sprintf("v1/proofs/consistency?from=%d&to=%d", older.Size, newer.Size)))
 		if errors.Is(err, problem.BadRequest) {
 			return inconsistent(seen, offered, fmt.Errorf("it signed for %d entries, and no longer has them", newer.Size))
+		}
+		if err == nil && proof.Hashes == nil {
+			err = fmt.Errorf("%w: it is no consistency proof", ErrUnreadable)
 		}
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package book
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -102,6 +103,9 @@ func VerifyStatement(policy *merkle.Policy, proof string, t schema.StatementType
 // VerifyProof is [client.VerifyProof] for a proof within an answer.
 func VerifyProof(policy *merkle.Policy, proof string) (Proven, merkle.Checkpoint, error) {
 	r, err := client.VerifyProof(policy, []byte(proof))
+	if errors.Is(err, client.ErrUnreadable) { // the answer around it is whole, so no transport has cut it
+		err = Falsef("the proof in it is missing or incomplete")
+	}
 	if err != nil {
 		return Proven{}, merkle.Checkpoint{}, err
 	}

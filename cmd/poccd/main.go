@@ -124,6 +124,7 @@ func main() {
 		os.Exit(exitTrouble)
 	}
 	out := newConsole(os.Stdout, os.Stderr, cli.JSON)
+	remarkOnAccess(out, parsed, os.Getenv)
 	err = errors.Join(parsed.Run(out), out.flush())
 	if runtime.KeepAlive(ballast); err != nil {
 		out.fail(err)

@@ -47,6 +47,7 @@ func trusted[C any](r *remote, sources []source, newClient func(client.Config) (
 	}
 	for _, s := range sources {
 		other := remote{address: address{URL: s.url, access: access{CACert: r.CACert, Retry: r.Retry}}, Policy: s.policy, quorum: r.quorum}
+		other.cautionUnverified = r.cautionUnverified
 		c, err := with(&other, newClient, func(c C) (C, error) { return c, nil })
 		if err != nil {
 			return nil, err

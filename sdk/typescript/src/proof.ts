@@ -1,4 +1,4 @@
-import { checking, EvidenceError } from "./errors.js";
+import { checking, EvidenceError, PoccError } from "./errors.js";
 import { checkItem, entryOf, type Item, LoggedAction, PROOF_HEADER } from "./logged.js";
 import { checkRange } from "./merkle.js";
 import { type Policy, policyFrom, type QuorumOptions } from "./policy.js";
@@ -14,6 +14,8 @@ function parseProof(file: string | Uint8Array): { entry: Buffer; index: number; 
   };
   const fault = (why: string): Error => new EvidenceError(`line ${at + 1}: ${why}`);
 
+  const header = lines.find(Boolean) ?? "";
+  if (/^c2sp\.org\/tlog-proof@v([2-9]|[1-9]\d{1,8})$/.test(header)) throw new PoccError(`the proof is a ${header}, which takes a newer release of this SDK`);
   if (next(PROOF_HEADER) !== "") throw fault(`not a proof file, which begins with ${PROOF_HEADER}`);
   const entry = fromBase64(next("extra ") ?? "?");
   if (!entry) throw fault('expected "extra" and the entry in base64, all on one line');

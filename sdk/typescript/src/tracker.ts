@@ -1,9 +1,10 @@
-import { checking, EvidenceError, RefusedError } from "./errors.js";
+import { checking, EvidenceError, RefusedError, UnreachableError } from "./errors.js";
 import type { Call, Http } from "./http.js";
 import { checkRange, isConsistent, type Range, rootBefore } from "./merkle.js";
 import { type Checkpoint, Policy, type QuorumOptions } from "./policy.js";
 
 const REMEMBERED = 64;
+const WHOLE_NOTE = /^(?:.+\n){3,}\n(?:— .+\n)+$/;
 
 export type Patience = Pick<Call, "signal" | "once">;
 
@@ -49,7 +50,10 @@ export class Tracker {
       this.#policy ??= checking("the ledger's log key", () => Policy.parse(`log ${log_key}\nquorum none`));
     }
     const before = this.newest;
-    const checkpoint = await this.#admit(before, await this.http.text("checkpoint", patience), [], patience);
+    const note = await this.http.text("checkpoint", patience);
+    // A proxy's page, or a body that was cut, is no evidence.
+    if (!WHOLE_NOTE.test(note)) throw new UnreachableError("the answer is not a whole checkpoint; check that the URL is a ledger's", 200);
+    const checkpoint = await this.#admit(before, note, [], patience);
     this.#greeted = true;
     return checkpoint;
   }
@@ -71,7 +75,7 @@ export class Tracker {
   async #admit(before: Checkpoint | undefined, note: string, ranges: readonly Range[], patience: Patience): Promise<Checkpoint> {
     const checkpoint = this.#open(note);
     // Answers overtake each other, but none is older than its request.
-    if (before && checkpoint.size < before.size) throw conflict(before, checkpoint, `it had ${before.size} entries, and now has ${checkpoint.size}`);
+    if (before && checkpoint.size < before.size) throw await this.#explainOlder(before, checkpoint, patience);
     for (const range of ranges) checking(`entry ${range.index}`, () => checkRange(checkpoint, range));
     if (!this.#accepted.has(note)) {
       const linked = this.#linking.then(() => this.#link(checkpoint, ranges, patience));
@@ -79,6 +83,13 @@ export class Tracker {
       await linked;
     }
     return checkpoint;
+  }
+
+  /** Either the ledger has lost entries, or it can still prove them and a cache gave the answer. */
+  async #explainOlder(seen: Checkpoint, offered: Checkpoint, patience: Patience): Promise<Error> {
+    if (!(await this.#agree(seen, offered, patience))) return conflict(seen, offered, `it had ${seen.size} entries, and now has ${offered.size}`);
+    const stale = `the answer is stale: it is of ${offered.size} entries, but the ledger still has ${seen.size}`;
+    return new UnreachableError(`${stale}; keep any cache on the way from storing its answers`, 200);
   }
 
   async #link(offered: Checkpoint, ranges: readonly Range[], patience: Patience): Promise<void> {

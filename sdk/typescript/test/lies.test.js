@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { EvidenceError, Key } from "@pocc-ledger/sdk";
+import { EvidenceError, Key, verifyProof } from "@pocc-ledger/sdk";
 import { liar, proxy } from "./support/proxy.js";
 import { collect, tempDir, World } from "./support/world.js";
 
@@ -28,7 +28,6 @@ const lies = {
   "a null result": [/batch/, (a) => (a.results[0] = null), record, /the ledger's answer/],
   "another root": [/batch/, (a) => (a.checkpoint = a.checkpoint.replace(/\n\S{44}\n/, `\n${ZEROS}\n`)), record, /was altered/],
   "no checkpoint": [/batch/, (a) => delete a.checkpoint, record, /not a checkpoint/],
-  "an old checkpoint": [/actions/, (a) => Object.assign(a, { checkpoint: claim.checkpoint.note }), get, /it had \d+ entries/],
   "another member": [/actions/, (a) => (a.action.run_id = "s"), get, /did not sign/],
   "another author": [/actions/, (a) => (a.action.agent_id = "coder"), get, /does not lead/],
   "other content": [/actions/, (a) => (a.content.text = "false"), get, /does not have the hash/],
@@ -45,6 +44,22 @@ for (const [name, [path, edit, ask, message]] of Object.entries(lies)) {
     await assert.rejects(ask(world.ledger({ url: await liar(t, world, path, edit) })), { name: "EvidenceError", message });
   });
 }
+
+test("an answer from a cache is no evidence", async (t) => {
+  const url = await liar(t, world, /actions/, (a) => Object.assign(a, { checkpoint: claim.checkpoint.note }));
+  await assert.rejects(get(world.ledger({ url })), { name: "UnreachableError", message: /stale/ });
+});
+
+test("a spoilt checkpoint is no evidence", async (t) => {
+  for (const body of ["<html>Sign in</html>", "", claim.checkpoint.note.slice(0, -5)]) {
+    const url = await proxy(t, world, ({ path }) => (path === "/checkpoint" ? { status: 200, body } : undefined));
+    await assert.rejects(get(world.ledger({ url })), { name: "UnreachableError", message: /not a whole checkpoint/ });
+  }
+});
+
+test("a proof of a newer format is no evidence", () => {
+  assert.throws(() => verifyProof(world.policy, "c2sp.org/tlog-proof@v2\nindex 1\n"), { name: "PoccError", message: /newer release/ });
+});
 
 test("a feed that skips an entry", async (t) => {
   const event = `id: ${other.index}\ndata: ${JSON.stringify(await raw(other.id))}\n\n`;

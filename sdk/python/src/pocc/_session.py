@@ -1,5 +1,6 @@
 """Holds a client to one ledger, and to one history of it."""
 
+import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -7,9 +8,11 @@ from functools import lru_cache
 from . import _http, _merkle, proofs
 from ._transport import Op, Transport
 from .checkpoint import Checkpoint
-from .errors import ConfigError, EvidenceError, InconsistentError, RefusedError, well_formed
+from .errors import ConfigError, EvidenceError, InconsistentError, RefusedError, UnreachableError, well_formed
 from .policy import Policy
 from .records import Record
+
+_WHOLE_NOTE = re.compile(r"(?:.+\n){3,}\n(?:— .+\n)+".encode())
 
 
 class Session:
@@ -48,6 +51,8 @@ class Session:
         before = self.newest
         path = _http.path("checkpoint", params={"witnessed": self.witnessed if witnessed else None})
         note = yield from http.persist(lambda node: http.once(node, path))
+        if not _WHOLE_NOTE.fullmatch(note):  # a proxy's page, or a body that was cut, is no evidence
+            raise UnreachableError(f"the answer is not a whole checkpoint, so check the URL: {note[:60]!r}", 200)
         checkpoint = self.open(note.decode(errors="replace"))
         yield from self.accept(http, before, checkpoint, witnessed=witnessed)
         return checkpoint
@@ -83,7 +88,7 @@ class Session:
         have had, by size; for a lone writer they spare a request.
         """
         if before and checkpoint.size < before.size:  # answers overtake each other, but none predates its request
-            raise _inconsistent(before, checkpoint, f"it had {before.size} entries, and now has {checkpoint.size}")
+            yield from _refuse_older(http, before, checkpoint)
         while True:
             seen = self.newest
             if seen and (roots or {}).get(seen.size) != seen.root:
@@ -104,6 +109,19 @@ def _first_use(log_key: str) -> Policy:
         return Policy(f"log {vkey}\nquorum none")
     except ConfigError as error:
         raise EvidenceError(f"the ledger gave no usable log key: {error}") from None
+
+
+def _refuse_older(http: _http.Http, seen: Checkpoint, offered: Checkpoint) -> Op[None]:
+    """Always raises. Either the ledger has lost entries, or it can still prove them and a cache gave the answer."""
+    try:
+        yield from _check_consistent(http, seen, offered)
+    except InconsistentError:
+        raise _inconsistent(seen, offered, f"it had {seen.size} entries, and now has {offered.size}") from None
+    raise UnreachableError(
+        f"the answer is stale: it is of {offered.size} entries, but the ledger still has {seen.size}; "
+        "keep any cache on the way from storing its answers",
+        200,
+    )
 
 
 def _check_consistent(http: _http.Http, seen: Checkpoint, offered: Checkpoint) -> Op[None]:

@@ -10,19 +10,23 @@ from typing import Any
 
 from . import _canonical, _merkle, _textfile
 from .checkpoint import Checkpoint
-from .errors import EvidenceError, well_formed
+from .errors import EvidenceError, PoccError, well_formed
 from .policy import Policy
 from .records import PROOF_HEADER, Record
 
 _PROOF = re.compile(
     rf"\n*{re.escape(PROOF_HEADER)}\n+extra (\S+)\n+index (0|[1-9][0-9]{{0,18}})\n((?:\S+\n)*)\n(.+)", re.DOTALL
 )
+_NEWER_PROOF = re.compile(r"\n*(c2sp\.org/tlog-proof@v(?:[2-9]|[1-9][0-9]{1,8}))\n")
 
 
 def verify_proof(policy: Policy | _textfile.StrPath, text: str | bytes) -> Record:
     """Checks the text of a proof file: the checkpoint, that its tree holds the entry, and a did:key's signature."""
     policy = policy if isinstance(policy, Policy) else Policy.load(policy)
-    if not (parts := _PROOF.fullmatch("\n".join(_textfile.lines(text)))):
+    text = "\n".join(_textfile.lines(text))
+    if newer := _NEWER_PROOF.match(text):
+        raise PoccError(f"the proof is a {newer[1]}, which takes a newer release of this SDK")
+    if not (parts := _PROOF.fullmatch(text)):
         raise EvidenceError(
             f"not the text of a proof file: that is {PROOF_HEADER}, an extra line, an index line, "
             "a hash on each line, an empty line and a checkpoint"
