@@ -27,7 +27,7 @@ func (b *Bundle) summary(h dag.History) []string {
 	for _, part := range []struct {
 		heading string
 		matches bool
-	}{{"Matching entries", true}, {"Context: the genesis, keys, challenges and other responses, and records", false}} {
+	}{{"Matching entries", true}, {"Context: the genesis, keys, owed tasks, challenges and other responses, and records", false}} {
 		lines = append(lines, "", part.heading, "")
 		for _, e := range b.Entries {
 			if e.Matches != part.matches {
