@@ -45,7 +45,10 @@ func askWitnesses(ctx context.Context, remotes []*witness.Remote, policy *merkle
 			} else {
 				seen.Checkpoint = c
 			}
-			file, _ := remote.Fork(ctx, origin) // few witnesses keep one
+			file, err := remote.Fork(ctx, origin) // few witnesses keep one
+			if err != nil && seen.Err == nil {
+				seen.Err = fmt.Errorf("whether it has proved a fork was not checked: %w", err)
+			}
 			if fork, err := merkle.ParseFork([]byte(file)); err == nil {
 				if older, _, err := fork.Check(policy); err == nil && older.Origin == origin {
 					seen.fork = fork

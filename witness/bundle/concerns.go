@@ -18,6 +18,7 @@ const (
 	StandingChallenge ConcernKind = "standing_challenge"
 	OperatorOverride  ConcernKind = "operator_override"
 	OverdueTask       ConcernKind = "overdue_task"
+	FailedRun         ConcernKind = "failed_run"
 	FailedTask        ConcernKind = "failed_task"
 	RejectedWork      ConcernKind = "rejected_work"
 	OpenTask          ConcernKind = "open_task"
@@ -25,13 +26,13 @@ const (
 
 // concernOrder has the gravest first.
 var concernOrder = []ConcernKind{
-	StolenKey, StandingChallenge, OperatorOverride, OverdueTask, FailedTask, RejectedWork, OpenTask,
+	StolenKey, StandingChallenge, OperatorOverride, OverdueTask, FailedRun, FailedTask, RejectedWork, OpenTask,
 }
 
 // A Concern is something amiss that the entries of a bundle show by themselves, as of its tree.
 type Concern struct {
 	Kind ConcernKind `json:"kind"`
-	// Index and ActionID are those of the match or the task that it is about.
+	// Index and ActionID are those of the entry that it is about.
 	Index    uint64 `json:"index"`
 	ActionID string `json:"action_id"`
 	// Cause is the id of the revocation, challenge, closing or review behind it.
@@ -54,6 +55,8 @@ func (b *Bundle) Concerns() []Concern {
 		switch a := e.Action; {
 		case challenged(a) != "":
 			concerns = append(concerns, b.challengeConcerns(e, links)...)
+		case statementOf(a).Type == schema.RunClose && a.Statement.Outcome == schema.Failed:
+			concerns = append(concerns, concernAbout(e, FailedRun, "", "closes the run %q as failed", a.RunID))
 		case isTask(a) && (e.Matches || b.Schema != V1): // the older schema holds the ending only of a match
 			concerns = append(concerns, b.taskConcerns(e, links)...)
 		}

@@ -50,6 +50,7 @@ func (b *Bundle) Limits() []string {
 	limits := []string{
 		`that nothing was left out, such as a challenge or the revocation of a key. The authority has signed that claim, and "poccd audit --bundle" checks it against the whole log`,
 		fmt.Sprintf(`what was logged after entry %d, which "poccd audit --bundle" names`, b.TreeSize-1),
+		`that nothing else is amiss, such as taint or a run that is unfinished, which "poccd report" finds`,
 		"that the log kept the rules between agents, which takes an audit, or that anything an agent said is true",
 	}
 	if unclaimed := b.Schema.Unclaimed(b.Subject); unclaimed != "" {
