@@ -222,7 +222,7 @@ func concernsIn(h dag.History, b *bundle.Bundle) (want []string) {
 		state := b.Charter.State(h, n, b.SpeaksUntil())
 		closing, _ := dag.Find(h, state.ClosedBy)
 		matches[n.Index] = e.Matches
-		if e.Matches && dag.NewThefts().Signed(h, n) {
+		if dag.NewThefts().Signed(h, n) {
 			note(bundle.StolenKey, n.ID)
 		}
 		switch target := h.Node(n.Subject); {
