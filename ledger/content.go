@@ -12,11 +12,16 @@ import (
 
 // Action returns the action with an id.
 func (l *Ledger) Action(id string) (*schema.Signed, error) {
-	found, err := l.Get(id, api.Query{NoContent: true})
+	index, err := l.IndexOf(id)
 	if err != nil {
 		return nil, err
 	}
-	return schema.Parse(found.Action)
+	entries, err := l.store.ReadEntries([]uint64{index})
+	if err != nil {
+		return nil, err
+	}
+	entry, err := schema.ParseEntry(entries[0])
+	return entry.Action, err
 }
 
 // Content returns the content of the action with an id. If there is none, the error

@@ -116,7 +116,7 @@ export function graph(items, chosen, onSelect) {
     draw();
   }
 
-  /** Goes round the actions that are challenged, failed, rejected or overdue. */
+  /** Goes round the actions that have a red dot. */
   function nextTrouble() {
     const next = items.findIndex((item, place) => place > selected && troubled(item));
     select(next < 0 ? items.findIndex(troubled) : next);
