@@ -175,7 +175,7 @@ func (n *Notifier) queueKey(h dag.History, key string) {
 }
 
 func (n *Notifier) queueRetirement(h dag.History) {
-	if n.pending[wholeLedger] != nil || !book.IsLedgerRetired(h) {
+	if n.pending[wholeLedger] != nil || !dag.IsLedgerRetired(h) {
 		return
 	}
 	last := h.Node(h.Size() - 1)

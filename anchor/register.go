@@ -190,7 +190,7 @@ func (r *Register) subjectOf(b *bundle.Bundle, s Submission) (agent, key string,
 	if refusal != nil {
 		return "", "", refusal
 	}
-	if slices.Contains(b.RetiredKeys(), public.DID()) {
+	if slices.Contains(b.DistrustedKeys(), public.DID()) {
 		return "", "", book.StolenRotation(agent)
 	}
 	return agent, public.DID(), book.Read(r.ledger, func(h dag.History) error {
@@ -229,7 +229,7 @@ func (r *Register) answer(item book.Item) (Record, error) {
 // stampInForce returns the id of the newest stamp for a key, if that is in force.
 func (r *Register) stampInForce(stamps book.View, key string) *string {
 	index, stamped := stamps.Last(dag.WithSubject(schema.StampIssue, "key", key), stamps.Size())
-	if !stamped || book.IsLedgerRetired(stamps) {
+	if !stamped || dag.IsLedgerRetired(stamps) {
 		return nil
 	}
 	stamp := stamps.Node(index)

@@ -45,7 +45,7 @@ func (r *Register) IsKeyRevoked(h dag.History, key string) bool {
 func (r *Register) learnRetired(b *bundle.Bundle) error {
 	r.learning.Lock()
 	defer r.learning.Unlock()
-	for _, key := range b.RetiredKeys() {
+	for _, key := range b.DistrustedKeys() {
 		if err := r.markRetired(b.Origin, key, "Its ledger has revoked or replaced the key"); err != nil {
 			return err
 		}

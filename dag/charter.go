@@ -18,8 +18,8 @@ const (
 	// MaxDelegationDepth is the most delegations that one chain may hold.
 	MaxDelegationDepth = 32
 
-	// reservedPrefix begins the ids that only the authority may use.
-	reservedPrefix = "pocc:"
+	// ReservedPrefix begins the ids that only the authority may use.
+	ReservedPrefix = "pocc:"
 )
 
 // A Charter is what entry 0 fixes for the life of a ledger.
@@ -76,3 +76,6 @@ func (c Charter) newest(h History) Node {
 	}
 	return h.Node(h.Size() - 1)
 }
+
+// IsLedgerRetired reports whether a log has ended with its retirement.
+func IsLedgerRetired(h History) bool { return h.Node(h.Size()-1).Statement == schema.LedgerRetire }

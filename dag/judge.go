@@ -174,8 +174,8 @@ func (t *trial) checkTransition() *problem.Error {
 	refusal := t.transition()
 	// An id that is not the agent's to use ranks below a missing row, and above
 	// a lost race.
-	if (refusal == nil || refusal.Winner != "") && strings.HasPrefix(t.action.ID, reservedPrefix) && t.action.Agent != t.Authority {
-		return problem.At("/action_id", problem.NotPermitted, "ids that begin with %q belong to the ledger's authority; choose another", reservedPrefix)
+	if (refusal == nil || refusal.Winner != "") && strings.HasPrefix(t.action.ID, ReservedPrefix) && t.action.Agent != t.Authority {
+		return problem.At("/action_id", problem.NotPermitted, "ids that begin with %q belong to the ledger's authority; choose another", ReservedPrefix)
 	}
 	return refusal
 }

@@ -43,9 +43,6 @@ func New(ledger Ledger, series *schema.Series) *Book {
 	return &Book{ledger: ledger, series: series, causes: causes}
 }
 
-// IsLedgerRetired reports whether a log has ended with its retirement.
-func IsLedgerRetired(h dag.History) bool { return h.Node(h.Size()-1).Statement == schema.LedgerRetire }
-
 // StolenRotation is the refusal of an agent whose present key was brought in by a stolen one.
 func StolenRotation(agent string) *problem.Error {
 	return problem.At("/agent_id", problem.KeyRevoked,
@@ -189,7 +186,7 @@ func (b *Book) prove(under merkle.Checkpoint, l listed) (Item, error) {
 		item.Revocation = &proven[1]
 	}
 	err = b.View(under.Size, func(v View) error {
-		item.Retired = IsLedgerRetired(v)
+		item.Retired = dag.IsLedgerRetired(v)
 		_, item.Suspended = v.Suspension(item.holder())
 		return nil
 	})

@@ -246,7 +246,7 @@ func (i *Issuer) Newest(under merkle.Checkpoint, agent string) (Verdict, error) 
 func (i *Issuer) Revoked(cursor string) (list RevokedList, _ error) {
 	err := book.Read(i.ledger, func(h dag.History) (err error) {
 		listed := dag.OfStatement(schema.PassportRevoke)
-		if book.IsLedgerRetired(h) {
+		if dag.IsLedgerRetired(h) {
 			listed = dag.OfStatement(schema.PassportIssue)
 		}
 		window := book.Window{Limit: 10_000, Cursor: cursor}

@@ -39,7 +39,7 @@ func (i *Issuer) Sweep() error {
 func affected(h dag.History, from uint64, now time.Time) []string {
 	issues, agents := dag.OfStatement(schema.PassportIssue), map[string]bool{}
 	newest, issued := h.Last(issues, h.Size())
-	if !issued || book.IsLedgerRetired(h) || h.Node(newest).ReceivedAt.Add(LongestLifetime).Before(now) {
+	if !issued || dag.IsLedgerRetired(h) || h.Node(newest).ReceivedAt.Add(LongestLifetime).Before(now) {
 		return nil
 	}
 	topics := []dag.Topic{issues}

@@ -69,8 +69,8 @@ func (b *Bundle) Holds(index uint64) bool {
 // KeyOf returns the key with which the author of an entry could sign at the checkpoint.
 func (b *Bundle) KeyOf(agent string) (identity.PublicKey, *problem.Error) { return b.keys.KeyOf(agent) }
 
-// RetiredKeys returns the keys that the bundle shows to be revoked or replaced, or rotated to by a stolen key.
-func (b *Bundle) RetiredKeys() (keys []string) {
+// DistrustedKeys returns the keys that the bundle shows to be revoked or replaced, or rotated to by a stolen key.
+func (b *Bundle) DistrustedKeys() (keys []string) {
 	for _, e := range b.Entries {
 		if s := e.Action.Statement; s != nil && dag.IsKeyStatement(s.Type) && b.keys.IsDistrusted(s.Key) {
 			keys = append(keys, s.Key)
