@@ -12,7 +12,7 @@ const (
 	LateTask         ExceptionKind = "late_task"
 	FailedTask       ExceptionKind = "failed_task"
 	RejectedTask     ExceptionKind = "rejected_task"
-	OpenTask         ExceptionKind = "open_task"
+	TaskLeftOpen     ExceptionKind = "task_left_open"
 	WorkAfterCancel  ExceptionKind = "work_after_cancel"
 	FailedRun        ExceptionKind = "failed_run"
 	UnfinishedRun    ExceptionKind = "unfinished_run"
@@ -29,7 +29,7 @@ const (
 
 // ExceptionKinds lists every kind of exception.
 var ExceptionKinds = []ExceptionKind{
-	Challenged, OverdueTask, LateTask, FailedTask, RejectedTask, OpenTask, WorkAfterCancel,
+	Challenged, OverdueTask, LateTask, FailedTask, RejectedTask, TaskLeftOpen, WorkAfterCancel,
 	FailedRun, UnfinishedRun, ClosedByOther, OperatorOverride, ReportedAgent,
 	DelayedAction, KeyRecovery, Tainted, StolenKey, LedgerOnHold,
 }

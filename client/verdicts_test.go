@@ -3,6 +3,8 @@ package client_test
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -84,6 +86,19 @@ func TestAReportOfLargeContentComesWholeInShortPages(t *testing.T) {
 	if !slices.Equal(got, want) || first.NextCursor == "" {
 		t.Errorf("the report has %q, and its first page %d rows", got, len(first.Items))
 	}
+}
+
+func TestDamagedContentCostsARowOnlyItsText(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.record(client.Challenge(w.record(client.Assert(client.Unsalted([]byte("to be damaged")))), words))
+	path := filepath.Join(w.server.Dir, "content.dat")
+	whole := must.Get(os.ReadFile(path))(t)
+	must.Do(t, os.WriteFile(path, bytes.Replace(whole, []byte("damaged"), []byte("DAMAGED"), 1), 0o600))
+	if rows := w.report(api.Filter{}, ""); len(rows) != 1 || rows[0].Text != "" || rows[0].Error != "words" {
+		t.Errorf("got %+v", rows)
+	}
+	must.Do(t, os.WriteFile(path, whole, 0o600))
 }
 
 func TestALedgerOnHoldPassesNoGate(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"github.com/pocc-ledger/pocc/schema"
 )
 
-// An action is in doubt if it is challenged, superseded or signed by a stolen key. An action that relies on one in
-// doubt, directly or through others, is tainted.
+// An action is in doubt if it is challenged, superseded, rejected or signed by a stolen key. An action that relies on
+// one in doubt, directly or through others, is tainted.
 
 // A Taint says why an action is in doubt, and so why those that rely on it are tainted.
 type Taint string
@@ -16,6 +16,7 @@ type Taint string
 const (
 	FromChallenge Taint = "challenged"
 	FromRevision  Taint = "superseded"
+	FromRejection Taint = "rejected"
 	FromStolenKey Taint = "stolen_key"
 	// FromDismissal is a challenge that was withdrawn, but not by its challenger; see [Thefts.IsDismissal].
 	FromDismissal Taint = "challenge_dismissed"
@@ -76,8 +77,15 @@ func (d *Doubts) Cause(h History, n Node) Taint {
 		return FromDismissal
 	case superseded:
 		return FromRevision
+	case n.Type == schema.Fulfill && isRejected(h, n.Subject):
+		return FromRejection
 	}
 	return Untainted
+}
+
+func isRejected(h History, task uint64) bool {
+	review, _ := first(h, reviewOf(task), 0)
+	return review.Outcome == schema.Rejected
 }
 
 // IsDismissal reports whether n withdraws a challenge in the challenger's place: as the operator, or with a stolen key.
@@ -113,9 +121,13 @@ func (d *Doubts) mayHaveThefts(h History) bool {
 	return *d.revocations
 }
 
-// Flag adds to the state of n what stolen keys and dismissed challenges have done to it.
+// Flag adds to the state of n what stolen keys, recovered keys and dismissed challenges have done to it.
 func (d *Doubts) Flag(h History, n Node, s *State) {
 	s.ChallengeDismissed = s.Challenges == 0 && d.Dismissals(h, n.Index) > 0
+	if n.IsTask() {
+		binding, _ := recoveryBehind(h, n, s)
+		s.ChangedAfterRecovery = binding.ID
+	}
 	if !d.mayHaveThefts(h) {
 		return
 	}
@@ -166,8 +178,12 @@ func (d *Doubts) Trace(h History, n Node, s *State, limit int) (looked int) {
 // earliest that passes anything. If that one is unexplored, next is its index.
 func (d *Doubts) inherited(h History, n Node) (source, next uint64) {
 	source = clean
+	var rejected Node // a review does not rely on the delivery that it rejects
+	if n.Statement == schema.TaskReview && n.Outcome == schema.Rejected {
+		rejected, _ = EndingOf(h, n.Subject)
+	}
 	for link := range n.Links() {
-		if !link.Relies {
+		if !link.Relies || rejected.ID != "" && link.Index == rejected.Index {
 			continue
 		}
 		passed := d.lookAt(h, link.Index)

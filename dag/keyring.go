@@ -32,9 +32,6 @@ type Keyring struct {
 // NewKeyring returns the keyring of a ledger that has no key statement yet.
 func (c Charter) NewKeyring() *Keyring { return &Keyring{c, NewMemory(0)} }
 
-// History returns the statements so far, numbered from 0.
-func (k *Keyring) History() History { return k.history }
-
 // KeyOf returns the key with which an agent must sign after the statements so far.
 func (k *Keyring) KeyOf(agent string) (identity.PublicKey, *problem.Error) {
 	return KeyOf(k.history, agent)

@@ -3,6 +3,7 @@ package dag
 import (
 	"cmp"
 
+	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -24,18 +25,38 @@ func IsOverride(h History, n Node) bool {
 	if n.Agent != owner {
 		return true // the rules allow nobody else but the authority
 	}
-	return n.Outcome != schema.Upheld && recoveredBetween(h, owner, subject.Index, n.Index)
+	_, recovered := recoveryBetween(h, owner, subject.Index, n.Index)
+	return recovered && n.Outcome != schema.Upheld
 }
 
-// recoveredBetween reports whether the operator replaced the key of a name between two entries.
-func recoveredBetween(h History, name string, after, before uint64) bool {
-	for index := range Under(h, KeysOf(name), after) {
+// recoveryBetween returns the first binding between two entries by which the operator replaced an agent's key. From
+// there on, the log cannot tell that agent from the operator.
+func recoveryBetween(h History, agent string, after, before uint64) (Node, bool) {
+	if identity.IsDID(agent) {
+		return Node{}, false
+	}
+	for index := range Under(h, KeysOf(agent), after+1) {
 		if index >= before {
 			break
 		}
-		if IsRecovery(h, h.Node(index)) {
-			return true
+		if binding := h.Node(index); IsRecovery(h, binding) {
+			return binding, true
 		}
 	}
-	return false
+	return Node{}, false
+}
+
+// recoveryBehind returns the binding by which the operator replaced the key of the agent that then ended or reviewed a
+// task, if it did so after that agent had become a party to the task. An override is left to [IsOverride].
+func recoveryBehind(h History, task Node, s *State) (Node, bool) {
+	if s.ClosedBy == "" || identity.IsDID(s.ClosedByAgent) && (s.ReviewedBy == "" || identity.IsDID(s.Orderer)) {
+		return Node{}, false
+	}
+	steps := StepsOf(h, task.Index)
+	ending, _ := endOf(h, task)
+	binding, recovered := recoveryBetween(h, ending.Agent, max(task.Index, steps.Claim.Index), ending.Index)
+	if recovered && !s.Override {
+		return binding, true
+	}
+	return recoveryBetween(h, steps.Review.Agent, task.Index, steps.Review.Index)
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -99,4 +100,27 @@ func (r Run) Outcome() schema.Outcome {
 		return Unfinished
 	}
 	return schema.Succeeded
+}
+
+// SuccessBefore returns the index of the run's last closing as succeeded before an entry, or else of its first action.
+func (r Run) SuccessBefore(below uint64) uint64 {
+	for {
+		earlier, found := LastUnder(r.history, below, r.topic, OfStatement(schema.RunClose))
+		if !found {
+			return r.First.Index
+		}
+		if r.history.Node(earlier).Outcome == schema.Succeeded {
+			return earlier
+		}
+		below = earlier
+	}
+}
+
+// RecoveryBefore returns the binding by which the operator gave the author of a closing a new key, if it did so since
+// the run began or was last closed as succeeded.
+func (r Run) RecoveryBefore(closing Node) (Node, bool) {
+	if identity.IsDID(closing.Agent) {
+		return Node{}, false
+	}
+	return recoveryBetween(r.history, closing.Agent, r.SuccessBefore(closing.Index), closing.Index)
 }

@@ -56,11 +56,11 @@ type State struct {
 	// a COMMIT without a beneficiary no orderer.
 	Performer string `json:"performer,omitzero"`
 	Orderer   string `json:"orderer,omitzero"`
-	// Verdict is what the review ReviewedBy made of a fulfilled task.
+	// Verdict is what the review ReviewedBy made of a fulfilled task, and so of its FULFILL.
 	Verdict    schema.Outcome `json:"verdict,omitzero"`
 	ReviewedBy string         `json:"reviewed_by,omitzero"`
 
-	// The next three are set by [Doubts.Flag].
+	// The next four are set by [Doubts.Flag].
 
 	// ChallengeDismissed says that a challenge to the action is withdrawn, but not by its challenger.
 	ChallengeDismissed bool `json:"challenge_dismissed,omitzero"`
@@ -69,6 +69,9 @@ type State struct {
 	// ChangedByStolenKey is the action that closed, reviewed, superseded or answered this one, if a stolen key
 	// signed that.
 	ChangedByStolenKey string `json:"changed_by_stolen_key,omitzero"`
+	// ChangedAfterRecovery is the binding by which the operator gave a party to this task a new key, if that key then
+	// ended or reviewed it.
+	ChangedAfterRecovery string `json:"changed_after_recovery,omitzero"`
 
 	// The last two are set by [Doubts.Trace], and are empty where the lineage was not searched at all.
 
@@ -101,7 +104,8 @@ func stateOf(h History, n Node, now time.Time) State {
 	case n.IsTask():
 		s = taskState(h, n, now)
 	case n.Type == schema.Fulfill:
-		s.Late = h.Node(n.Subject).IsPastDeadline(n.ReceivedAt)
+		review, _ := first(h, reviewOf(n.Subject), 0)
+		s.Late, s.Verdict, s.ReviewedBy = h.Node(n.Subject).IsPastDeadline(n.ReceivedAt), review.Outcome, review.ID
 	}
 	return s
 }

@@ -78,14 +78,15 @@ func (w *Walk) neighbours(h History, index uint64) iter.Seq[uint64] {
 		}
 		referrers := NewCursor(h, DependantsOf(index), About(index))
 		for next := referrers.Seek(w.resume); next < h.Size(); next = referrers.Seek(next + 1) {
-			if !w.seen[next] && h.Node(next).reliesOn(index) && !yield(next) {
+			if !w.seen[next] && h.Node(next).ReliesOn(index) && !yield(next) {
 				return
 			}
 		}
 	}
 }
 
-func (n Node) reliesOn(index uint64) bool {
+// ReliesOn reports whether n refers to an entry, other than to challenge, revise or erase it.
+func (n Node) ReliesOn(index uint64) bool {
 	for link := range n.Links() {
 		if link.Index == index {
 			return link.Relies

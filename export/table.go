@@ -37,6 +37,7 @@ var columns = []string{
 	"index", "received_at", "timestamp", "action_id", "action_type", "statement", "agent_id", "agent_label", "source", "run_id",
 	"about", "dependencies", "status", "challenges", "overdue", "late", "delayed", "content_hash", "content_status", "content", "content_base64",
 	"closed_by_agent", "operator_override", "challenge_dismissed", "stolen_key", "changed_by_stolen_key",
+	"changed_after_recovery", "verdict",
 }
 
 // CSV is [JSONLines] for a spreadsheet. It begins with a byte-order mark, without
@@ -84,7 +85,7 @@ func row(r *client.Record) []string {
 		strconv.FormatBool(s.Overdue), strconv.FormatBool(s.Late), strconv.FormatBool(s.Delayed),
 		asText(*a.Content()), string(r.Content), asText(content), asText(encoded),
 		asText(s.ClosedByAgent), strconv.FormatBool(s.Override), strconv.FormatBool(s.ChallengeDismissed),
-		asText(s.StolenKey), asText(s.ChangedByStolenKey),
+		asText(s.StolenKey), asText(s.ChangedByStolenKey), asText(s.ChangedAfterRecovery), string(s.Verdict),
 	}
 }
 

@@ -65,6 +65,7 @@ func Standing(s dag.State) string {
 		{"delayed", s.Delayed},
 		{"signed by a stolen key", s.StolenKey != ""},
 		{"changed by a stolen key", s.ChangedByStolenKey != ""},
+		{"changed after a key recovery", s.ChangedAfterRecovery != ""},
 		{"tainted", s.Taint.Found()},
 		{"taint not checked", s.Taint == dag.NotChecked},
 	} {
@@ -85,6 +86,10 @@ func Warnings(s dag.State) (warnings []string) {
 		{"A challenge to it was withdrawn by the operator or with a stolen key, and not by the challenger.", s.ChallengeDismissed},
 		{fmt.Sprintf("Its key was stolen, as the revocation %q says.", s.StolenKey), s.StolenKey != ""},
 		{fmt.Sprintf("Its state comes from %q, which a stolen key signed.", s.ChangedByStolenKey), s.ChangedByStolenKey != ""},
+		{
+			fmt.Sprintf("It was ended or reviewed with a key that the operator bound meanwhile, in %q.", s.ChangedAfterRecovery),
+			s.ChangedAfterRecovery != "",
+		},
 		{fmt.Sprintf("It rests on %q, which %s.", s.TaintedBy, s.Taint.Predicate()), s.Taint.Found()},
 		{"Whether it is tainted was not checked, since its lineage is too long for this view.", s.Taint == dag.NotChecked},
 	} {

@@ -246,7 +246,7 @@ components:
     Taint:
       description: Why an action that another rests on is in doubt; or `none`; or `not_checked` if the lineage is too long for the view.
       type: string
-      enum: [challenged, superseded, stolen_key, challenge_dismissed, none, not_checked]
+      enum: [challenged, superseded, rejected, stolen_key, challenge_dismissed, none, not_checked]
     State:
       description: What later entries, and the clock, have made of an action. It is the ledger's word.
       type: object
@@ -270,6 +270,7 @@ components:
         challenge_dismissed: {type: boolean, description: "No challenge to it stands, but one was withdrawn by the operator or with a stolen key."}
         stolen_key: {$ref: Id, description: The revocation which says that the key that signed it was stolen.}
         changed_by_stolen_key: {$ref: Id, description: "The action that closed, reviewed, superseded or answered it, if a stolen key signed that."}
+        changed_after_recovery: {$ref: Id, description: "The binding by which the operator gave a party to this task a new key, if that key then ended or reviewed it."}
         taint: {$ref: Taint, description: "Only on a single read, a state and a timeline."}
         tainted_by: {$ref: Id, description: The action in doubt that it rests on.}
     ItemContent:

@@ -163,7 +163,7 @@ components:
     ExceptionKind:
       type: string
       enum: [
-        challenge, overdue_task, late_task, failed_task, rejected_task, open_task, work_after_cancel, failed_run, unfinished_run,
+        challenge, overdue_task, late_task, failed_task, rejected_task, task_left_open, work_after_cancel, failed_run, unfinished_run,
         closed_by_other, operator_override, reported_agent, delayed_action, key_recovery, tainted, stolen_key, ledger_on_hold]
     Cause:
       description: The action in doubt that a tainted one rests on.

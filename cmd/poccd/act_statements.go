@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/pocc-ledger/pocc/client"
 	"github.com/pocc-ledger/pocc/problem"
@@ -72,11 +73,12 @@ func (c *closeRunCmd) Run(a *actor) error {
 	cover, err := a.agent.Cover(a.ctx, run)
 	switch {
 	case errors.Is(err, problem.Forbidden):
-		a.out.notef("This token cannot read the run, so the closing covers none of it. Name its last actions with --depends-on.")
+		warn(a.out, "This token cannot read the run, so the closing covers none of it. Name its last actions with --depends-on.")
 	case err != nil:
 		return err
 	case c.Outcome == schema.Succeeded && cover.FirstAuthor != "" && cover.FirstAuthor != a.agent.ID():
-		a.out.notef("%s began this run, so this closing counts only for a reader who gives --closer %s.", cover.FirstAuthor, a.agent.ID())
+		warn(a.out, fmt.Sprintf("%s began this run, so this closing counts only for a reader who gives --closer %s.",
+			cover.FirstAuthor, a.agent.ID()))
 	}
 	return a.record(client.CloseRun(c.Outcome), []client.Option{client.Because(a.content), client.DependsOn(cover.Last...)})
 }

@@ -65,7 +65,7 @@ func actionInDoubt(e api.Exception) string {
 	switch {
 	case e.Cause != nil:
 		return e.Cause.ActionID
-	case e.Kind == api.Challenged && len(e.Cites) > 0:
+	case (e.Kind == api.Challenged || e.Kind == api.RejectedTask) && len(e.Cites) > 0:
 		return e.Cites[0]
 	case e.Kind == api.OperatorOverride && len(e.Cites) > 1:
 		return e.Cites[1]

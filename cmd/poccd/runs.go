@@ -82,7 +82,7 @@ func (c *timelineCmd) Run(ctx context.Context, out *console) error {
 		out.field("open", export.Count(t.OpenTasks, "task", "tasks")+", "+export.Count(t.OpenChallenges, "challenge", "challenges"))
 		out.field("outcome", describeOutcome(t.Run))
 		for _, closing := range t.Closings {
-			out.field("closed", describeClosing(t.Run, closing))
+			out.field("closed", describeClosing(closing))
 		}
 		if len(t.Closings) == 0 {
 			out.field("closed", "no")
@@ -108,14 +108,10 @@ func describeOutcome(run api.Run) string {
 	return string(run.Outcome)
 }
 
-func describeClosing(run api.Run, closing api.Closing) string {
+func describeClosing(closing api.Closing) string {
 	line := fmt.Sprintf("as %s, by %s, in %s", closing.Outcome, closing.Agent, closing.ActionID)
-	switch {
-	case closing.Counts:
+	if closing.Counts {
 		return line
-	case closing.Agent == run.Agents[0]:
-		return line + "; that does not count, since a stolen key signed it"
-	default:
-		return line + "; that does not count, since it takes a sound key of the run's first author or of a --closer"
 	}
+	return line + "; that does not count: it was not signed by the run's first author or a --closer, or the key was stolen"
 }

@@ -51,6 +51,7 @@ interface State {
   challenge_dismissed?: boolean;
   stolen_key?: string;
   changed_by_stolen_key?: string;
+  changed_after_recovery?: string;
   taint?: string;
   tainted_by?: string;
   performer?: string;

@@ -2,6 +2,7 @@ package modeltest
 
 import (
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 
@@ -45,10 +46,11 @@ func (w *world) checkEverything() {
 		}
 		for _, agent := range w.g.agents {
 			w.checkInbox(at, agent)
-			w.checkReport(at, api.Query{Filter: api.Filter{Agent: agent}, Kind: api.OpenTask})
+			w.checkReport(at, api.Query{Filter: api.Filter{Agent: agent}, Kind: api.TaskLeftOpen})
 		}
 		for _, run := range at.runs(api.Filter{}, nil) {
 			w.checkTimeline(at, run.ID)
+			w.checkReport(at, api.Query{Filter: api.Filter{Run: run.ID}})
 		}
 		w.checkRuns(at, api.Filter{})
 		w.checkReport(at, api.Query{})
@@ -184,6 +186,12 @@ func (w *world) checkTimeline(at moment, id string) {
 
 func (w *world) checkReport(at moment, q api.Query) {
 	asked := at.url("/v1/report", q)
+	if q.From.After(at.now.Add(maxSkew)) || !q.To.IsZero() && !q.To.After(at.log[0].receivedAt) {
+		status, _ := w.request(http.MethodGet, asked, nil, new(any))
+		w.same("the status of "+asked, status, http.StatusBadRequest)
+		w.seen.note("a period in which nothing could happen")
+		return
+	}
 	if !at.knows(q.Filter) {
 		w.getNothing(asked)
 		return
@@ -234,10 +242,14 @@ func (w *world) checkRecovery(at moment, row api.Exception) {
 
 func (w *world) noteRow(at moment, q api.Query, row api.Exception) {
 	w.seen.note("reported %s", row.Kind)
+	w.seen.note("reported %s of a %s", row.Kind, at.log[row.Index].kind())
 	for parameter := range q.Values() {
 		w.seen.note("reported by %s", parameter)
 	}
-	if !at.log[row.Index].inScope(q.Filter) {
+	if e := &at.log[row.Index]; !e.inScope(q.Filter) {
+		if e.ParentID != "" && q.Filter == (api.Filter{Run: at.find(e.ParentID).RunID}) {
+			w.seen.note("reported a part from outside the run")
+		}
 		w.seen.note("reported %s from outside the scope", row.Kind)
 	}
 }

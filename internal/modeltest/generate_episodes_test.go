@@ -18,7 +18,7 @@ type script struct {
 func (g *generator) episode(m *model, now time.Time) []*action {
 	s := &script{generator: g, trial: m.clone(), now: now}
 	for s.batch == nil {
-		oneOf(g, s.retry, s.retry, s.earnReceipt, s.withdrawUnderRecoveredName, s.finishRun)()
+		oneOf(g, s.retry, s.retry, s.earnReceipt, s.withdrawUnderRecoveredName, s.finishUnderRecoveredName, s.finishRun)()
 	}
 	return s.batch
 }
@@ -32,15 +32,22 @@ func (s *script) step(move schema.Action) string {
 	return s.trial.log[len(s.trial.log)-1].ID
 }
 
-// retry fails at a task once or twice, and then fulfils the same or another.
+// retry fails at a task once or twice, and then fulfils the same or another. Other steps may come between.
 func (s *script) retry() {
-	agent, conditions := s.agent(), s.conditions()
-	var failure []string
-	for range oneOf(s.generator, 1, 2) {
-		task := s.step(schema.Action{Type: schema.Commit, Agent: agent, Conditions: conditions, Dependencies: failure})
-		failure = []string{s.step(stating(agent, schema.Statement{Type: schema.TaskClose, TaskID: task, Outcome: schema.Failed}))}
+	agent, conditions, run := s.agent(), s.conditions(), maybe(s.generator, 50, s.run())
+	var last []string
+	commit := func(conditions any) string {
+		if s.chance(30) {
+			last = []string{s.step(schema.Action{Type: schema.Reason, Agent: s.agent(), Dependencies: last, RunID: run})}
+		}
+		return s.step(schema.Action{Type: schema.Commit, Agent: agent, Conditions: conditions, Dependencies: last, RunID: run})
 	}
-	task := s.step(schema.Action{Type: schema.Commit, Agent: agent, Conditions: oneOf(s.generator, conditions, s.conditions()), Dependencies: failure})
+	for range oneOf(s.generator, 1, 2) {
+		failure := stating(agent, schema.Statement{Type: schema.TaskClose, TaskID: commit(conditions), Outcome: schema.Failed})
+		failure.RunID = run
+		last = []string{s.step(failure)}
+	}
+	task := commit(oneOf(s.generator, conditions, s.conditions()))
 	s.step(schema.Action{Type: schema.Fulfill, Agent: agent, CommitmentID: task})
 }
 
@@ -61,6 +68,16 @@ func (s *script) withdrawUnderRecoveredName() {
 	challenge := s.step(stating(name, schema.Statement{Type: schema.Dispute, TargetID: s.entry(s.trial).ID}))
 	s.step(stating(s.trial.authority, s.grant(schema.KeyBind, name, s.newKey())))
 	s.step(stating(name, schema.Statement{Type: schema.ChallengeResolve, ChallengeID: challenge, Outcome: schema.Withdrawn}))
+}
+
+func (s *script) finishUnderRecoveredName() {
+	name, run := oneOf(s.generator, names...), "taken "+s.id()
+	task := s.step(schema.Action{Type: schema.Commit, Agent: name, Conditions: "none", RunID: run})
+	s.step(stating(s.trial.authority, s.grant(schema.KeyBind, name, s.newKey())))
+	s.step(schema.Action{Type: schema.Fulfill, Agent: name, CommitmentID: task})
+	closing := stating(name, schema.Statement{Type: schema.RunClose, Outcome: schema.Succeeded})
+	closing.RunID = run
+	s.step(closing)
 }
 
 // finishRun closes a short run of its own, which a challenge or more work may follow.

@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pocc-ledger/pocc/dag"
@@ -31,9 +32,35 @@ func (m *model) isOverride(ending *entry) bool {
 	case ending.Agent == m.authority:
 		return subject.Agent != m.authority
 	}
-	return s.Outcome != schema.Upheld && slices.ContainsFunc(m.keys, func(k key) bool {
-		return k.Name == ending.Agent && k.Recovery && subject.index < int(k.Index) && int(k.Index) < ending.index
-	})
+	return s.Outcome != schema.Upheld && m.recovery(subject, ending) != ""
+}
+
+// recovery returns the first binding after one entry that gave the author of a later one a new key before that.
+func (m *model) recovery(since, later *entry) string {
+	for _, k := range m.keysOf(later.Agent) {
+		if k.Recovery && since.index < int(k.Index) && int(k.Index) < later.index {
+			return k.BoundBy
+		}
+	}
+	return ""
+}
+
+// recoveryBehind returns the recovery that came before a task's ending or review, and after its author became a party.
+func (m *model) recoveryBehind(task *entry) (binding string) {
+	if !task.isTask() || task.closedBy == "" {
+		return ""
+	}
+	if ending := m.find(task.closedBy); !m.isOverride(ending) {
+		binding = m.recovery(cmp.Or(m.find(task.claimedBy), task), ending)
+	}
+	if binding == "" && task.reviewedBy != "" {
+		binding = m.recovery(task, m.find(task.reviewedBy))
+	}
+	return binding
+}
+
+func (m *model) isRejected(task *entry) bool {
+	return task != nil && task.reviewedBy != "" && m.find(task.reviewedBy).Statement.Verdict == schema.Rejected
 }
 
 // dismissed reports whether all challenges to an entry are withdrawn, and one of them not by its challenger.
@@ -47,7 +74,7 @@ func (m *model) dismissed(e *entry) bool {
 func (m *model) doubts(e *entry) (reasons []dag.Taint) {
 	for reason, holds := range map[dag.Taint]bool{
 		"superseded": e.status == "superseded", "challenged": e.challenges > 0,
-		"stolen_key": m.theftBehind(e) != "", "challenge_dismissed": m.dismissed(e),
+		"stolen_key": m.theftBehind(e) != "", "challenge_dismissed": m.dismissed(e), "rejected": m.isRejected(m.find(e.CommitmentID)),
 	} {
 		if holds {
 			reasons = append(reasons, reason)
@@ -62,6 +89,9 @@ func (m *model) taints() map[string][]string {
 	for _, e := range m.log {
 		var found []string
 		for _, id := range e.reliances() {
+			if e.statement().Verdict == schema.Rejected && id == m.find(e.subject()).closedBy {
+				continue
+			}
 			found = append(found, sources[id]...)
 			if doubted[id] {
 				found = append(found, id)

@@ -132,10 +132,19 @@ func (m *model) lastWork(run string, closers []string) *entry {
 	return open
 }
 
-// involvedIn returns what a challenge is part of: the task whose delivery it disputes, its target, itself and its resolution.
+// taskOfResult returns the task of a FULFILL or a receipt, and nil for any other entry.
+func (m *model) taskOfResult(e *entry) *entry {
+	if e.Type == schema.Fulfill || e.statement().Type == schema.ReceiptIssue {
+		return m.find(e.subject())
+	}
+	return nil
+}
+
+// involvedIn returns what a challenge is part of: the task whose delivery or receipt it disputes, its target,
+// itself and its resolution.
 func (m *model) involvedIn(challenge *entry) []*entry {
 	target := m.find(challenge.subject())
-	all := []*entry{m.find(target.CommitmentID), target, challenge, m.find(challenge.closedBy)}
+	all := []*entry{m.taskOfResult(target), target, challenge, m.find(challenge.closedBy)}
 	return slices.DeleteFunc(all, func(e *entry) bool { return e == nil })
 }
 

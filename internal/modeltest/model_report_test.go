@@ -29,10 +29,9 @@ func (e *entry) fellDue(scope api.Filter) bool {
 		!due.Before(scope.From) && (scope.To.IsZero() || due.Before(scope.To))
 }
 
-// knows reports whether a scope's run and agent have been heard of.
+// knows reports whether anything is of a scope's run and concerns its agent.
 func (m *model) knows(scope api.Filter) bool {
-	return (scope.Run == "" || m.members(scope.Run) != nil) &&
-		(scope.Agent == "" || m.where(func(e *entry) bool { return e.concerns(scope.Agent) }) != nil)
+	return m.where(func(e *entry) bool { return e.inScope(api.Filter{Run: scope.Run, Agent: scope.Agent}) }) != nil
 }
 
 // A reporter works out a report by looking at every entry for every kind.
@@ -59,11 +58,11 @@ func (m *model) report(q api.Query, now time.Time) []api.Exception {
 			r.closing(e)
 		}
 		r.add(e, api.Tainted, len(taints[e.ID]) > 0 && r.touches(e.ID, e.CommitmentID))
-		if !e.inScope(q.Filter) {
+		if !r.has(e) {
 			continue
 		}
 		r.action(e)
-		if !begun[e.RunID] {
+		if e.inScope(q.Filter) && !begun[e.RunID] {
 			begun[e.RunID] = true
 			if work := m.lastWork(e.RunID, q.Closers); work != nil {
 				r.add(e, api.UnfinishedRun, true, work.ID)
@@ -80,18 +79,24 @@ func (r *reporter) add(e *entry, kind api.ExceptionKind, holds bool, cites ...st
 	row := api.Exception{Kind: kind, ActionID: e.ID, Index: uint64(e.index), Agent: e.Agent, RunID: e.RunID, Status: dag.Status(e.status), Cites: cites}
 	if e.isChallenge() && (kind == api.Challenged || kind == api.OperatorOverride || kind == api.StolenKey && len(cites) == 2) {
 		target := r.find(e.subject())
-		row.RunID = cmp.Or(e.RunID, target.RunID, cmp.Or(r.find(target.CommitmentID), target).RunID)
+		row.RunID = cmp.Or(e.RunID, target.RunID, cmp.Or(r.taskOfResult(target), target).RunID)
 	}
 	r.rows = append(r.rows, row)
 }
 
+// has reports whether an entry is in scope. The report of a whole run also has the parts of that run's delegations.
+func (r *reporter) has(e *entry) bool {
+	wholeRun := r.Run != "" && r.Filter == api.Filter{Run: r.Run}
+	return e.inScope(r.Filter) || wholeRun && e.ParentID != "" && r.has(r.find(e.ParentID))
+}
+
 // touches reports whether any of some actions is in scope. An empty id is none.
 func (r *reporter) touches(ids ...string) bool {
-	return slices.ContainsFunc(ids, func(id string) bool { return id != "" && r.find(id).inScope(r.Filter) })
+	return slices.ContainsFunc(ids, func(id string) bool { return id != "" && r.has(r.find(id)) })
 }
 
 func (r *reporter) challenge(e *entry) {
-	if slices.ContainsFunc(r.involvedIn(e), func(e *entry) bool { return e.inScope(r.Filter) }) {
+	if slices.ContainsFunc(r.involvedIn(e), func(e *entry) bool { return r.has(e) }) {
 		r.add(e, api.Challenged, e.status != "withdrawn", e.subject())
 		r.add(e, api.OperatorOverride, r.state(e, r.now).Override, e.closedBy, e.subject())
 		r.changedByThief(e)
@@ -106,18 +111,20 @@ func (r *reporter) changedByThief(e *entry) {
 
 func (r *reporter) task(e *entry) {
 	s, touched := r.state(e, r.now), r.touches(e.ID, e.closedBy)
+	// An ending leads to the task that it names, and not to those below that.
+	endsInScope := r.touches(e.closedBy) && r.find(e.closedBy).subject() == e.ID
 	declinedLate := e.status == "declined" && e.pastDeadline(r.find(e.closedBy).receivedAt)
 	r.add(e, api.OverdueTask, s.Overdue && (r.touches(e.ID) || e.fellDue(r.Filter)))
 	r.add(e, api.LateTask, (s.Late || declinedLate) && touched, e.closedBy)
 	r.add(e, api.FailedTask, e.status == "failed" && touched, e.closedBy)
 	r.add(e, api.RejectedTask, s.Verdict == schema.Rejected && r.touches(e.ID, e.closedBy, e.reviewedBy), e.closedBy, e.reviewedBy)
-	// A cancellation leads to the task that it names, and not to those below that.
-	r.add(e, api.OperatorOverride, s.Override && (r.touches(e.ID) || touched && r.find(e.closedBy).subject() == e.ID), e.closedBy)
+	r.add(e, api.KeyRecovery, s.ChangedAfterRecovery != "" && (r.touches(e.ID, e.reviewedBy) || endsInScope), s.ChangedAfterRecovery)
+	r.add(e, api.OperatorOverride, s.Override && (r.touches(e.ID) || endsInScope), e.closedBy)
 	successes := r.where(func(c *entry) bool {
 		return isClosing(c) && c.RunID == e.RunID && c.index > e.index && c.Statement.Outcome == schema.Succeeded
 	})
 	if isOpen(e) && successes != nil {
-		r.add(e, api.OpenTask, r.touches(e.ID, successes[0].ID), successes[0].ID)
+		r.add(e, api.TaskLeftOpen, r.touches(e.ID, successes[0].ID), successes[0].ID)
 	}
 }
 
@@ -127,6 +134,13 @@ func (r *reporter) closing(e *entry) {
 		failed := e.Statement.Outcome == schema.Failed
 		r.add(e, api.FailedRun, failed)
 		r.add(e, api.ClosedByOther, !failed && !r.mayClose(e, r.Closers), members[0].ID)
+		since := members[0]
+		for _, earlier := range members {
+			if earlier.index < e.index && isClosing(earlier) && earlier.Statement.Outcome == schema.Succeeded {
+				since = earlier
+			}
+		}
+		r.add(e, api.KeyRecovery, !failed && r.recovery(since, e) != "", r.recovery(since, e))
 	}
 }
 
@@ -156,16 +170,20 @@ func (r *reporter) action(e *entry) {
 	}
 }
 
-// retries returns the sound, fulfilled tasks of the same performer that follow from a task's failure.
+// retries returns the sound, fulfilled tasks of the same performer that follow from a task's failure: through anything
+// in the failure's run but a closing, or through further tries.
 func (m *model) retries(failed *entry) (found []*entry) {
-	for _, e := range m.where(func(e *entry) bool {
-		return e.performer == failed.performer && slices.Contains(e.Dependencies, failed.closedBy)
-	}) {
-		rejected := e.reviewedBy != "" && m.find(e.reviewedBy).Statement.Verdict == schema.Rejected
-		switch {
-		case e.status == "failed":
-			found = append(found, m.retries(e)...)
-		case e.status == "fulfilled" && !rejected && m.doubts(e) == nil && m.doubts(m.find(e.closedBy)) == nil:
+	failure := m.find(failed.closedBy)
+	isFailure := func(e *entry) bool {
+		return e.statement().Type == schema.TaskClose && e.Statement.Outcome == schema.Failed && e.Agent == failure.Agent
+	}
+	follows := map[string]bool{failure.ID: true}
+	for _, e := range m.where(func(e *entry) bool { return e.index > failure.index && !isClosing(e) }) {
+		follows[e.ID] = slices.ContainsFunc(e.reliances(), func(id string) bool {
+			isTry := isFailure(m.find(id)) && e.performer == failure.Agent || isFailure(e) && e.subject() == id
+			return follows[id] && (isTry || e.RunID != "" && e.RunID == failure.RunID)
+		})
+		if follows[e.ID] && e.performer == failure.Agent && isFulfilled(e) && m.doubts(e) == nil && m.doubts(m.find(e.closedBy)) == nil {
 			found = append(found, e)
 		}
 	}

@@ -100,14 +100,18 @@ func (m *model) state(e *entry, now time.Time) dag.State {
 	if e.isTask() {
 		s.Performer, s.Orderer = e.performer, e.orderer()
 	}
-	if e.reviewedBy != "" {
-		s.Verdict = m.find(e.reviewedBy).Statement.Verdict
+	if task := m.find(e.CommitmentID); task != nil {
+		s.ReviewedBy = task.reviewedBy
 	}
+	if s.ReviewedBy != "" {
+		s.Verdict = m.find(s.ReviewedBy).Statement.Verdict
+	}
+	s.ChangedAfterRecovery = m.recoveryBehind(e)
 	if ending := m.find(e.closedBy); ending != nil {
 		s.ClosedByAgent, s.Override = ending.Agent, m.isOverride(ending)
 	}
 	s.ChallengeDismissed, s.StolenKey = m.dismissed(e), m.theftBehind(e)
-	for _, id := range []string{e.closedBy, e.reviewedBy, e.revisedBy, e.answeredBy} {
+	for _, id := range []string{e.closedBy, s.ReviewedBy, e.revisedBy, e.answeredBy} {
 		if id != "" && m.theftBehind(m.find(id)) != "" {
 			s.ChangedByStolenKey = cmp.Or(s.ChangedByStolenKey, id)
 		}

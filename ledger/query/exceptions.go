@@ -11,6 +11,7 @@ import (
 
 // examine lists the exceptions to which an action in scope leads.
 func (p *Report) examine(n dag.Node) {
+	p.at = n
 	s := p.state(n)
 	p.challengesTo(n)
 	switch {
@@ -20,7 +21,7 @@ func (p *Report) examine(n dag.Node) {
 		p.challenge(p.Node(n.Subject))
 	case n.IsTask():
 		p.task(n, s)
-		p.deliveryOutside(n, s)
+		p.results(n)
 	case actsOnTask(n):
 		if task := p.Node(n.Subject); !p.inScope(task) {
 			p.task(task, p.state(task))
@@ -45,6 +46,7 @@ func (p *Report) examine(n dag.Node) {
 		p.changedByStolenKey(n, s)
 	}
 	p.tainted(n, s)
+	p.parts(n)
 }
 
 // reportedAgent lists a report of an agent until the operator clears that agent.

@@ -33,15 +33,18 @@ func (p *Report) challenge(challenge dag.Node) {
 	target := p.Node(challenge.Subject)
 	resolution, _ := dag.ResolutionOf(p, challenge)
 	var task dag.Node
-	if target.Type == schema.Fulfill {
+	if target.Type == schema.Fulfill || target.Statement == schema.ReceiptIssue {
 		task = p.Node(target.Subject)
 	}
-	if !p.isDue(task, target, challenge, resolution) {
+	if !p.isListedHere(task, target, challenge, resolution) {
 		return
 	}
 	s, start := p.state(challenge), len(p.rows)
 	if s.Status != dag.Withdrawn {
-		detail := fmt.Sprintf("%s, against %s's %s", s.Status, target.Agent, target.Type)
+		detail := fmt.Sprintf("%s, against %s's %s", s.Status, target.Agent, target.Kind())
+		if target.Statement == schema.ReceiptIssue {
+			detail = fmt.Sprintf("%s, against the receipt for %s's work", s.Status, target.Party)
+		}
 		row := p.row(api.Challenged, challenge, s.Status, detail, target.ID)
 		row.Complaint = challenge.Index
 		p.add(row)

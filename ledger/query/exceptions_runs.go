@@ -18,7 +18,7 @@ func (p *Report) runOf(n dag.Node) dag.Run {
 // run lists how a run has ended, at the first of its actions in scope. A closing that is in scope is left to
 // [Report.closing].
 func (p *Report) run(n dag.Node, s dag.State) {
-	if n.Run == "" || !p.beginsRun(n) {
+	if n.Run == "" || p.isPartFromOutside(n) || !p.beginsRun(n) {
 		return
 	}
 	run := p.runOf(n)
@@ -50,12 +50,13 @@ func (p *Report) beginsRun(n dag.Node) bool {
 
 // closing lists what is wrong with a run.close in scope, and the tasks that it left open outside the scope.
 func (p *Report) closing(closing dag.Node) {
-	p.judgeClosing(p.runOf(closing), closing)
+	run := p.runOf(closing)
+	p.judgeClosing(run, closing)
 	holdsWholeRun := p.scope.Agent == "" && p.scope.From.IsZero()
 	if closing.Outcome != schema.Succeeded || holdsWholeRun {
 		return
 	}
-	s := &search{reader: p.Reader, next: p.successBefore(closing), end: closing.Index}
+	s := &search{reader: p.Reader, next: run.SuccessBefore(closing.Index), end: closing.Index}
 	for s.within(dag.InRun(closing.Run)).marked(dag.Open.Marks()); s.advance(math.MaxInt); s.next++ {
 		if task := p.Node(s.next); task.IsTask() && !p.inScope(task) {
 			p.leftOpen(task, p.state(task))
@@ -63,26 +64,20 @@ func (p *Report) closing(closing dag.Node) {
 	}
 }
 
-// successBefore returns the index of the run's last closing as succeeded before this one, or 0.
-func (p *Report) successBefore(closing dag.Node) uint64 {
-	for below := closing.Index; ; {
-		earlier, found := dag.LastUnder(p, below, dag.InRun(closing.Run), dag.OfStatement(schema.RunClose))
-		if !found || p.Node(earlier).Outcome == schema.Succeeded {
-			return earlier
-		}
-		below = earlier
-	}
-}
-
 func (p *Report) judgeClosing(run dag.Run, closing dag.Node) {
-	switch {
-	case closing.Outcome == schema.Failed:
+	if closing.Outcome == schema.Failed {
 		row := p.row(api.FailedRun, closing, p.state(closing).Status, "closed as failed by "+closing.Agent)
 		row.Complaint = closing.Index
 		p.add(row)
-	case !run.MayClose(closing):
+		return
+	}
+	if !run.MayClose(closing) {
 		detail := fmt.Sprintf("closed as succeeded by %s, but begun by %s", closing.Agent, run.First.Agent)
 		p.add(p.row(api.ClosedByOther, closing, p.state(closing).Status, detail, run.First.ID))
+	}
+	if binding, recovered := run.RecoveryBefore(closing); recovered {
+		detail := fmt.Sprintf("closed as succeeded with a key that the operator gave %s during the run", closing.Agent)
+		p.add(p.row(api.KeyRecovery, closing, p.state(closing).Status, detail, binding.ID))
 	}
 }
 
@@ -94,7 +89,7 @@ func (p *Report) leftOpen(task dag.Node, s dag.State) {
 	for closing := range p.runOf(task).Closings(task.Index) {
 		if closing.Outcome == schema.Succeeded {
 			detail := "its run was closed as succeeded, but it is still owed by " + cmp.Or(s.Performer, "whoever claims it")
-			p.add(p.row(api.OpenTask, task, s.Status, detail, closing.ID))
+			p.add(p.row(api.TaskLeftOpen, task, s.Status, detail, closing.ID))
 			return
 		}
 	}

@@ -17,12 +17,17 @@ func (p *Report) task(task dag.Node, s dag.State) {
 		return
 	}
 	ending, review := p.find(s.ClosedBy), p.find(s.ReviewedBy)
-	if s.Verdict == schema.Rejected && p.isDue(task, ending, review) {
+	if s.Verdict == schema.Rejected && p.isListedHere(task, ending, review) {
 		row := p.row(api.RejectedTask, task, s.Status, "fulfilled by "+s.Performer+", and rejected", ending.ID, review.ID)
 		row.Complaint = review.Index
 		p.add(row)
 	}
-	if !p.isDue(task, ending) {
+	if s.ChangedAfterRecovery != "" && p.isListedHere(task, ending, review) {
+		binding := p.find(s.ChangedAfterRecovery)
+		detail := fmt.Sprintf("ended or reviewed with a key that the operator gave %s in the meantime", binding.Party)
+		p.add(p.row(api.KeyRecovery, task, s.Status, detail, binding.ID))
+	}
+	if !p.isListedHere(task, ending) {
 		return
 	}
 	// To decline a task once it is overdue must not make it look as if it never was.
@@ -33,7 +38,7 @@ func (p *Report) task(task dag.Node, s dag.State) {
 	}
 	if s.Status == dag.Failed && p.wants(api.FailedTask) {
 		row := p.row(api.FailedTask, task, s.Status, "failed by "+s.Performer, ending.ID)
-		row.Complaint, row.Retries = ending.Index, p.retries.after(p.Reader, ending)
+		row.Complaint, row.Retries = ending.Index, p.retriesAfter(ending)
 		p.add(row)
 	}
 	if s.Override {
@@ -49,16 +54,38 @@ func (p *Report) overdue(task dag.Node, s dag.State) {
 	}
 }
 
-// deliveryOutside looks at the FULFILL of a task in scope, if that is not in scope itself. A task is only as good as
-// its delivery, which often names no run.
-func (p *Report) deliveryOutside(task dag.Node, s dag.State) {
-	if s.Status != dag.Fulfilled {
+// results looks at the FULFILL and the receipt of a task in scope. A task is only as good as its delivery, which often
+// names no run.
+func (p *Report) results(task dag.Node) {
+	for _, result := range p.resultsOf(task) {
+		p.challengesTo(result)
+		if result.Type == schema.Fulfill && !p.inScope(result) {
+			p.tainted(result, dag.State{})
+		}
+	}
+}
+
+// resultsOf returns a task's FULFILL and its receipt, as far as it has them.
+func (r *Reader) resultsOf(task dag.Node) []dag.Node {
+	delivery, _ := dag.EndingOf(r, task.Index)
+	switch {
+	case delivery.Type != schema.Fulfill:
+		return nil
+	case task.Party == schema.Offer && dag.HasReceipt(r, task.Index):
+		return []dag.Node{delivery, dag.StepsOf(r, task.Index).Receipt}
+	}
+	return []dag.Node{delivery}
+}
+
+// parts examines the parts of a delegation that name another run, or none, so that a performer cannot hide one.
+func (p *Report) parts(parent dag.Node) {
+	if parent.Type != schema.Delegate || !p.isOfOneRun() {
 		return
 	}
-	delivery, _ := dag.EndingOf(p, task.Index)
-	p.challengesTo(delivery)
-	if !p.inScope(delivery) {
-		p.tainted(delivery, dag.State{})
+	for index := range dag.Under(p, dag.About(parent.Index), 0) {
+		if part := p.Node(index); p.isPartFromOutside(part) {
+			p.examine(part)
+		}
 	}
 }
 

@@ -1,6 +1,8 @@
 package query
 
 import (
+	"math"
+
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/schema"
@@ -16,14 +18,14 @@ type Report struct {
 	doubts  *dag.Doubts
 	// firstInScope holds the first action in scope of each run that has been looked at.
 	firstInScope map[string]uint64
-	retries      retries
 
 	// For the current page:
 	*Reader
 	period *search
-	// at is the action that is being examined.
-	at   dag.Node
-	rows []Row
+	// reached is the entry that the page has come to. At is the action that is being examined: that one, or a part of it.
+	reached uint64
+	at      dag.Node
+	rows    []Row
 }
 
 // A Row is an exception, with the entries from which its words are to be taken.
@@ -51,7 +53,7 @@ type Subject struct {
 func NewReport(q api.Query) *Report {
 	return &Report{
 		scope: q.Filter, kind: q.Kind, closers: q.Closers,
-		doubts: dag.NewDoubts(), firstInScope: map[string]uint64{}, retries: retries{},
+		doubts: dag.NewDoubts(), firstInScope: map[string]uint64{},
 	}
 }
 
@@ -63,9 +65,9 @@ func (p *Report) Page(r *Reader, from uint64, limit int) (rows []Row, next uint6
 	s := p.fallenDue(from, limit)
 	if s.next >= s.end {
 		for s = p.candidates(p.scope.Run, from); s.advance(scanBudget) && len(p.rows) < limit; s.next++ {
-			p.at = r.Node(s.next)
-			if p.inScope(p.at) {
-				p.examine(p.at)
+			p.reached = s.next
+			if n := r.Node(s.next); p.inScope(n) {
+				p.examine(n)
 			}
 		}
 	}
@@ -80,10 +82,11 @@ func (p *Report) fallenDue(from uint64, limit int) *search {
 	s := p.candidates(p.scope.Run, 0)
 	s.next, s.end = from, p.period.next
 	for s.marked(dag.Open.Marks()); s.advance(scanBudget) && len(p.rows) < limit; s.next++ {
-		p.at = p.Node(s.next)
-		due := p.at.Deadline
-		if p.at.IsTask() && p.concerns(p.at) && !due.Before(p.scope.From) && (p.scope.To.IsZero() || due.Before(p.scope.To)) {
-			p.overdue(p.at, p.state(p.at))
+		p.reached = s.next
+		n := p.Node(s.next)
+		dueInPeriod := !n.Deadline.Before(p.scope.From) && (p.scope.To.IsZero() || n.Deadline.Before(p.scope.To))
+		if n.IsTask() && dueInPeriod && p.concerns(n) {
+			p.overdue(n, p.state(n))
 		}
 	}
 	return s
@@ -111,7 +114,7 @@ func (p *Report) concerns(n dag.Node) bool {
 	agent := p.scope.Agent
 	switch {
 	case p.scope.Run != "" && n.Run != p.scope.Run:
-		return false
+		return p.isPartFromOutside(n)
 	case agent == "" || agent == n.Agent:
 		return true
 	case n.Statement == schema.KeyBind || n.Statement == schema.AgentReport:
@@ -120,9 +123,36 @@ func (p *Report) concerns(n dag.Node) bool {
 	return n.IsTask() && (agent == dag.OrdererOf(n) || agent == dag.PerformerOf(p, n))
 }
 
-// isDue reports whether the action that is being examined is the first of those involved to be in scope. An
+// isOfOneRun reports whether the scope is a run, and nothing narrows that.
+func (p *Report) isOfOneRun() bool {
+	return p.scope.Run != "" && p.scope.Agent == "" && p.scope.From.IsZero() && p.scope.To.IsZero()
+}
+
+// isPartFromOutside reports whether n is not in the run that the report is of, but is a part of a delegation that is.
+func (p *Report) isPartFromOutside(n dag.Node) bool {
+	if n.Run == p.scope.Run || !p.isOfOneRun() {
+		return false
+	}
+	for n.Depth > 1 && n.Run != p.scope.Run {
+		n = p.Node(n.Subject)
+	}
+	return n.Run == p.scope.Run
+}
+
+// HasAgentInRun reports whether anything in the scope's run concerns its agent, at any time.
+func (p *Report) HasAgentInRun(r *Reader) bool {
+	p.Reader, p.period = r, r.period(api.Filter{}, 0)
+	for s := p.candidates(p.scope.Run, 0); s.advance(math.MaxInt); s.next++ {
+		if p.concerns(r.Node(s.next)) {
+			return true
+		}
+	}
+	return false
+}
+
+// isListedHere reports whether the action that is being examined is the first of those involved to be in scope. An
 // exception can involve several actions, each of which leads to it, and this lists it once. An absent one has no ID.
-func (p *Report) isDue(involved ...dag.Node) bool {
+func (p *Report) isListedHere(involved ...dag.Node) bool {
 	for _, n := range involved {
 		if n.ID != "" && p.inScope(n) {
 			return n.Index == p.at.Index
@@ -136,7 +166,7 @@ func (p *Report) wants(kind api.ExceptionKind) bool { return p.kind == "" || p.k
 // add lists a row, if its kind is wanted.
 func (p *Report) add(row Row) {
 	if p.wants(row.Kind) {
-		row.At = p.at.Index
+		row.At = p.reached
 		p.rows = append(p.rows, row)
 	}
 }

@@ -41,12 +41,14 @@ func (r *Reader) summarize(id string, closers []string) api.Run {
 		case n.IsChallenge() && r.isOpen(n):
 			challenges[n.Index] = true
 		case n.IsTask():
-			ending, ended := dag.EndingOf(r, n.Index)
-			if !ended && r.isOpen(n) {
+			results := r.resultsOf(n)
+			if results == nil && r.isOpen(n) {
 				summary.OpenTasks++
 			}
-			if ending.Type == schema.Fulfill && ending.Run != id {
-				r.noteOpenChallenges(ending, challenges)
+			for _, result := range results {
+				if result.Run != id {
+					r.noteOpenChallenges(result, challenges)
+				}
 			}
 		}
 	}

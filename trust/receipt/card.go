@@ -124,8 +124,9 @@ type Counts struct {
 func countReceipts(h dag.History, reader Reader, agent string) (c Counts) {
 	confirmers, authority, thefts, challenged := map[string]bool{}, h.Node(0).Agent, dag.NewThefts(), map[uint64]bool{}
 	for index := range dag.Under(h, dag.Accusing(agent), 0) {
-		if target := h.Node(h.Node(index).Subject); target.Type == schema.Fulfill && thefts.Unsettled(h, target.Index) > 0 {
-			challenged[target.Subject] = true
+		target := h.Node(h.Node(index).Subject)
+		if _, known := challenged[target.Subject]; !known && target.Type == schema.Fulfill {
+			challenged[target.Subject] = thefts.Unsettled(h, target.Index) > 0
 		}
 	}
 	stolen := func(receipt dag.Node) bool {

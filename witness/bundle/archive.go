@@ -26,7 +26,7 @@ type members map[string][]byte
 // IsZip reports whether a file begins as a bundle does.
 func IsZip(start []byte) bool { return bytes.HasPrefix(start, []byte("PK")) }
 
-// CheckArrived returns an error that matches [client.ErrUnreadable] for a file that was spoilt on its way,
+// CheckArrived returns an error that matches [client.ErrUnreadable] for a file that was damaged in transit,
 // such as a zip that was cut short. Such a file shows nothing about the ledger.
 func CheckArrived(file []byte) error {
 	// The record that ends a zip has 22 bytes, and a comment of up to 65,535.

@@ -6,184 +6,135 @@ import (
 	"slices"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
-// A ConcernKind says what is amiss with an entry.
-type ConcernKind string
-
-// The kinds of concern.
-const (
-	StolenKey         ConcernKind = "stolen_key"
-	StandingChallenge ConcernKind = "standing_challenge"
-	OperatorOverride  ConcernKind = "operator_override"
-	OverdueTask       ConcernKind = "overdue_task"
-	FailedRun         ConcernKind = "failed_run"
-	FailedTask        ConcernKind = "failed_task"
-	RejectedWork      ConcernKind = "rejected_work"
-	OpenTask          ConcernKind = "open_task"
-)
+// OpenTask is a task that has no ending. The other kinds of concern are those of the report.
+const OpenTask api.ExceptionKind = "open_task"
 
 // concernOrder has the gravest first.
-var concernOrder = []ConcernKind{
-	StolenKey, StandingChallenge, OperatorOverride, OverdueTask, FailedRun, FailedTask, RejectedWork, OpenTask,
+var concernOrder = []api.ExceptionKind{
+	api.StolenKey, api.Challenged, api.OperatorOverride, api.KeyRecovery, api.OverdueTask,
+	api.FailedRun, api.ClosedByOther, api.UnfinishedRun, api.FailedTask, api.RejectedTask, OpenTask,
 }
 
 // A Concern is something amiss that the entries of a bundle show by themselves, as of its tree.
 type Concern struct {
-	Kind ConcernKind `json:"kind"`
+	Kind api.ExceptionKind `json:"kind"`
 	// Index and ActionID are those of the entry that it is about.
 	Index    uint64 `json:"index"`
 	ActionID string `json:"action_id"`
-	// Cause is the id of the revocation, challenge, closing or review behind it.
+	// Cause is the id of the revocation, binding, challenge, ending or review behind it.
 	Cause string `json:"cause,omitzero"`
 	// Deadline is that of a task which is open.
 	Deadline api.Time `json:"deadline,omitzero"`
 	Detail   string   `json:"detail"`
 }
 
-func concernAbout(e *Entry, kind ConcernKind, cause, format string, args ...any) Concern {
-	return Concern{Kind: kind, Index: e.Index, ActionID: e.Action.ID, Cause: cause, Detail: fmt.Sprintf(format, args...)}
+// An inspection words what package dag makes of a bundle's entries. A node's index is its place in the bundle.
+type inspection struct {
+	*Bundle
+	history  *dag.Excerpt
+	doubts   *dag.Doubts
+	concerns []Concern
 }
 
 // Concerns returns what the bundle proves to be amiss, the gravest first. It takes nothing from the
 // ledger's summary.
 func (b *Bundle) Concerns() []Concern {
-	concerns, links := b.thefts(), b.link()
-	for i := range b.Entries {
-		e := &b.Entries[i]
-		switch a := e.Action; {
-		case challenged(a) != "":
-			concerns = append(concerns, b.challengeConcerns(e, links)...)
-		case statementOf(a).Type == schema.RunClose && a.Statement.Outcome == schema.Failed:
-			concerns = append(concerns, concernAbout(e, FailedRun, "", "closes the run %q as failed", a.RunID))
-		case isTask(a) && (e.Matches || b.Schema != V1): // the older schema holds the ending only of a match
-			concerns = append(concerns, b.taskConcerns(e, links)...)
-		}
+	in := &inspection{Bundle: b, history: b.Charter.NewExcerpt(), doubts: dag.NewDoubts()}
+	for _, e := range b.Entries {
+		in.history.Add(e.Entry)
 	}
-	slices.SortStableFunc(concerns, func(a, b Concern) int {
+	for place := range in.history.Size() {
+		in.entry(in.history.Node(place))
+	}
+	if b.Subject.Run != "" {
+		in.run()
+	}
+	slices.SortStableFunc(in.concerns, func(a, b Concern) int {
 		return cmp.Compare(slices.Index(concernOrder, a.Kind), slices.Index(concernOrder, b.Kind))
 	})
-	return concerns
+	return in.concerns
 }
 
-// links holds the entries of a bundle by id, and those that act on a task or a challenge by the id of that.
-type links struct {
-	byID, claims, endings, reviews map[string]*Entry
+// note adds a concern about n, and returns it for the caller to complete.
+func (in *inspection) note(n dag.Node, kind api.ExceptionKind, cause, format string, args ...any) *Concern {
+	in.concerns = append(in.concerns, Concern{
+		Kind: kind, Index: in.Entries[n.Index].Index, ActionID: n.ID, Cause: cause, Detail: fmt.Sprintf(format, args...),
+	})
+	return &in.concerns[len(in.concerns)-1]
 }
 
-func (b *Bundle) link() links {
-	l := links{map[string]*Entry{}, map[string]*Entry{}, map[string]*Entry{}, map[string]*Entry{}}
-	for i := range b.Entries {
-		e := &b.Entries[i]
-		l.byID[e.Action.ID] = e
-		switch s := statementOf(e.Action); {
-		case e.Action.Type == schema.Fulfill:
-			l.endings[e.Action.CommitmentID] = e
-		case s.Type == schema.TaskClose:
-			l.endings[s.TaskID] = e
-		case s.Type == schema.ChallengeResolve:
-			l.endings[s.ChallengeID] = e
-		case s.Type == schema.TaskClaim:
-			l.claims[s.TaskID] = e
-		case s.Type == schema.TaskReview:
-			l.reviews[s.TaskID] = e
-		}
+func (in *inspection) entry(n dag.Node) {
+	if key, stolen := in.doubts.Behind(in.history, n); stolen {
+		in.note(n, api.StolenKey, key.Theft.ID, "was signed by a stolen key: %q reports a theft since %s",
+			key.Theft.ID, schema.FormatTime(key.StolenSince))
 	}
-	return l
-}
-
-// ending returns the entry that ended a task or a delegation above it, and the one that it ended.
-func (l links) ending(task *Entry) (ending, ended *Entry) {
-	for task != nil && l.endings[task.Action.ID] == nil {
-		task = l.byID[task.Action.ParentID] // a parent comes before its task, so this ends
-	}
-	if task == nil {
-		return nil, nil
-	}
-	return l.endings[task.Action.ID], task
-}
-
-// performer returns who owes a task. It is empty for an offer that nobody has claimed.
-func (l links) performer(task *schema.Signed) string {
 	switch {
-	case task.Type == schema.Commit:
-		return task.Agent
-	case task.DelegateID != schema.Offer:
-		return task.DelegateID
-	case l.claims[task.ID] != nil:
-		return l.claims[task.ID].Action.Agent
+	case in.history.IsOrphan(n.Index):
+	case n.IsChallenge():
+		in.challenge(n)
+	case n.Statement == schema.RunClose && n.Outcome == schema.Failed:
+		in.note(n, api.FailedRun, "", "closes the run %q as failed", n.Run)
+	case n.IsTask() && (in.Entries[n.Index].Matches || in.Schema != V1): // the older schema holds the ending only of a match
+		in.task(n)
 	}
-	return ""
 }
 
-func statementOf(a *schema.Signed) *schema.Statement { return cmp.Or(a.Statement, &schema.Statement{}) }
-
-func isTask(a *schema.Signed) bool { return a.Type == schema.Commit || a.Type == schema.Delegate }
-
-// challenged returns the id of what an action challenges, or "".
-func challenged(a *schema.Signed) string {
-	if s := statementOf(a); s.Type == schema.Dispute {
-		return s.TargetID
-	}
-	return a.TargetID
+func (in *inspection) state(n dag.Node) dag.State {
+	s := in.Charter.State(in.history, n, in.SpeaksUntil())
+	in.doubts.Flag(in.history, n, &s)
+	return s
 }
 
-func (b *Bundle) challengeConcerns(challenge *Entry, l links) []Concern {
-	id, challenger := challenge.Action.ID, challenge.Action.Agent
-	target := l.byID[challenged(challenge.Action)]
-	if target == nil || !target.Matches && !isTask(target.Action) {
-		return nil
+func (in *inspection) challenge(challenge dag.Node) {
+	target := in.history.Node(challenge.Subject)
+	if in.Schema == V1 && !in.Entries[target.Index].Matches { // its resolution need not be here
+		return
 	}
-	switch resolution := l.endings[id]; {
-	case resolution == nil:
-		return []Concern{concernAbout(target, StandingChallenge, id,
-			"is challenged by %s in %q, which is not resolved", challenger, id)}
-	case resolution.Action.Statement.Outcome != schema.Withdrawn:
-		return []Concern{concernAbout(target, StandingChallenge, id,
-			"is challenged by %s in %q, which was upheld", challenger, id)}
-	case resolution.Action.Agent != challenger:
-		return []Concern{concernAbout(target, OperatorOverride, resolution.Action.ID,
-			"was challenged by %s in %q, which the operator marked as withdrawn in %q",
-			challenger, id, resolution.Action.ID)}
+	by := fmt.Sprintf("challenged by %s in %q", challenge.Agent, challenge.ID)
+	switch s := in.state(challenge); {
+	case s.Status == dag.Upheld:
+		in.note(target, api.Challenged, challenge.ID, "is %s, which was upheld", by)
+	case s.Status != dag.Withdrawn:
+		in.note(target, api.Challenged, challenge.ID, "is %s, which is not resolved", by)
+	case s.Override:
+		in.note(target, api.OperatorOverride, s.ClosedBy, "was %s, which the operator marked as withdrawn in %q", by, s.ClosedBy)
 	}
-	return nil
 }
 
-func (b *Bundle) taskConcerns(task *Entry, l links) []Concern {
-	owing := "is a task of " + cmp.Or(l.performer(task.Action), "whoever claims it")
-	ending, ended := l.ending(task)
-	if ending == nil {
-		return []Concern{b.openConcern(task, owing)}
-	}
-	orderer := ended.Action.Agent
-	if ended.Action.Type == schema.Commit {
-		orderer = ended.Action.BeneficiaryID
-	}
-	id, outcome, review := ending.Action.ID, statementOf(ending.Action).Outcome, l.reviews[task.Action.ID]
+func (in *inspection) task(task dag.Node) {
+	s := in.state(task)
+	owing := "is a task of " + cmp.Or(s.Performer, "whoever claims it")
 	switch {
-	case outcome == schema.Cancelled && ending.Action.Agent != orderer:
-		return []Concern{concernAbout(task, OperatorOverride, id, "%s, which the operator cancelled in %q", owing, id)}
-	case outcome == schema.Failed && ended == task:
-		return []Concern{concernAbout(task, FailedTask, id, "%s, which failed in %q", owing, id)}
-	case review != nil && review.Action.Statement.Verdict == schema.Rejected:
-		return []Concern{concernAbout(task, RejectedWork, review.Action.ID,
-			"%s, whose work was rejected in %q", owing, review.Action.ID)}
+	case s.Status == dag.Open:
+		in.openTask(task, s, owing)
+	case s.Override:
+		in.note(task, api.OperatorOverride, s.ClosedBy, "%s, which the operator cancelled in %q", owing, s.ClosedBy)
+	case s.Status == dag.Failed:
+		in.note(task, api.FailedTask, s.ClosedBy, "%s, which failed in %q", owing, s.ClosedBy)
+	case s.Verdict == schema.Rejected:
+		in.note(task, api.RejectedTask, s.ReviewedBy, "%s, whose work was rejected in %q", owing, s.ReviewedBy)
 	}
-	return nil
+	if s.ChangedAfterRecovery != "" {
+		in.note(task, api.KeyRecovery, s.ChangedAfterRecovery,
+			"%s, which was ended or reviewed with a key that the operator bound meanwhile, in %q", owing, s.ChangedAfterRecovery)
+	}
 }
 
-// openConcern calls a task overdue only if the bundle speaks for a time after its deadline.
-func (b *Bundle) openConcern(task *Entry, owing string) Concern {
-	c := concernAbout(task, OpenTask, "", "%s, which is open", owing)
-	c.Deadline.Time = schema.Instant(task.Action.Deadline)
-	mayBeCancelled := b.Schema == V1 && task.Action.ParentID != ""
+// openTask calls a task overdue only if the bundle speaks for a time after its deadline.
+func (in *inspection) openTask(task dag.Node, s dag.State, owing string) {
+	c := in.note(task, OpenTask, "", "%s, which is open", owing)
+	c.Deadline.Time = task.Deadline
+	mayBeCancelled := in.Schema == V1 && in.Entries[task.Index].Action.ParentID != ""
 	switch {
 	case c.Deadline.IsZero():
-	case b.SpeaksUntil().After(c.Deadline.Time) && !mayBeCancelled:
-		c.Kind = OverdueTask
+	case s.Overdue && !mayBeCancelled:
+		c.Kind = api.OverdueTask
 		c.Detail += fmt.Sprintf(" and overdue since %s", c.Deadline)
-	case b.checkedAt.After(c.Deadline.Time):
+	case task.IsPastDeadline(in.checkedAt):
 		c.Detail += fmt.Sprintf(" and was due at %s: it is overdue, unless the log has ended it since", c.Deadline)
 	default:
 		c.Detail += fmt.Sprintf(" and due at %s", c.Deadline)
@@ -191,5 +142,28 @@ func (b *Bundle) openConcern(task *Entry, owing string) Concern {
 	if mayBeCancelled {
 		c.Detail += "; a cancellation above it need not be in this bundle"
 	}
-	return c
+}
+
+// run looks at how the bundle's own run has ended, since it holds all of that one.
+func (in *inspection) run() {
+	run, found := dag.FindRun(in.history, in.doubts.Thefts, in.Subject.Run, nil)
+	if !found {
+		return
+	}
+	if work, open := run.OpenSince(); open {
+		in.note(work, api.UnfinishedRun, "", "is the run's last work, and no closing that counts has followed it")
+	}
+	for closing := range run.Closings(0) {
+		if closing.Outcome != schema.Succeeded {
+			continue
+		}
+		if !run.MayClose(closing) {
+			in.note(closing, api.ClosedByOther, run.First.ID, "closes the run as succeeded, but is by %s, and %s began the run",
+				closing.Agent, run.First.Agent)
+		}
+		if binding, recovered := run.RecoveryBefore(closing); recovered {
+			in.note(closing, api.KeyRecovery, binding.ID,
+				"closes the run with a key that the operator bound to %s during the run, in %q", closing.Agent, binding.ID)
+		}
+	}
 }

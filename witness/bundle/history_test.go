@@ -143,7 +143,7 @@ func (h *history) moveTask(agent, other string) {
 	about := func(kind schema.StatementType, outcome, verdict schema.Outcome) schema.Action {
 		return stating(schema.Statement{Type: kind, TaskID: task.ID, Outcome: outcome, Verdict: verdict})
 	}
-	switch h.IntN(12) {
+	switch h.IntN(13) {
 	case 0:
 		h.try(agent, schema.Action{Type: schema.Delegate, DelegateID: pick(h, other, schema.Offer)})
 	case 1:
@@ -157,7 +157,13 @@ func (h *history) moveTask(agent, other string) {
 	case 8:
 		h.try(performer, about(schema.TaskClose, pick(h, schema.Failed, schema.Declined), ""))
 	case 9:
+		if task.ParentID != "" {
+			task = find(h.entries, func(a *schema.Signed) bool { return a.ID == task.ParentID }).Action
+		}
 		h.try(pick(h, task.Agent, h.Authority.DID()), about(schema.TaskClose, schema.Cancelled, ""))
+	case 10:
+		delivery := h.any(func(a *schema.Signed) bool { return a.Type == schema.Fulfill })
+		h.try(other, stating(schema.Statement{Type: schema.Dispute, TargetID: delivery.ID}))
 	default:
 		h.try(pick(h, task.Agent, task.BeneficiaryID), about(schema.TaskReview, "", pick(h, schema.Accepted, schema.Rejected)))
 	}

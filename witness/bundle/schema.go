@@ -25,8 +25,9 @@ var claims = map[Schema]string{
 		"is the first answer to a challenge to one or resolves it, or binds or revokes a key of their authors, " +
 		"but those in evidence.jsonl.",
 	V2: "Up to tree_size, evidence.jsonl holds every entry that matches the subject; every task that the subject's " +
-		"agent owed in its period; all that acts on those; each task or challenge that a match claims, ends, " +
-		"reviews or resolves; for each task in it the claim, the review and the ending, even one above it; " +
+		"agent owed in its period; all that acts on those; every challenge to their deliveries and receipts; " +
+		"each task or challenge that a match claims, ends, reviews or resolves; " +
+		"for each task in it the claim, the review and the ending, even one above it; " +
 		"for each challenge in it the first answer and the resolution; every change of the rules; " +
 		"and all that binds or revokes a key of their authors.",
 }
@@ -49,7 +50,7 @@ func (s Schema) signedMessage(packet []byte) []byte { return append([]byte(s+"\n
 // It is empty for the newest schema.
 func (s Schema) Unclaimed(subject api.Subject) string {
 	const endings = "the cancellation of a delegation above a task, what else became of a task that a match " +
-		"acts on, and the answer to a challenge that is itself a match"
+		"acts on, a challenge to a task's delivery or receipt, and the answer to a challenge that is itself a match"
 	switch {
 	case s != V1:
 		return ""

@@ -159,6 +159,10 @@ func scan(log []schema.Entry, subject api.Subject, version bundle.Schema) map[st
 		if slices.ContainsFunc(a.References(), actsOnSubject) {
 			hold(a, "response")
 		}
+		target := find(log, func(b *schema.Signed) bool { return b.ID == targetOf(a) }).Action
+		if version != bundle.V1 && target != nil && (why[target.CommitmentID] == "match" || why[target.CommitmentID] == "owed") {
+			hold(a, "against a delivery")
+		}
 		if authors[targetOf(a)] != "" {
 			scanChallenge(log, i, hold)
 		}
@@ -215,31 +219,38 @@ func (h *history) subjects() (all []api.Subject) {
 
 // concernsIn returns, by the ledger's own rules over the whole log, the concerns that a bundle must name.
 func concernsIn(h dag.History, b *bundle.Bundle) (want []string) {
-	note := func(kind bundle.ConcernKind, id string) { want = append(want, fmt.Sprint(kind, " ", id)) }
-	matches := map[uint64]bool{}
+	note := func(kind api.ExceptionKind, id string) { want = append(want, fmt.Sprint(kind, " ", id)) }
+	doubts := dag.NewDoubts()
 	for _, e := range b.Entries {
 		n := h.Node(e.Index)
 		state := b.Charter.State(h, n, b.SpeaksUntil())
-		closing, _ := dag.Find(h, state.ClosedBy)
-		matches[n.Index] = e.Matches
-		if dag.NewThefts().Signed(h, n) {
-			note(bundle.StolenKey, n.ID)
+		doubts.Flag(h, n, &state)
+		if state.StolenKey != "" {
+			note(api.StolenKey, n.ID)
+		}
+		if state.ChangedAfterRecovery != "" {
+			note(api.KeyRecovery, n.ID)
 		}
 		switch target := h.Node(n.Subject); {
-		case n.IsChallenge() && !matches[target.Index] && (!target.IsTask() || !b.Holds(target.Index)):
+		case n.IsChallenge() && !b.Holds(target.Index):
 		case n.IsChallenge() && state.Status != dag.Withdrawn:
-			note(bundle.StandingChallenge, target.ID)
-		case n.IsChallenge() && closing.Agent != n.Agent:
-			note(bundle.OperatorOverride, target.ID)
+			note(api.Challenged, target.ID)
+		case n.IsChallenge() && state.Override:
+			note(api.OperatorOverride, target.ID)
 		case !n.IsTask():
 		case state.Status == dag.Open:
 			note(bundle.OpenTask, n.ID)
 		case state.Status == dag.Failed:
-			note(bundle.FailedTask, n.ID)
+			note(api.FailedTask, n.ID)
 		case state.Verdict == schema.Rejected:
-			note(bundle.RejectedWork, n.ID)
-		case closing.Outcome == schema.Cancelled && closing.Agent != dag.OrdererOf(h.Node(closing.Subject)):
-			note(bundle.OperatorOverride, n.ID)
+			note(api.RejectedTask, n.ID)
+		case state.Override:
+			note(api.OperatorOverride, n.ID)
+		}
+	}
+	if run, found := dag.FindRun(h, doubts.Thefts, b.Subject.Run, nil); found {
+		if work, open := run.OpenSince(); open {
+			note(api.UnfinishedRun, work.ID)
 		}
 	}
 	return slices.Sorted(slices.Values(want))
@@ -283,7 +294,7 @@ func (h *history) checkBundle(subject api.Subject, version bundle.Schema, seen m
 // Fetch verifies each bundle, so this also shows that the key history is enough.
 func TestBundleHoldsWhatAScanFinds(t *testing.T) {
 	seen := map[string]bool{}
-	for _, seed := range []uint64{0, 1} {
+	for _, seed := range []uint64{0, 1, 2} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			h := newHistory(newSite(t, httpapi.Options{}), seed, 45)
 			h.addTasks(40)
@@ -297,8 +308,8 @@ func TestBundleHoldsWhatAScanFinds(t *testing.T) {
 	}
 	for _, reason := range []string{
 		"response", "answer", "resolution", "key.bind", "key.rotate", "key.revoke", "record", "revoked record",
-		"owed", "settled", "above", "outcome",
-		"stolen_key", "standing_challenge", "operator_override", "open_task", "failed_task", "rejected_work",
+		"owed", "settled", "above", "outcome", "against a delivery",
+		"stolen_key", "challenge", "operator_override", "open_task", "failed_task", "rejected_task", "unfinished_run",
 	} {
 		if !seen[reason] {
 			t.Errorf("no bundle had the case %q", reason)

@@ -1,8 +1,10 @@
 package bundle
 
 import (
+	"cmp"
 	"fmt"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/internal/textfile"
@@ -50,7 +52,7 @@ func (b *Bundle) Limits() []string {
 	limits := []string{
 		`that nothing was left out, such as a challenge or the revocation of a key. The authority has signed that claim, and "poccd audit --bundle" checks it against the whole log`,
 		fmt.Sprintf(`what was logged after entry %d, which "poccd audit --bundle" names`, b.TreeSize-1),
-		`that nothing else is amiss, such as taint or a run that is unfinished, which "poccd report" finds`,
+		`that nothing else is amiss, such as taint, which "poccd report" finds`,
 		"that the log kept the rules between agents, which takes an audit, or that anything an agent said is true",
 	}
 	if unclaimed := b.Schema.Unclaimed(b.Subject); unclaimed != "" {
@@ -100,7 +102,7 @@ func concernLines(concerns []Concern) []string {
 	if len(concerns) == 0 {
 		return nil
 	}
-	lines, counts := []string{"It shows that:"}, map[ConcernKind]int{}
+	lines, counts := []string{"It shows that:"}, map[api.ExceptionKind]int{}
 	for _, c := range concerns {
 		counts[c.Kind]++
 		if counts[c.Kind] <= maxShown {
@@ -122,4 +124,14 @@ func text(lines []string) []byte {
 		file = append(append(file, textfile.Escape(line)...), '\n')
 	}
 	return file
+}
+
+func statementOf(a *schema.Signed) *schema.Statement { return cmp.Or(a.Statement, &schema.Statement{}) }
+
+// challenged returns the id of what an action challenges, or "".
+func challenged(a *schema.Signed) string {
+	if s := statementOf(a); s.Type == schema.Dispute {
+		return s.TargetID
+	}
+	return a.TargetID
 }

@@ -78,7 +78,7 @@ const tones = {
   open: "info", answered: "warn", superseded: "warn", late: "warn", delayed: "warn", unfinished: "warn", failing: "bad",
   upheld: "bad", failed: "bad", rejected: "bad", overdue: "bad", challenged: "bad", revoked: "bad", disputed: "bad",
   "by the operator": "bad", "challenge dismissed": "bad", "signed by a stolen key": "bad", "changed by a stolen key": "bad",
-  tainted: "warn", "taint not checked": "warn",
+  "changed after a key recovery": "warn", tainted: "warn", "taint not checked": "warn",
 };
 
 /** @param {string} word @param {string} [tone] */
@@ -88,7 +88,7 @@ export function badge(word, tone = tones[word]) {
 
 /** Completes a sentence about an action that taints others. @type {Record<string, string>} */
 export const doubts = {
-  challenged: "is challenged", superseded: "is superseded", stolen_key: "was signed by a stolen key",
+  challenged: "is challenged", superseded: "is superseded", rejected: "is rejected", stolen_key: "was signed by a stolen key",
   challenge_dismissed: "has a challenge that someone other than its challenger withdrew",
 };
 
@@ -97,7 +97,7 @@ export function warningsOf(state) {
   return [
     state.operator_override && "by the operator", state.challenges && "challenged", state.challenge_dismissed && "challenge dismissed",
     state.stolen_key && "signed by a stolen key", state.changed_by_stolen_key && "changed by a stolen key",
-    state.tainted_by && "tainted", state.taint === "not_checked" && "taint not checked",
+    state.changed_after_recovery && "changed after a key recovery", state.tainted_by && "tainted", state.taint === "not_checked" && "taint not checked",
   ].filter((word) => typeof word === "string");
 }
 

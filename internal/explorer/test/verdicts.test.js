@@ -16,7 +16,7 @@ suite("what must not look all right", () => {
     await bob.act("ASSERT", "Done", { run_id: "crashed", statement: { type: "run.close", outcome: "succeeded" } });
     await signIn(page, ledger);
     await visit(page, "run/crashed?view=exceptions");
-    await says(page.locator(".stats"), "unfinished", "which does not count");
+    await says(page.locator(".stats"), "unfinished", "which does not count", "Exceptions2");
     await says(page.locator("tbody"), "closed by other");
     assert.equal(await page.locator(".badge.good").count(), 0);
   });

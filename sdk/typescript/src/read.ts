@@ -34,7 +34,7 @@ export interface Step {
 }
 
 export type ExceptionKind =
-  | "challenge" | "overdue_task" | "late_task" | "failed_task" | "rejected_task" | "open_task" | "work_after_cancel"
+  | "challenge" | "overdue_task" | "late_task" | "failed_task" | "rejected_task" | "task_left_open" | "work_after_cancel"
   | "failed_run" | "unfinished_run" | "closed_by_other" | "operator_override" | "reported_agent"
   | "delayed_action" | "key_recovery" | "tainted" | "stolen_key" | "ledger_on_hold";
 

@@ -33,10 +33,11 @@ export async function actionPage({ id, signal }) {
       ),
       h("div", "",
         card("State", h("span", "muted", "the ledger's word"), facts({
-          Type: typeChip(action), Status: [state.status === "current" && badge("current", sound ? "good" : ""), stateBadges(story), !state.status && sound && "—"],
+          Type: typeChip(action), Status: [state.status === "current" && badge("current", sound ? "good" : ""), stateBadges(story), !state.status && !state.verdict && sound && "—"],
           "Tainted by": state.tainted_by && [actionLink(state.tainted_by), `, which ${doubts[state.taint ?? ""]}`],
           "Key revoked as stolen": state.stolen_key && actionLink(state.stolen_key),
           "Changed by a stolen key": state.changed_by_stolen_key && actionLink(state.changed_by_stolen_key),
+          "Key recovered in": state.changed_after_recovery && actionLink(state.changed_after_recovery),
           Performer: state.performer && agentLink(state.performer), "Owed to": state.orderer && agentLink(state.orderer), Deadline: action.deadline && time(action.deadline),
           "Latest revision": state.head && actionLink(state.head), "Answered by": state.answered_by && actionLink(state.answered_by),
           "Closed by": state.closed_by && [agentLink(state.closed_by_agent ?? ""), ", in ", actionLink(state.closed_by)],

@@ -5,7 +5,7 @@ import { card, chosen, filters, heading, paged, period } from "../parts.js";
 
 /** How grave each kind is. @type {Record<string, string>} */
 const kinds = {
-  challenge: "bad", overdue_task: "bad", failed_task: "bad", rejected_task: "bad", open_task: "bad", work_after_cancel: "bad",
+  challenge: "bad", overdue_task: "bad", failed_task: "bad", rejected_task: "bad", task_left_open: "bad", work_after_cancel: "bad",
   failed_run: "bad", closed_by_other: "bad", operator_override: "bad", reported_agent: "bad", stolen_key: "bad", ledger_on_hold: "bad",
   late_task: "warn", unfinished_run: "warn", delayed_action: "warn", key_recovery: "warn", tainted: "warn",
 };
@@ -39,7 +39,7 @@ function taintedList() {
 
 /** Returns the id of the action that a row casts doubt on, if it does. @param {Exception} row */
 function actionInDoubt({ kind, action_id: id, cites }) {
-  return { challenge: cites[0], operator_override: cites[1], stolen_key: id }[kind];
+  return { challenge: cites[0], rejected_task: cites[0], operator_override: cites[1], stolen_key: id }[kind];
 }
 
 /** @param {Params} params @param {AbortSignal} signal */

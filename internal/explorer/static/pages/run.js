@@ -1,6 +1,6 @@
 // The runs, and one of them as a graph or a timeline.
 import { actionRow, agentLink, badge, knowLabels, runLink } from "../actions.js";
-import { pages, pathOf } from "../api.js";
+import { get, pages, pathOf } from "../api.js";
 import { verifyRun } from "../checks.js";
 import { count, h, href, nodes, show, time } from "../dom.js";
 import { graph } from "../graph.js";
@@ -63,6 +63,7 @@ export async function runPage({ id, params, signal }) {
     heading("Run", id, bundleButton("run", id, items.some((item) => item.content))),
     h("div", "stats",
       stat("Outcome", outcomeOf(run), closerOf(run, uncovered)),
+      stat("Exceptions", ...exceptionCount(id, signal)),
       stat("Actions", run.actions.toLocaleString("en"), `by ${count(run.agents.length, "agent")}`),
       stat("Still open", run.open_challenges + run.open_tasks || "Nothing", `${count(run.open_challenges, "challenge")}, ${count(run.open_tasks, "task")}`),
       stat("Took", seconds < 120 ? `${seconds.toFixed(seconds < 10 ? 2 : 0)} s` : seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`, ["from ", time(run.first)])),
@@ -70,6 +71,25 @@ export async function runPage({ id, params, signal }) {
     verifyRun(id, items, loaded, signal),
     tabs(id, views, params.get("view")),
   ];
+}
+
+/**
+ * Returns the value and the note of a run's count of exceptions. A run can have succeeded, and still fail a gate.
+ * @param {string} id @param {AbortSignal} signal @returns {[Child, Child]}
+ */
+function exceptionCount(id, signal) {
+  const value = h("span", { "aria-busy": "true" }, "…");
+  /** @param {Page<Exception>} page */
+  const sumUp = ({ items, next_cursor: more }) => {
+    const found = items.filter((row) => !row.recovered_by).length;
+    if (found) return badge(`${found.toLocaleString("en")}${more ? " or more" : ""}`, "bad");
+    return more ? "None so far" : "None";
+  };
+  void get("v1/report", { run: id, limit: 1000, content: false }, signal).then(sumUp, () => "Not known").then((words) => {
+    show(value, words);
+    value.removeAttribute("aria-busy");
+  });
+  return [value, h("a", { href: href("report", "", { run: id }) }, "in the report")];
 }
 
 /**
