@@ -1,4 +1,4 @@
-"""What is spoilt on its way, or comes from a newer release, is no evidence against the ledger."""
+"""What is damaged in transit, or comes from a newer release, is no evidence against the ledger."""
 
 import pytest
 
@@ -12,9 +12,9 @@ def answering(relay, body):
     ]
 
 
-@pytest.mark.parametrize("spoil", [lambda _: "<html>Sign in</html>", lambda _: "", lambda note: note[:-5]])
-def test_a_spoilt_checkpoint(server, ledger, relay, spoil):
-    answering(relay, spoil(ledger.checkpoint().note).encode())
+@pytest.mark.parametrize("damage", [lambda _: "<html>Sign in</html>", lambda _: "", lambda note: note[:-5]])
+def test_a_damaged_checkpoint(server, ledger, relay, damage):
+    answering(relay, damage(ledger.checkpoint().note).encode())
     with pytest.raises(pocc.UnreachableError, match="not a whole checkpoint"):
         server.ledger(url=relay.url).checkpoint()
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from . import _append, _tasks, _times, runs
+from ._retries import Failures
 from ._transport import Block, Op
 from .drafts import Draft, Signer, Source, new_id
 from .errors import RefusedError, well_formed
@@ -27,6 +28,7 @@ class BaseAgent(Verbs[R]):
         self._ledger = ledger
         self._signer = signer
         self._mask = mask
+        self._failures = Failures()
 
     @abstractmethod
     def _wrap(self, recorded: _tasks.Recorded) -> Callable[..., Any]: ...
@@ -42,7 +44,7 @@ class BaseAgent(Verbs[R]):
         """
         if function is None:
             return partial(self.task, name=name, source=source)
-        return self._wrap(_tasks.Recorded(function, self, self._mask, name, source))
+        return self._wrap(_tasks.Recorded(function, self, self._mask, self._failures, name, source))
 
     def _origin(self) -> str:
         return self._ledger._session.origin
@@ -89,7 +91,8 @@ class SyncAgent(BaseAgent[R]):
     @contextmanager
     def run(self, id: str | None = None) -> Iterator[runs.Run]:
         """Puts all that this ledger's agents record inside it in one run, and ends that with `run.close`."""
-        run, failure = runs.Run(id or new_id(self._signer.clock), self._ledger._known_origin(), self), None
+        run, leave = runs.enter(id or new_id(self._signer.clock), self._ledger._known_origin(), self)
+        failure = None
         with run._entered():
             try:
                 yield run
@@ -98,7 +101,7 @@ class SyncAgent(BaseAgent[R]):
                 raise
             finally:
                 with _tasks.reporting(f"the run {run.id}") if failure else nullcontext():
-                    for record in run._closing(self, self._mask, failure):
+                    for record in leave(self, self._mask, failure):
                         record()
 
 
@@ -130,7 +133,8 @@ class AsyncAgent(BaseAgent[Coroutine[Any, Any, Record]]):
         """Puts all that this ledger's agents record inside it in one run, and ends that with `run.close`."""
         session = self._ledger._session
         await session.transport.arun(session.connect(self._ledger._http))
-        run, failure = runs.Run(id or new_id(self._signer.clock), session.origin, self), None
+        run, leave = runs.enter(id or new_id(self._signer.clock), session.origin, self)
+        failure = None
         with run._entered():
             try:
                 yield run
@@ -139,5 +143,5 @@ class AsyncAgent(BaseAgent[Coroutine[Any, Any, Record]]):
                 raise
             finally:
                 with _tasks.reporting(f"the run {run.id}") if failure else nullcontext():
-                    for record in run._closing(self, self._mask, failure):
+                    for record in leave(self, self._mask, failure):
                         await record()

@@ -36,7 +36,7 @@ class RefusedError(PoccError):
 
 
 class UnreachableError(PoccError):
-    """No answer came, or not a ledger's. `status` is 0 if there was none."""
+    """No answer came, or it was cut short, stale or not a ledger's. `status` is 0 if there was none."""
 
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)

@@ -35,7 +35,6 @@ class _Call:
     task: Task | None = None
     name: str = ""
     thread: tuple[str, str] | None = None
-    closes: bool = False
     read: list[str] = field(default_factory=list)
     routed: list[str | Send] = field(default_factory=list)
 
@@ -100,13 +99,14 @@ class Handler(GraphCallbackHandler):
         run_id = around.id if around else fit(f"{crew.name}/{thread or new_id(crew.ledger._clock)}")
         resumes = input is None or isinstance(input, Command)
         turn = self._recall(run_id, thread, resumes) if thread else Turn()
-        invocation = Invocation(crew, turn, run_id, thread, str(metadata.get("pocc_human", self._human)))
+        invocation = Invocation(crew, turn, run_id, thread, str(metadata.get("pocc_human", self._human)), around)
         if input is None or isinstance(input, Command):
             invocation.resume(input, self._graphs[""], metadata.get("checkpoint_id"))
         else:
             invocation.begin(input, list(filter(None, [_tasks.enclosing(origin)])))
+        invocation.hold_run(lambda: thread is None or self._is_paused(run_id, thread))
         ns = metadata.get(_NS, "")
-        return _Call(invocation, "graph", ns, ns, thread=(run_id, thread) if thread else None, closes=not around)
+        return _Call(invocation, "graph", ns, ns, thread=(run_id, thread) if thread else None)
 
     def _recall(self, run_id: str, thread: str, resumes: bool) -> Turn:
         """Asks the ledger first, since another process may have gone on with the thread."""
@@ -123,6 +123,18 @@ class Handler(GraphCallbackHandler):
                 )
             return remembered or Turn()
         return turn
+
+    def _remember(self, thread: tuple[str, str], turn: Turn) -> None:
+        with self._lock:
+            self._turns[thread] = turn
+            if len(self._turns) > _REMEMBERED_THREADS:
+                self._turns.popitem(last=False)
+
+    def _is_paused(self, run_id: str, thread: str) -> bool:
+        """Says whether a thread that was left paused still is. If nothing is known of it, it counts as paused."""
+        turn = self._recall(run_id, thread, resumes=False)
+        self._remember((run_id, thread), turn)
+        return turn.paused or bool(turn.open) or not turn.origin
 
     def _start_node(self, parent: _Call, input: object, metadata: Mapping[str, Any]) -> _Call:
         ns, path = metadata[_NS], metadata.get("langgraph_path", ())
@@ -178,10 +190,7 @@ class Handler(GraphCallbackHandler):
             invocation.pause(type(error).__name__)
         # A caller may well stop reading a stream at the interrupt.
         elif not (invocation.interrupted and (error is None or isinstance(error, GeneratorExit))):
-            invocation.end(error, close=call.closes)
+            invocation.end(error)
         if call.thread:
-            with self._lock:
-                self._turns[call.thread] = invocation.turn
-                if len(self._turns) > _REMEMBERED_THREADS:
-                    self._turns.popitem(last=False)
+            self._remember(call.thread, invocation.turn)
             self._crew.catch_up()  # another worker may get the thread's next call at once

@@ -1,5 +1,6 @@
 """Records one call of a graph."""
 
+import asyncio
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -8,29 +9,42 @@ from typing import Any
 from langchain_core.messages import convert_to_messages
 from langgraph.types import Command, Interrupt
 
+from .._tasks import reporting
 from ..drafts import Source
 from ..masking import masked
 from ..records import Ref
-from ..runs import in_groups
+from ..runs import Run, in_groups
 from . import _writes
 from ._crew import Crew, fit
 from ._turn import Task, Turn
 
 
 class Invocation:
-    def __init__(self, crew: Crew, turn: Turn, run_id: str, thread: str | None, human: str) -> None:
+    def __init__(self, crew: Crew, turn: Turn, run_id: str, thread: str | None, human: str, around: Run | None) -> None:
         self.lock = threading.Lock()
         self.turn = turn
         self.interrupted = False
+        self._around = around
+        """The run that the graph has joined, if it has none of its own."""
+        self._key = crew.agent("").id, thread or object()
+        self._has_ended = False
+        self._errors: list[object] = []
+        """Those that a failed task has recorded."""
         self._crew = crew
         self._run_id = run_id
         self._thread = thread
         self._human = Source("human", fit(human))
         self._suspended: dict[str, list[Task]] = {}
 
+    def hold_run(self, is_paused: Callable[[], bool]) -> None:
+        """Keeps the run around the graph from being closed as succeeded until the graph has ended."""
+        if self._around:
+            self._around._graphs[self._key] = lambda: not self._has_ended and is_paused()
+
     def begin(self, input: object, earlier: list[Ref]) -> None:
         """Starts a new turn, which rests on the thread's last."""
         self._close_open("the thread took a new input before this ended")
+        self._release("close_task", "failed", "the thread took a new input before this ended")
         earlier, self.turn = [*earlier, *self.turn.last.values()], Turn()
         self._record("assert_", {"is": "input"}, earlier, input, source=self._human if _is_humans(input) else None)
 
@@ -58,6 +72,7 @@ class Invocation:
             source = self._human if said else None
             marks |= {"replays": str(checkpoint)} if replays else {}
             self._record("assert_", marks, turn.last.values(), said or {"resume": None}, source=source)
+        self._release("fulfill", "Resumed")
 
     def start(self, marks: dict[str, Any], parent: Task | None, read: list[str], arguments: object) -> Task:
         turn = self.turn
@@ -83,6 +98,7 @@ class Invocation:
 
     def fail(self, task: Task, error: object) -> None:
         self._end("close_task", task, {"is": "failure"}, "failed", error)
+        self._errors.append(error)
 
     def ask(self, task: Task, interrupts: Iterable[Interrupt]) -> None:
         self.interrupted = True
@@ -99,12 +115,33 @@ class Invocation:
     def pause(self, why: str) -> None:
         self.interrupted = True
         self._record("assert_", {"is": "pause"}, self.turn.last.values(), {"paused": why})
+        # Another process may close this run, knowing nothing of the graph. An open task shows in the report even then.
+        if self._around and not self.turn.open and not self.turn.promise:
+            self._record("commit", {"is": "promise"}, self.turn.last.values(), "Go on from the breakpoint")
 
-    def end(self, error: BaseException | None, *, close: bool) -> None:
+    def end(self, error: BaseException | None) -> None:
         self._close_open("the graph ended before this did")
-        if close:
+        if not self._around:
             how = ("failed", error) if error else ("succeeded", None)
             self._record("close_run", {"is": "end"}, self.turn.last.values(), *how)
+            return
+        if error and not self._is_recorded(error):  # the caller may catch it before it reaches the run's block
+            with self._around._entered():
+                for record in self._around._failing(self._crew.agent(""), self._crew.ledger._mask, error):
+                    record()
+        self._has_ended = True
+        self._around._graphs[self._key] = None
+
+    def _is_recorded(self, error: BaseException) -> bool:
+        if isinstance(error, asyncio.CancelledError):  # each cancelled node gets an error of its own
+            return any(isinstance(other, asyncio.CancelledError) for other in self._errors)
+        return any(other is error for other in self._errors)
+
+    def _release(self, verb: str, *args: object) -> None:
+        """Ends the promise to go on from a breakpoint, if there is one."""
+        if self.turn.promise:
+            with reporting("a graph's pause"):
+                self._record(verb, {"is": "release"}, self.turn.last.values(), self.turn.promise, *args)
 
     def _close_open(self, why: str) -> None:
         for task in reversed(list(self.turn.open.values())):

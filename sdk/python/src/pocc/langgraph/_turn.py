@@ -41,6 +41,8 @@ class Turn:
         """By scope, step, and name or place among Sends."""
         self.paused = False
         """Whether the open tasks wait for someone, and were not just cut off."""
+        self.promise: Ref | None = None
+        """The graph's open COMMIT to go on from a breakpoint."""
         self.go_ahead: list[Ref] = []
         """What let the graph go on, until its next step is over."""
         self._go_ahead_steps: dict[str, int] = {}
@@ -76,6 +78,10 @@ class Turn:
                 self.paused = True
             case "pause":
                 self.paused = True
+            case "promise":
+                self.promise = ref
+            case "release":
+                self.promise = None
             case "answer":
                 self.questions.pop(marks["interrupt"], None)
                 self.paused = bool(self.questions)
