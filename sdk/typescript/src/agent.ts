@@ -6,6 +6,7 @@ import { notify } from "./errors.js";
 import type { Key } from "./key.js";
 import type { Mask } from "./mask.js";
 import { parameterNames } from "./parameters.js";
+import { type Attempt, Failures } from "./retries.js";
 import { Run, type Scope } from "./run.js";
 import { bytesOf, plain, signable } from "./values.js";
 
@@ -70,6 +71,7 @@ export abstract class BaseAgent<R> {
   readonly id: string;
   readonly #label: string | undefined;
   readonly #mask: Mask;
+  protected readonly failures = new Failures();
 
   constructor(
     protected readonly setting: Setting,
@@ -160,13 +162,19 @@ export abstract class BaseAgent<R> {
   protected abstract get canAskLedger(): boolean;
 
   /** Returns how to record the start of each call of a function. */
-  protected starter(fn: (...args: never[]) => unknown, { name = fn.name || "anonymous", ...options }: TaskOptions): (args: unknown[]) => R {
+  protected starter(
+    fn: (...args: never[]) => unknown,
+    { name = fn.name || "anonymous", ...options }: TaskOptions,
+  ): (self: unknown, args: unknown[]) => { commit: R; attempt: Attempt } {
     const names = parameterNames(fn);
-    return (args) => {
-      const enclosing = this.setting.scope.getStore()?.task;
+    return (self, args) => {
+      const scope = this.setting.scope.getStore();
       const named = Object.fromEntries(args.map((value, i) => [names[i] ?? String(i), value]));
-      const dependsOn = [...listOf(options.dependsOn), ...listOf(enclosing)];
-      return this.commit({ function: name, arguments: this.#masked(named) }, { ...options, source: undefined, dependsOn });
+      const callee = [fn, self, ...args.filter((value) => typeof value === "function")];
+      const attempt = { runId: options.runId ?? scope?.run?.id, name, callee, args: plain(named) };
+      const dependsOn = [...listOf(options.dependsOn), ...listOf(scope?.task), ...listOf(this.failures.take(attempt))];
+      const content = { function: name, arguments: this.#orHidden(() => this.#mask(attempt.args)) };
+      return { commit: this.commit(content, { ...options, source: undefined, dependsOn }), attempt };
     };
   }
 
@@ -175,9 +183,15 @@ export abstract class BaseAgent<R> {
     return failed ? this.closeTask(task, "failed", { runId, source, store, reason: content }) : this.fulfill(task, content, { runId, source, store });
   }
 
-  /** Returns a run that this agent is to close. */
-  protected newRun(id: string): Run {
-    return new Run(id, { id: this.id, key: this.key, label: this.#label });
+  /**
+   * Returns the run for a call of `run`. A call inside a run of the same id joins that run. It can fail it, but success
+   * is for the outer call to record.
+   */
+  protected enter(id: string): { run: Run; joined: boolean } {
+    const outer = this.setting.scope.getStore()?.run;
+    const same = outer?.find(id);
+    if (same) return { run: same, joined: true };
+    return { run: new Run(id, { id: this.id, key: this.key, label: this.#label }, outer), joined: false };
   }
 
   /** One step towards a run's close: REASONs that join its last actions while they are too many, and then the close. */
@@ -205,9 +219,15 @@ export abstract class BaseAgent<R> {
   }
 
   #masked(value: unknown): unknown {
-    try {
+    return this.#orHidden(() => {
       const bytes = bytesOf(value);
       return bytes && !isUtf8(bytes) ? bytes : this.#mask(bytes ? Buffer.from(bytes).toString() : plain(value));
+    });
+  }
+
+  #orHidden(mask: () => unknown): unknown {
+    try {
+      return mask();
     } catch (error) {
       this.report(error);
       return "[masked]";

@@ -27,8 +27,13 @@ export class Agent extends BaseAgent<Promise<LoggedAction>> {
   task<This, Args extends unknown[], T>(fn: (this: This, ...args: Args) => T, options: TaskOptions = {}): (this: This, ...args: Args) => Promise<Awaited<T>> {
     const start = this.starter(fn, options);
     const call = async (self: This, args: Args): Promise<Awaited<T>> => {
-      const task = await start(args);
-      return this.#around(() => this.within({ task }, () => fn.apply(self, args)), (outcome) => this.finish(task, outcome, options));
+      const { commit, attempt } = start(self, args);
+      const task = await commit;
+      const end = async (outcome: Outcome): Promise<void> => {
+        const ending = await this.finish(task, outcome, options);
+        if (outcome.failed) this.failures.add(attempt, ending.reference);
+      };
+      return this.#around(() => this.within({ task }, () => fn.apply(self, args)), end);
     };
     const wrapped = function (this: This, ...args: Args): Promise<Awaited<T>> {
       return call(this, args);
@@ -41,10 +46,14 @@ export class Agent extends BaseAgent<Promise<LoggedAction>> {
   run<T>(id: string | undefined, fn: (runId: string) => T): Promise<Awaited<T>>;
   run<T>(first: string | undefined | ((runId: string) => T), second?: (runId: string) => T): Promise<Awaited<T>> {
     const [id = newId(), fn] = typeof first === "function" ? [undefined, first] : [first, second!];
-    const run = this.newRun(id);
+    const { run, joined } = this.enter(id);
     const close = async (outcome: Outcome): Promise<void> => {
+      if (joined && !outcome.failed) return;
+      if (!joined) run.hasEnded = true;
       while (run.pending.size > 0) await Promise.allSettled(run.pending);
+      if (outcome.failed && run.endsInFailure(outcome.value)) return;
       for (let closed = false, recorded; !closed; await Promise.all(recorded)) ({ closed, recorded } = this.closing(run, outcome));
+      if (outcome.failed) run.noteFailure(outcome.value);
     };
     return this.within({ run }, () => this.#around(() => fn(id), close));
   }

@@ -33,11 +33,33 @@ export class Run {
   lead: Promise<unknown> | undefined;
   isLogged = false;
   readonly spooledIn = new Set<object>();
+  /** Whether the function that began the run has ended. */
+  hasEnded = false;
+  #failure: { error: unknown; last: string[] } | undefined;
 
   constructor(
     readonly id: string,
     readonly closer: Closer,
+    /** The run inside which this one began. */
+    readonly outer: Run | undefined,
   ) {}
+
+  /** Returns the run of that id that is under way: this one, or one around it. */
+  find(id: string): Run | undefined {
+    return this.id === id && !this.hasEnded ? this : this.outer?.find(id);
+  }
+
+  /** Notes that the run has just been closed as failed with an error. */
+  noteFailure(error: unknown): void {
+    this.#failure = { error, last: [...this.#last.keys()] };
+  }
+
+  /** Whether the run has been closed as failed with this error, and nothing has been recorded since. */
+  endsInFailure(error: unknown): boolean {
+    const failure = this.#failure;
+    if (!failure) return false;
+    return failure.error === error && [...this.#last.keys()].every((id) => failure.last.includes(id));
+  }
 
   /** Whether an action, sent at once or through a spool, could reach the log before any of the closer's. */
   needsOpening({ action }: Draft, spool?: object): boolean {

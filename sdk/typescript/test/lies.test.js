@@ -50,7 +50,7 @@ test("an answer from a cache is no evidence", async (t) => {
   await assert.rejects(get(world.ledger({ url })), { name: "UnreachableError", message: /stale/ });
 });
 
-test("a spoilt checkpoint is no evidence", async (t) => {
+test("a checkpoint that was damaged in transit is no evidence", async (t) => {
   for (const body of ["<html>Sign in</html>", "", claim.checkpoint.note.slice(0, -5)]) {
     const url = await proxy(t, world, ({ path }) => (path === "/checkpoint" ? { status: 200, body } : undefined));
     await assert.rejects(get(world.ledger({ url })), { name: "UnreachableError", message: /not a whole checkpoint/ });

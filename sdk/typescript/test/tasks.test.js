@@ -169,3 +169,60 @@ test("the report believes another's success only from a named closer", async () 
   assert.deepEqual((await collect(ledger.report({ run }))).map((row) => row.kind), ["unfinished_run", "closed_by_other"]);
   assert.deepEqual(await collect(ledger.report({ run, closers: [second.id] })), []);
 });
+
+for (const [mode, source] of Object.entries({ waiting: ledger, background })) {
+  const [lead, helper] = [source.agent(Key.generate()), source.agent(Key.generate())];
+  const report = async (run) => (await logged(run), collect(ledger.report({ run })));
+  const caught = async (fn) => assert.rejects(async () => fn(), /down/);
+
+  test(`an inner run of the same id joins the outer (${mode})`, async () => {
+    const run = newId();
+    const inner = await lead.run(run, () => lead.run(() => helper.run(run, () => helper.assert("inner"))));
+    const records = await logged(run);
+    assert.deepEqual(kinds(records), ["ASSERT", "ASSERT", "run.close succeeded"]);
+    assert.ok(records[2].action.dependencies.includes(inner.id));
+    assert.deepEqual(await report(run), []);
+  });
+
+  test(`a failure that leaves an inner run is recorded once, caught or not (${mode})`, async () => {
+    const inner = (run) => helper.run(run, () => Promise.reject(new Error("down")));
+    const runs = [newId(), newId()];
+    await lead.run(runs[0], (run) => caught(() => inner(run)));
+    await caught(() => lead.run(runs[1], inner));
+    for (const run of runs) {
+      assert.deepEqual((await report(run)).map((row) => [row.kind, row.error]), [["failed_run", "Error: down"]]);
+    }
+  });
+
+  test(`a retry depends on the failure, and no other call does (${mode})`, async () => {
+    let failures = 2;
+    function pay(order) {
+      delete order.to;
+      if (failures-- > 0) throw new Error("down");
+    }
+    const [run, task, then] = [newId(), helper.task(pay), () => {}];
+    const order = () => ({ to: "ann", token: "t" });
+    const recovered = async () => (await report(run)).map((row) => "recovered_by" in row);
+    await lead.run(run, async () => {
+      await caught(() => task(order(), then));
+      await caught(() => task({ token: "t", to: "ann" }, then));
+      await task({ to: "bob", token: "t" }, then);
+      await task({ to: "ann", token: "another that is masked alike" }, then);
+      await task(order(), () => {});
+      await task.call({}, order(), then);
+      await lead.task(pay)(order(), then);
+      await helper.task((order) => order, { name: "pay" })(order(), then);
+      await lead.run(() => task(order(), then));
+    });
+    assert.deepEqual(await recovered(), [false, false]);
+    await lead.run(run, () => helper.task(pay)(order(), then));
+    assert.deepEqual(await recovered(), [true, true]);
+  });
+}
+
+test("only the latest failures are remembered", async () => {
+  const { Failures } = await import("../dist/retries.js");
+  const [failures, attempt] = [new Failures(), (args) => ({ runId: "r", name: "f", callee: [], args })];
+  for (let n = 0; n <= 1024; n++) failures.add(attempt(n), { id: String(n) });
+  assert.deepEqual([0, 1, 1].map((n) => failures.take(attempt(n))), [undefined, { id: "1" }, undefined]);
+});

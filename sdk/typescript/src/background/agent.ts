@@ -27,8 +27,12 @@ export class BackgroundAgent extends BaseAgent<SignedAction> {
   task<This, Args extends unknown[], T>(fn: (this: This, ...args: Args) => T, options: TaskOptions = {}): (this: This, ...args: Args) => Settled<T> {
     const start = this.starter(fn, options);
     const call = (self: This, args: Args): Settled<T> => {
-      const task = start(args);
-      return this.#around(() => this.within({ task }, () => fn.apply(self, args)), (outcome) => this.finish(task, outcome, options));
+      const { commit: task, attempt } = start(self, args);
+      const end = (outcome: Outcome): void => {
+        const ending = this.finish(task, outcome, options);
+        if (outcome.failed) this.failures.add(attempt, ending.reference);
+      };
+      return this.#around(() => this.within({ task }, () => fn.apply(self, args)), end);
     };
     const wrapped = function (this: This, ...args: Args): Settled<T> {
       return call(this, args);
@@ -41,9 +45,13 @@ export class BackgroundAgent extends BaseAgent<SignedAction> {
   run<T>(id: string | undefined, fn: (runId: string) => T): Settled<T>;
   run<T>(first: string | undefined | ((runId: string) => T), second?: (runId: string) => T): Settled<T> {
     const [id = newId(), fn] = typeof first === "function" ? [undefined, first] : [first, second!];
-    const run = this.newRun(id);
+    const { run, joined } = this.enter(id);
     const close = (outcome: Outcome): void => {
+      if (joined && !outcome.failed) return;
+      if (!joined) run.hasEnded = true;
+      if (outcome.failed && run.endsInFailure(outcome.value)) return;
       while (!this.closing(run, outcome).closed);
+      if (outcome.failed) run.noteFailure(outcome.value);
     };
     return this.within({ run }, () => this.#around(() => fn(id), close));
   }
