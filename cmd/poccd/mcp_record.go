@@ -26,6 +26,7 @@ const slowLedger = 15 * time.Second
 type mcpRecordCmd struct {
 	Command commandLine `arg:"" help:"The MCP server and its arguments, after --."`
 	Spool   string      `placeholder:"DIR" help:"Where actions wait that the ledger has not confirmed. By default, pocc-unsent beside the key."`
+	OwnsRun bool        `help:"Nothing else begins the run in --run, so close it even if the token cannot read it."`
 	mcpAgent
 }
 
@@ -40,7 +41,7 @@ func (c *commandLine) Decode(ctx *kong.DecodeContext) error { //nolint:unparam /
 }
 
 func (*mcpRecordCmd) Help() string {
-	return `Each tool call is a COMMIT, which is durable before the server gets the call. Its result is a FULFILL, or a failed task. Credentials are masked. The session is a run, a new one unless --run names it, and the exit status is the server's.
+	return `Each tool call is a COMMIT, which is durable before the server gets the call. Its result is a FULFILL, or a failed task. Credentials are masked. The session is a run, a new one unless --run names it, and the exit status is the server's. A run that something else began is not closed as succeeded.
 
 ` + example("poccd mcp record --key analyst.pem -- npx -y @modelcontextprotocol/server-filesystem notes")
 }
@@ -49,6 +50,7 @@ func (c *mcpRecordCmd) Run(ctx context.Context, out *console) error {
 	if len(c.Command) == 0 {
 		return errors.New("give the MCP server's command after --")
 	}
+	ownsRun := c.OwnsRun || c.RunID == ""
 	c.RunID = cmp.Or(c.RunID, "mcp-"+client.NewID())
 	ledger, agent, err := c.join(ctx, out)
 	if err != nil {
@@ -65,7 +67,7 @@ func (c *mcpRecordCmd) Run(ctx context.Context, out *console) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	status, err := recorder.Run(ctx, recorder.Config{
-		Ledger: ledger, Agent: agent, Patience: c.Retry + slowLedger,
+		Ledger: ledger, Agent: agent, RunID: c.RunID, OwnsRun: ownsRun, Patience: c.Retry + slowLedger,
 		Spool: cmp.Or(c.Spool, filepath.Join(filepath.Dir(c.Key), "pocc-unsent")),
 		Warn:  out.aside,
 	}, server, os.Stdin, os.Stdout, signals)

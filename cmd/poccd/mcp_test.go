@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,6 +20,7 @@ import (
 	"github.com/pocc-ledger/pocc/internal/ledgertest"
 	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/ledger"
+	"github.com/pocc-ledger/pocc/schema"
 )
 
 // mcpLedger starts a ledger, and returns the environment of an agent of it.
@@ -144,5 +146,36 @@ func TestMCPRecordBetweenGoClientAndServer(t *testing.T) {
 	must.Do(t, session.Close())
 	if kinds, _ := mcpRun(t, l); kinds != "COMMIT FULFILL run.close" || session.InitializeResult().ProtocolVersion < "2026" {
 		t.Errorf("under version %s, the run is %s", session.InitializeResult().ProtocolVersion, kinds)
+	}
+}
+
+func TestMCPRecordClosesOnlyARunThatItKnowsToBeItsOwn(t *testing.T) {
+	t.Parallel()
+	l, env := mcpLedger(t)
+	create := exec.CommandContext(t.Context(), "poccd", "token", "create", "recorder", "--scope", "append")
+	create.Env = env
+	appendOnly := strings.TrimSpace(string(must.Get(create.Output())(t)))
+	for _, session := range []struct {
+		flags, token, says string
+		closings           int
+	}{
+		{"--run r", l.Config.Token, "", 1},
+		{"--run r", l.Config.Token, "", 2}, // an earlier session began it
+		{"--run r", appendOnly, "pass --owns-run", 2},
+		{"--run r --owns-run", appendOnly, "", 3},
+		{"", appendOnly, "", 4},
+	} {
+		args := append(strings.Fields("mcp record "+session.flags), "--", "sh", "-c", "read call; "+toolResult)
+		command := exec.CommandContext(t.Context(), "poccd", args...)
+		command.Env, command.Stdin = append(slices.Clone(env), "POCC_TOKEN="+session.token), strings.NewReader(toolCall)
+		mustHold(t, string(must.Get(command.CombinedOutput())(t)), session.says)
+		closings := 0
+		for _, err := range l.Dial().List(t.Context(), api.Filter{Statement: schema.RunClose}) {
+			must.Do(t, err)
+			closings++
+		}
+		if closings != session.closings {
+			t.Errorf("after %q there are %d closings, want %d", session.flags, closings, session.closings)
+		}
 	}
 }

@@ -19,6 +19,8 @@ type call struct {
 	// tool is fit to be kept for ever, as a source's name.
 	tool   string
 	commit *schema.Signed
+	// asked is the tool and its arguments before masking, by which a retry is known. It is kept until the call ends.
+	asked jsontext.Value
 	// err says why the COMMIT is not known to be in the log.
 	err error
 }
@@ -42,11 +44,28 @@ func (j *journal) newCall(m message) (*call, error) {
 			what = fmt.Appendf(what, `,%q:%s`, name, value)
 		}
 	}
-	content, err := j.content(c, append(what, '}'))
-	if err == nil {
-		c.commit, err = j.sign(client.Commit(content, map[string]string{"tool": c.tool}))
+	what = append(what, '}')
+	c.asked = what
+	content, err := j.content(c, what)
+	if err != nil {
+		return nil, err
 	}
+	var options []client.Option
+	if failure := j.failures.take(c.asked); failure != nil {
+		options = append(options, client.DependsOn(client.Held{Signed: failure}))
+	}
+	c.commit, err = j.sign(client.Commit(content, map[string]string{"tool": c.tool}), options...)
 	return c, err
+}
+
+// end records how a call has ended. A failure is remembered only once it is logged, since the ledger would refuse a
+// retry that depended on an action which it lacks.
+func (j *journal) end(c *call, ending *schema.Signed) {
+	logged := j.deliver(ending)
+	if logged && ending.Statement != nil && ending.Statement.Outcome == schema.Failed {
+		j.failures.add(c.asked, ending)
+		c.asked = nil
+	}
 }
 
 // answer is the action for the server's answer to a call.
@@ -89,7 +108,7 @@ func (j *journal) withdraw(c *call) {
 	ending := j.failure(c, "The call was not passed to the server, since it or its batch could not be recorded.")
 	switch {
 	case c.err == nil:
-		j.deliver(ending)
+		j.end(c, ending)
 	case errors.Is(c.err, client.ErrUnconfirmed):
 		// The COMMIT may be in the log, where it would stay open as if the tool had run.
 		j.keep(c.commit, c.err)

@@ -15,9 +15,12 @@ import (
 // A journal gets the actions of one run into the ledger, or else into the spool.
 type journal struct {
 	Config
-	ctx        context.Context
-	background sync.WaitGroup
-	resending  sync.Mutex
+	ctx         context.Context
+	background  sync.WaitGroup
+	resending   sync.Mutex
+	failures    failures
+	ownership   ownership
+	firstLogged sync.Once
 
 	mu sync.Mutex
 	// tips are the logged actions to which no other refers yet, by id.
@@ -65,6 +68,10 @@ func (j *journal) append(action *schema.Signed) error {
 	if _, err := j.Ledger.Append(ctx, action); err != nil {
 		return err
 	}
+	// The run's first action is settled from here on, and the ledger may be out of reach when the session ends.
+	j.firstLogged.Do(func() {
+		j.background.Go(func() { _, _ = j.ownership.check(j.ctx, j.Config) }) // close asks again after an error
+	})
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, reference := range action.References() {
@@ -85,14 +92,16 @@ func (j *journal) append(action *schema.Signed) error {
 	return nil
 }
 
-// deliver is append for an action that must not be lost.
-func (j *journal) deliver(action *schema.Signed) {
+// deliver is append for an action that must not be lost. It reports whether the action is logged.
+func (j *journal) deliver(action *schema.Signed) bool {
 	if action == nil {
-		return
+		return false
 	}
-	if err := j.append(action); err != nil {
+	err := j.append(action)
+	if err != nil {
 		j.keep(action, err)
 	}
+	return err == nil
 }
 
 func dependingOn(actions []*schema.Signed) client.Option {
@@ -108,18 +117,31 @@ func (j *journal) join(actions []*schema.Signed) *schema.Signed {
 	return j.signOrWarn(client.Reason(client.Text("These calls are part of the session.")), dependingOn(actions))
 }
 
-// close ends the run, if it has begun. No other call of the journal may be under way.
+// ownsRun reports whether the recorder is known to have begun its run, and warns if that cannot be told.
+func (j *journal) ownsRun() bool {
+	owns, err := j.ownership.check(j.ctx, j.Config)
+	if err != nil {
+		j.warnf("the run %s is left unfinished, since something else may have begun it: %v", j.RunID, err)
+	}
+	return owns
+}
+
+// close ends the run, if it has begun. It records no success for a run that the recorder has only joined. No other
+// call of the journal may be under way.
 func (j *journal) close(outcome schema.Outcome, why string) error {
 	j.background.Wait()
 	j.resending.Lock() // for good
 	outage := j.resend()
 	j.background.Wait()
-	put := j.deliver
+	put := func(action *schema.Signed) { j.deliver(action) }
 	if outage != nil {
 		put = func(action *schema.Signed) { j.keep(action, outage) }
 	}
 	last := slices.AppendSeq(slices.Clone(j.unsent), maps.Values(j.tips))
 	clear(j.tips)
+	if len(last) > 0 && outcome == schema.Succeeded && !j.ownsRun() {
+		last = nil
+	}
 	for len(last) > schema.MaxDependencies {
 		joined := j.join(last[:schema.MaxDependencies])
 		put(joined)

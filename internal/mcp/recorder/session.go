@@ -24,6 +24,10 @@ type Config struct {
 	Ledger *client.Client
 	// Agent signs the actions, and puts them in the session's run.
 	Agent *client.Agent
+	// RunID names that run.
+	RunID string
+	// OwnsRun says that nothing else begins the run, so the recorder need not read it to find out.
+	OwnsRun bool
 	// Spool is the folder for actions that the ledger has not confirmed. It is made when needed.
 	Spool string
 	// Patience is the longest that a message waits for the ledger.
@@ -121,7 +125,7 @@ func (s *session) track(m message, c *call) {
 		if c := s.pending.cancel(params["requestId"]); c != nil {
 			why := "The client cancelled the call: " + cmp.Or(text(params["reason"]), "it gave no reason")
 			// Stopping a tool does not wait for the ledger.
-			s.journal.background.Go(func() { s.journal.deliver(s.journal.failure(c, why)) })
+			s.journal.background.Go(func() { s.journal.end(c, s.journal.failure(c, why)) })
 		}
 	}
 }
@@ -135,7 +139,7 @@ func (s *session) fromServer(line []byte) (finish func()) {
 			continue
 		}
 		if r := s.pending.answer(m.id); r.call != nil {
-			recording.Go(func() { s.journal.deliver(s.journal.answer(r, m)) })
+			recording.Go(func() { s.journal.end(r.call, s.journal.answer(r, m)) })
 		}
 	}
 	return func() {

@@ -50,7 +50,7 @@ func newWorld(t *testing.T) *world {
 	fromClient, toClient := w.client.connect(t)
 	fromServer, toServer := w.server.connect(t)
 	w.session = newSession(t.Context(), Config{
-		Ledger: ledger, Agent: ledger.Agent(identity.GenerateKey(), client.InRun("r")),
+		Ledger: ledger, Agent: ledger.Agent(identity.GenerateKey(), client.InRun("r")), RunID: "r",
 		Spool: t.TempDir() + "/spool", Patience: time.Minute, Warn: func(text string) { w.warnings <- text },
 	}, toClient, toServer)
 	w.pumps.Go(func() { pump(fromClient, nil, w.fromClient) })
