@@ -9,7 +9,7 @@ export const PROOF_HEADER = "c2sp.org/tlog-proof@v1";
 export type Status = "current" | "superseded" | "open" | "answered" | "upheld" | "withdrawn" | "fulfilled" | "failed" | "declined" | "cancelled";
 
 /** Why an action that another rests on is in doubt, or that none is, or that the lineage was too long to search. */
-export type Taint = "challenged" | "superseded" | "stolen_key" | "challenge_dismissed" | "none" | "not_checked";
+export type Taint = "challenged" | "superseded" | "rejected" | "stolen_key" | "challenge_dismissed" | "none" | "not_checked";
 
 /** What has become of an action. It is the ledger's word, and no part of the proof. */
 export interface State {
@@ -31,6 +31,7 @@ export interface State {
   challenge_dismissed?: boolean;
   stolen_key?: string;
   changed_by_stolen_key?: string;
+  changed_after_recovery?: string;
   /** Only `get` searches for it. */
   taint?: Taint;
   tainted_by?: string;
