@@ -44,7 +44,7 @@ type Notifier struct {
 	// newest is the id of the register's newest record of this ledger at the time polled.
 	newest string
 	polled time.Time
-	// pending holds, by key or under wholeLedger, what the register is not yet known to have heard.
+	// pending holds, by their keys, the notices that the register is not yet known to have heard.
 	pending map[string]*notice
 	// settled holds the keys that have left pending. Only a new record brings one back.
 	settled map[string]bool
@@ -54,12 +54,15 @@ type Notifier struct {
 
 // A notice is a revocation or a retirement to pass on.
 type notice struct {
+	// key is the one that was revoked or replaced. A retirement has none.
 	key string
 	// subject is that of a bundle that shows it, and index orders the notices by age.
 	subject api.Subject
 	index   uint64
 	backoff
 }
+
+func (n *notice) isRetirement() bool { return n.key == "" }
 
 // A backoff spaces out the tries of something that fails.
 type backoff struct {
@@ -175,11 +178,14 @@ func (n *Notifier) queueKey(h dag.History, key string) {
 }
 
 func (n *Notifier) queueRetirement(h dag.History) {
-	if n.pending[wholeLedger] != nil || !dag.IsLedgerRetired(h) {
+	if !dag.IsLedgerRetired(h) {
 		return
 	}
 	last := h.Node(h.Size() - 1)
-	n.pending[wholeLedger] = &notice{key: wholeLedger, subject: api.Subject{Action: last.ID}, index: last.Index}
+	retirement := &notice{subject: api.Subject{Action: last.ID}, index: last.Index}
+	if n.pending[retirement.key] == nil {
+		n.pending[retirement.key] = retirement
+	}
 }
 
 // sendDue sends some of the notices that are due, the newest first. It stops at a failure, which sends that
@@ -202,7 +208,7 @@ func (n *Notifier) sendDue(ctx context.Context) error {
 
 func (n *Notifier) send(ctx context.Context, what *notice) error {
 	own, _ := n.Log.Watch()
-	record, err := n.unaware(ctx, own.Origin, what.key)
+	record, err := n.unaware(ctx, own.Origin, what)
 	if err != nil || record == nil {
 		return err
 	}
@@ -217,14 +223,14 @@ func (n *Notifier) send(ctx context.Context, what *notice) error {
 	// The register takes note, and then refuses to make a record, since the bundle has no action of that agent.
 	// So it is the record that shows whether the notice has arrived.
 	_, _, refusal := n.To.Anchor(ctx, Submission{Bundle: zip, Agent: record.Agent})
-	still, err := n.unaware(ctx, own.Origin, what.key)
+	still, err := n.unaware(ctx, own.Origin, what)
 	if err != nil {
 		return err
 	}
 	if still != nil {
 		return errors.Join(fmt.Errorf("the register has not withdrawn %s", still.ID), refusal)
 	}
-	if what.key == wholeLedger {
+	if what.isRetirement() {
 		n.Logger.Info("the register has heard that this ledger is retired")
 	} else {
 		n.Logger.Info("the register has heard of a revoked or replaced key", "key", what.key)
@@ -232,13 +238,13 @@ func (n *Notifier) send(ctx context.Context, what *notice) error {
 	return nil
 }
 
-// unaware returns a record that shows that the register has not heard about a key or the whole ledger, or nil.
-func (n *Notifier) unaware(ctx context.Context, origin, key string) (*Record, error) {
-	for record, err := range n.To.List(ctx, Query{Origin: origin, Key: key, Limit: 10}) {
+// unaware returns a record that shows that the register has not heard a notice, or nil.
+func (n *Notifier) unaware(ctx context.Context, origin string, what *notice) (*Record, error) {
+	for record, err := range n.To.List(ctx, Query{Origin: origin, Key: what.key, Limit: 10}) {
 		switch {
 		case err != nil:
 			return nil, err
-		case record.Status == book.Retired, key != wholeLedger && record.KeyRevoked:
+		case record.Status == book.Retired, !what.isRetirement() && record.KeyRevoked:
 			return nil, nil
 		case record.Status != book.Revoked:
 			return &record, nil

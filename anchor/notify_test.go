@@ -11,6 +11,7 @@ import (
 	"github.com/pocc-ledger/pocc/anchor/book"
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/internal/httpapi"
 	"github.com/pocc-ledger/pocc/internal/must"
@@ -224,5 +225,28 @@ func TestARecordRevokedForCauseSuspendsItsAgent(t *testing.T) {
 		if why != "" || register.record(revoked).Status != book.Revoked {
 			t.Errorf("once cleared: %q, and the revoked record is %s", why, register.record(revoked).Status)
 		}
+	})
+}
+
+func TestAStandInReportAccusesTheAgentThatIsSuspended(t *testing.T) {
+	t.Parallel()
+	atEachRegister(t, httpapi.Attesting{}, func(t *testing.T, s, register *site) {
+		id := register.anchor(anchor.Submission{Bundle: s.fresh("ann")}).ID
+		for _, only := range []bool{true, false} {
+			must.Do(t, register.Server.Register.Revoke(id, anchor.Revocation{Reason: "Misused", Only: only}))
+		}
+		want := "ann"
+		if register != s {
+			want = s.keys["ann"].DID()
+		}
+		must.Do(t, book.Read(register.Server.Ledger, func(h dag.History) error {
+			if _, ok := h.Last(dag.WithSubject(schema.AgentReport, "agent_id", want), h.Size()); !ok {
+				t.Errorf("no report names %s", want)
+			}
+			return nil
+		}))
+		s.say("ann") // or else there is nothing new to attest
+		_, err := s.register().Attest(ctx, "ann")
+		wantRefusal(t, err, problem.NotPermitted, "agent clear "+want)
 	})
 }

@@ -45,11 +45,11 @@ type Options struct {
 type Register struct {
 	ledger Ledger
 	book   *book.Book
-	// stamps is only read, to name a key's stamp in its records.
+	// stamps is the ledger's one book of stamps. The register only reads it, to name a key's stamp in its records.
 	stamps  *book.Book
 	trust   bundle.Trust
 	options Options
-	// learning is held while a key is marked as retired, which is done once.
+	// learning is held while a key is marked as revoked or a ledger as retired, which is done once.
 	learning sync.Mutex
 }
 
@@ -63,6 +63,9 @@ func NewRegister(ledger Ledger, options Options) (*Register, error) {
 		trust: bundle.Trust{Policies: options.Policies}, options: options,
 	}, nil
 }
+
+// Stamps returns the ledger's book of stamps, for whoever issues them.
+func (r *Register) Stamps() *book.Book { return r.stamps }
 
 // CheckPolicies refuses two policies for one log, of which only the first would count.
 func CheckPolicies(policies []*merkle.Policy) error {
@@ -105,7 +108,7 @@ func (r *Register) Anchor(ctx context.Context, s Submission) (_ Record, created 
 	if err != nil {
 		return Record{}, false, err
 	}
-	if err := r.learnRetired(b); err != nil {
+	if err := r.learnFrom(b); err != nil {
 		return Record{}, false, err
 	}
 	agent, key, err := r.subjectOf(b, s)
@@ -194,7 +197,7 @@ func (r *Register) subjectOf(b *bundle.Bundle, s Submission) (agent, key string,
 		return "", "", book.StolenRotation(agent)
 	}
 	return agent, public.DID(), book.Read(r.ledger, func(h dag.History) error {
-		if dag.IsDistrusted(h, public.DID()) || isRetiredIn(h, b.Origin, public.DID()) {
+		if dag.IsDistrusted(h, public.DID()) || heardKeyRevoked(h, b.Origin, public.DID()) {
 			return problem.New(problem.KeyRevoked, "the key of %s has been revoked or replaced since the bundle was made", agent)
 		}
 		return nil
@@ -214,8 +217,8 @@ func (r *Register) answer(item book.Item) (Record, error) {
 	record := recordOf(item)
 	record.URI = r.options.URL + "/record/" + record.ID
 	err := r.stamps.View(item.Checkpoint.Size, func(v book.View) error {
-		record.KeyRevoked = record.KeyRevoked || isRetiredIn(v, record.Origin, record.Key)
-		if record.Status != book.Revoked && isRetiredIn(v, record.Origin, wholeLedger) {
+		record.KeyRevoked = record.KeyRevoked || heardKeyRevoked(v, record.Origin, record.Key)
+		if record.Status != book.Revoked && heardLedgerRetired(v, record.Origin) {
 			record.Status = book.Retired
 		}
 		if !record.KeyRevoked {
@@ -294,7 +297,7 @@ type Attestation struct {
 // A Revocation is the body of POST /api/v1/records/{id}/revoke.
 type Revocation struct {
 	Reason string `json:"reason"`
-	// Only leaves the agent as it is. Otherwise the revocation is for cause: the agent's others of that kind
-	// are suspended, and it gets no new one, until it is cleared.
+	// Only revokes this one serial and nothing else, as after a mistake. Without it the revocation is for
+	// cause: whatever else of that kind the agent holds is suspended, and it gets no new one until it is cleared.
 	Only bool `json:"only,omitzero"`
 }

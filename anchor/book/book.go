@@ -70,7 +70,7 @@ func Read(ledger Ledger, use func(dag.History) error) error {
 }
 
 func (b *Book) actionID(cause string) string {
-	return "pocc:" + string(b.series.Issue) + ":" + schema.HashOf([]byte(cause))
+	return dag.ReservedPrefix + string(b.series.Issue) + ":" + schema.HashOf([]byte(cause))
 }
 
 // Issued returns the serial that was issued for a cause, or "".

@@ -22,9 +22,8 @@ import (
 //	pocc:…                of that serial alone: by its holder, by the ledger itself, or by an admin who said so
 //	any other id          for cause, unless its reason is one of unmarkedAutomaticReasons
 const (
-	reservedPrefix = "pocc:"
-	causePrefix    = reservedPrefix + "cause:"
-	onlyPrefix     = reservedPrefix + "only:"
+	causePrefix = dag.ReservedPrefix + "cause:"
+	onlyPrefix  = dag.ReservedPrefix + "only:"
 )
 
 // unmarkedAutomaticReasons tell a ledger's own revocations of passports from an admin's, in logs where both
@@ -48,6 +47,15 @@ type Holder struct {
 // isNamedHere reports whether this ledger has given the holder its name.
 func (o Holder) isNamedHere(h dag.History) bool {
 	return dag.StateOfKey(h, o.Key).Binding.Party == o.Agent
+}
+
+// localID returns what stands for the holder in this ledger's statements: its name if that was given here,
+// and otherwise its did:key, since the same name may belong to another agent here.
+func (o Holder) localID(h dag.History) string {
+	if o.isNamedHere(h) {
+		return o.Agent
+	}
+	return o.Key
 }
 
 // A Suspension is a revocation for cause that has not been cleared.
@@ -101,7 +109,7 @@ func (c *causeIndex) update(size uint64) error {
 			}
 			found = append(found, cause{revoked: index, issued: issued.Index})
 			agents[index] = issued.Party
-			if c.series == schema.Passports && !strings.HasPrefix(n.ID, reservedPrefix) {
+			if c.series == schema.Passports && !strings.HasPrefix(n.ID, dag.ReservedPrefix) {
 				unmarked = append(unmarked, index)
 			}
 		}
@@ -130,7 +138,7 @@ func (c *causeIndex) update(size uint64) error {
 func (c *causeIndex) targetOf(h dag.History, n dag.Node) (issued dag.Node, ok bool) {
 	rest, marked := strings.CutPrefix(n.ID, causePrefix)
 	if n.Statement == c.series.Revoke {
-		return h.Node(n.Subject), marked || !strings.HasPrefix(n.ID, reservedPrefix)
+		return h.Node(n.Subject), marked || !strings.HasPrefix(n.ID, dag.ReservedPrefix)
 	}
 	if !marked { // only the authority may use the prefix, so no agent's report gets past here
 		return dag.Node{}, false
@@ -182,11 +190,9 @@ func (v View) Suspension(holder Holder) (_ Suspension, suspended bool) {
 			continue
 		}
 		issued := v.Node(c.issued)
-		s := Suspension{Serial: issued.Serial, ClearAs: issued.Key}
-		namedHere := Holder{Agent: issued.Party, Key: issued.Key}.isNamedHere(v)
-		if namedHere {
-			s.ClearAs = issued.Party
-		}
+		revoked := Holder{Agent: issued.Party, Key: issued.Key}
+		s := Suspension{Serial: issued.Serial, ClearAs: revoked.localID(v)}
+		namedHere := revoked.isNamedHere(v)
 		same := issued.Key == holder.Key || namedHere && holder.isNamedHere(v) || v.hasOrigin(issued, holder.Origin)
 		cleared, _ := v.Last(dag.WithSubject(schema.AgentClear, "agent_id", s.ClearAs), v.Size())
 		if same && cleared < c.revoked {
@@ -231,8 +237,16 @@ func (b *Book) Revoke(serial, reason string, only bool) error {
 	}
 	// The serial had been revoked already, perhaps by its holder, and the rules allow no second revocation.
 	// A report stands in for it.
+	var accused string
+	err = Read(b.ledger, func(h dag.History) error {
+		accused = item.holder().localID(h)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	_, err = State(b.ledger, schema.Action{ID: actionID + ":report", Statement: &schema.Statement{
-		Type: schema.AgentReport, Agent: item.holder().Agent, Category: schema.Malicious, Reason: reason,
+		Type: schema.AgentReport, Agent: accused, Category: schema.Malicious, Reason: reason,
 	}})
 	return err
 }

@@ -28,7 +28,8 @@ type Proven struct {
 type Item struct {
 	Proven
 	Revocation *Proven
-	// KeyRevoked says that the ledger's log has revoked or replaced the key that it was issued for.
+	// KeyRevoked says that the ledger's log has revoked or replaced the key that it was issued for,
+	// or that a stolen key has rotated to it.
 	KeyRevoked bool
 	// Suspended says that another item of its agent has been revoked for cause.
 	Suspended bool

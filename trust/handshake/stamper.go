@@ -31,7 +31,7 @@ type Stamper struct {
 
 // NewStamper returns the stamper of a ledger. That ledger's register knows of other ledgers' revoked keys.
 func NewStamper(ledger book.Ledger, register *anchor.Register, authority *identity.Key) *Stamper {
-	return &Stamper{ledger: ledger, book: book.New(ledger, schema.Stamps), register: register, authority: authority}
+	return &Stamper{ledger: ledger, book: register.Stamps(), register: register, authority: authority}
 }
 
 // Issue logs a stamp, and returns its id.

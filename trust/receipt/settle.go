@@ -75,7 +75,7 @@ func (b *Board) settle(id uint64, now time.Time) (again time.Time, _ error) {
 	under := b.ledger.Checkpoint()
 	p, err := b.progress(under.Size, id)
 	byRule := p.status == Delivered && p.offer.Agent == b.authority.DID() && !identity.IsDID(p.Claim.Agent) &&
-		!isLate(p.Ending.ReceivedAt, p.offer.Deadline)
+		!p.offer.IsPastDeadline(p.Ending.ReceivedAt)
 	if err != nil || p.Receipt.ID != "" || p.status != Confirmed && !byRule {
 		return again, err
 	}
@@ -103,7 +103,9 @@ func (b *Board) settle(id uint64, now time.Time) (again time.Time, _ error) {
 }
 
 // isLate reports whether the log received a delivery after a deadline, if there is one.
-func isLate(received, deadline time.Time) bool { return !deadline.IsZero() && received.After(deadline) }
+func isLate(received, deadline time.Time) bool {
+	return dag.Node{Deadline: deadline}.IsPastDeadline(received)
+}
 
 // passesRule checks the form of a delivery. It cannot check the work, which is why a receipt
 // says that a rule has confirmed it.
