@@ -25,22 +25,22 @@ type Pausable interface {
 }
 
 // AskAtStart asks a log's witnesses, for two seconds at most, whether they have seen more of it or
-// another history. If a quorum says so, it pauses the log, and returns a function that runs until the
-// pause or ctx ends. Otherwise it returns nil.
+// another history. If those that say so are a quorum, or leave none among the others, it pauses the log,
+// and returns a function that runs until the pause or ctx ends. Otherwise it returns nil.
 //
 // Such an answer is not signed. So the pause is kept only in memory, and begins only here.
 func AskAtStart(ctx context.Context, log Pausable, policy *merkle.Policy, store Store, logger *slog.Logger) func() {
 	p := &poll{log: log, policy: policy, store: store, objections: map[string]error{}}
-	if !p.quorumObjects(ctx) {
+	if !p.enoughObject(ctx) {
 		return nil
 	}
 	log.SetPaused(true)
 	for _, name := range slices.Sorted(maps.Keys(p.objections)) {
-		logger.Error("signing is paused, since a quorum of witnesses says that it has seen entries which the log lacks",
+		logger.Error("signing is paused, since witnesses say that they have seen entries which the log lacks",
 			"witness", name, "cause", p.objections[name])
 	}
 	return func() {
-		for objects := true; objects; objects = p.quorumObjects(ctx) {
+		for objects := true; objects; objects = p.enoughObject(ctx) {
 			select {
 			case <-time.After(askAgain):
 			case <-ctx.Done():
@@ -55,7 +55,7 @@ func AskAtStart(ctx context.Context, log Pausable, policy *merkle.Policy, store 
 // WouldPause reports whether [AskAtStart] would pause a log.
 func WouldPause(ctx context.Context, log Log, policy *merkle.Policy, store Store) bool {
 	p := &poll{log: log, policy: policy, store: store, objections: map[string]error{}}
-	return p.quorumObjects(ctx)
+	return p.enoughObject(ctx)
 }
 
 // A poll gathers the objections of a log's witnesses.
@@ -74,9 +74,9 @@ type opinion struct {
 	err    error
 }
 
-// quorumObjects asks all witnesses at once. It returns as soon as those that have yet to answer
-// cannot make a quorum of objections, or else at the time limit.
-func (p *poll) quorumObjects(ctx context.Context) bool {
+// enoughObject asks all witnesses at once. It returns as soon as those that have yet to answer
+// cannot make the objections enough, or else at the time limit.
+func (p *poll) enoughObject(ctx context.Context) bool {
 	remotes, unusable := Remotes(p.policy)
 	if unusable != nil || !p.policy.HasQuorum() { // Collect reports a policy that cannot be used
 		return false
@@ -93,7 +93,7 @@ func (p *poll) quorumObjects(ctx context.Context) bool {
 		awaited[remote.Name] = true
 		go func() { opinions <- opinion{remote, p.ask(ctx, remote)} }()
 	}
-	for len(awaited) > 0 && p.isQuorum(awaited) {
+	for len(awaited) > 0 && p.areEnough(awaited) {
 		select {
 		case o := <-opinions:
 			delete(awaited, o.remote.Name)
@@ -107,12 +107,21 @@ func (p *poll) quorumObjects(ctx context.Context) bool {
 			confront(ctx, p.log, remote)
 		}
 	}
-	return p.isQuorum(nil)
+	return p.areEnough(nil)
 }
 
-// isQuorum reports whether those that object would be a quorum together with some others.
-func (p *poll) isQuorum(others map[string]bool) bool {
-	return p.policy.MetBy(slices.AppendSeq(slices.Collect(maps.Keys(p.objections)), maps.Keys(others)))
+// areEnough reports whether those that object, together with some others, would pause the log. They do if
+// they are a quorum, or if no quorum is left without them, since then nothing that it signs can be cosigned.
+func (p *poll) areEnough(others map[string]bool) bool {
+	var objectors, rest []string
+	for _, w := range p.policy.Witnesses() {
+		if p.objections[w.Name] != nil || others[w.Name] {
+			objectors = append(objectors, w.Name)
+		} else {
+			rest = append(rest, w.Name)
+		}
+	}
+	return p.policy.MetBy(objectors) || !p.policy.MetBy(rest)
 }
 
 func (p *poll) note(o opinion) {
