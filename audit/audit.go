@@ -151,9 +151,9 @@ func FetchCheckpoint(ctx context.Context, source Source, policy *merkle.Policy) 
 	if err == nil {
 		checkpoint, err = policy.Open(note)
 	}
-	switch spoilt := client.CheckWholeNote(file); {
-	case err != nil && spoilt != nil && !isFolder(source):
-		return checkpoint, fmt.Errorf("%w: %w", ErrUnreachable, spoilt)
+	switch transitDamage := client.CheckWholeNote(file); {
+	case err != nil && transitDamage != nil && !isFolder(source):
+		return checkpoint, fmt.Errorf("%w: %w", ErrUnreachable, transitDamage)
 	case err != nil:
 		return checkpoint, &Fault{Err: err}
 	case checkpoint.Size == 0:

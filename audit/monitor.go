@@ -50,7 +50,7 @@ func (h *hashRows) ReadHashes(ids []merkle.NodeID) ([]merkle.Hash, error) {
 }
 
 // ErrUnreachable matches the failure of a [Monitor] or a [Mirror] to read the log, and any file that
-// arrived spoilt or stale. The caller can try again.
+// was stale or damaged in transit. The caller can try again.
 var ErrUnreachable = errors.New("the log cannot be read")
 
 type markedSource struct{ Source }

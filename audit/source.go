@@ -82,10 +82,10 @@ func FetchTile(ctx context.Context, source Source, tile merkle.Tile) ([][]byte, 
 	if malformed == nil && (tile.Level == merkle.EntryLevel || !utf8.Valid(data)) {
 		return items, nil
 	}
-	spoilt := client.CheckArrived(data)
+	transitDamage := client.CheckArrived(data)
 	switch {
-	case spoilt != nil && (len(data) > 0 || !isFolder(source)):
-		return nil, fmt.Errorf("%w: %s: %w", ErrUnreachable, found.Path(), spoilt)
+	case transitDamage != nil && (len(data) > 0 || !isFolder(source)):
+		return nil, fmt.Errorf("%w: %s: %w", ErrUnreachable, found.Path(), transitDamage)
 	case malformed == nil:
 		return items, nil
 	case isFolder(source):

@@ -83,7 +83,7 @@ func wantNoVerdict(t *testing.T, err error, cause string) {
 	}
 }
 
-func TestSpoiltFilesAreNoFault(t *testing.T) {
+func TestFilesDamagedInTransitAreNoFault(t *testing.T) {
 	t.Parallel()
 	page := func(size int) []byte { return fmt.Appendf(nil, "%-*s", size, "<html>Sign in</html>") }
 	for name, c := range map[string]struct {

@@ -16,7 +16,7 @@ var (
 	ErrInconsistent = errors.New("the log is not the one seen before")
 	// ErrUnreadable matches an answer or a file that is not whole, or is something else than
 	// was asked for, such as a proxy's page. It shows nothing about the log.
-	ErrUnreadable = errors.New("could not check what arrived")
+	ErrUnreadable = errors.New("the answer is incomplete, or is not what was asked for")
 	// ErrStale matches an answer that is older than one seen before, from a source that does not
 	// show the log to have lost anything. A cache gives such answers.
 	ErrStale = errors.New("could not check a stale answer")

@@ -138,7 +138,7 @@ func (c *Client) Prove(ctx context.Context, id string) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !bytes.HasPrefix(file, []byte(proofHeader)) {
+	if !bytes.HasPrefix(file, []byte(merkle.ProofPrefix)) {
 		return nil, cmp.Or(CheckArrived(file), fmt.Errorf("%w: it is no proof", ErrUnreadable))
 	}
 	record, err := VerifyProof(c.Policy(), file)

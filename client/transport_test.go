@@ -55,7 +55,7 @@ func (w world) calls() map[string]func() error {
 	}
 }
 
-func TestSpoiltAnswersAreNoEvidence(t *testing.T) {
+func TestAnswersDamagedInTransitAreNoEvidence(t *testing.T) {
 	w := newWorld(t)
 	for call, do := range w.calls() {
 		w.proxy.next(rewrite(gzipped, "Content-Encoding", "gzip"))

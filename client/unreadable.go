@@ -11,7 +11,7 @@ import (
 	"github.com/pocc-ledger/pocc/merkle"
 )
 
-// This file tells what was spoilt on its way from what was altered. Only the second is evidence.
+// This file tells what was damaged in transit from what was altered. Only the second is evidence.
 
 // CheckArrived returns an error that matches [ErrUnreadable] for what a transport leaves in place of a
 // file: nothing, a web page, or bytes that are still compressed.
@@ -43,8 +43,6 @@ func CheckWholeNote(file []byte) error {
 	return nil
 }
 
-const proofHeader = "c2sp.org/tlog-proof@v"
-
 // checkWholeProof is for a proof file that has failed. It returns an error if the cause is that the
 // file did not arrive whole, or is of a newer format.
 func checkWholeProof(file []byte) error {
@@ -53,10 +51,10 @@ func checkWholeProof(file []byte) error {
 	}
 	text := textfile.Trim(file)
 	header, _, _ := strings.Cut(text, "\n")
-	if IsNewerVersion(header, proofHeader, 1) {
+	if IsNewerVersion(header, merkle.ProofPrefix, 1) {
 		return fmt.Errorf("%w: the proof is a %.80q; upgrade poccd", ErrNewerFormat, header)
 	}
-	beginsAsProof := strings.HasPrefix(text, proofHeader) || strings.HasPrefix(proofHeader, text)
+	beginsAsProof := strings.HasPrefix(text, merkle.ProofPrefix) || strings.HasPrefix(merkle.ProofPrefix, text)
 	if beginsAsProof && !endsInSignature(text) {
 		return fmt.Errorf("%w: the proof is cut short; fetch it again", ErrUnreadable)
 	}

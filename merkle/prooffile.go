@@ -9,7 +9,10 @@ import (
 	"github.com/pocc-ledger/pocc/internal/textfile"
 )
 
-const proofHeader = "c2sp.org/tlog-proof@v1"
+// ProofPrefix begins a proof file of any version.
+const ProofPrefix = "c2sp.org/tlog-proof@v"
+
+const proofHeader = ProofPrefix + "1"
 
 // A ProofFile shows offline that one entry is in a log.
 type ProofFile struct {
