@@ -47,19 +47,27 @@ type StoredContent struct {
 	// Pieces counts the actions whose content is stored, and is neither erased nor purged.
 	Pieces uint64 `json:"pieces"`
 	// Oldest and Newest say when the first and the last of those actions were received.
-	Oldest Time  `json:"oldest,omitzero"`
-	Newest Time  `json:"newest,omitzero"`
-	Agents Names `json:"agents"`
-	Runs   Names `json:"runs"`
+	Oldest Time       `json:"oldest,omitzero"`
+	Newest Time       `json:"newest,omitzero"`
+	Agents NameSample `json:"agents"`
+	Runs   NameSample `json:"runs"`
+	// BytesRemain says that the ledger is in PostgreSQL, whose files keep the bytes for a while after an erasure.
+	BytesRemain bool `json:"bytes_remain,omitzero"`
 }
 
-// MaxNames is how many names a [Names] spells out.
-const MaxNames = 10
+const (
+	// MaxNames is how many names a [NameSample] spells out.
+	MaxNames = 10
+	// MaxCountedNames is how many it counts, which bounds the memory that counting takes.
+	MaxCountedNames = 10_000
+)
 
-// Names counts different names, and has the first [MaxNames] of them in log order.
-type Names struct {
+// A NameSample counts different names, and has the first [MaxNames] of them in log order.
+type NameSample struct {
 	Count int      `json:"count"`
 	First []string `json:"first"`
+	// More says that there are more than Count, which is then [MaxCountedNames].
+	More bool `json:"more,omitzero"`
 }
 
 // ErasedError is the answer to a request for the erased content of the action with an id.

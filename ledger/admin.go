@@ -4,20 +4,19 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
-
-// servicePrefix begins the action ids under which the ledger's services look for their own statements.
-const servicePrefix = "pocc:"
 
 // checkTokenMayState refuses what an admin token alone may not have the authority sign: what
 // changes the ledger itself for good, and what vouches for checks that only a service makes. The
 // rules allow all of it from the authority's key. A new type is refused until it is listed here.
 func checkTokenMayState(action *schema.Signed) error {
-	if strings.HasPrefix(action.ID, servicePrefix) {
+	if strings.HasPrefix(action.ID, dag.ReservedPrefix) {
 		return problem.At("/action_id", problem.Forbidden,
-			"ids that begin with %s are those of the ledger's services; choose another, or leave it out", servicePrefix)
+			"ids that begin with %s are those of the ledger's services; choose another, or leave it out",
+			dag.ReservedPrefix)
 	}
 	wayOut := fmt.Sprintf("sign it with the ledger's %s, and append it like any action", AuthorityKeyFile)
 	switch action.Statement.Type {

@@ -22,29 +22,31 @@ func (l *Ledger) authorityDefaults() schema.Action {
 	}
 }
 
-// State signs the draft of a statement as the authority, and appends it like any other action. It
-// is for the holder of an admin token, and refuses what that alone may not state. A draft that has
-// its own action_id is safe to retry.
+// State has only an admin token's privilege, and refuses what that alone may not state. It signs the
+// draft of a statement as the authority, and appends it like any other action. A draft that has its
+// own action_id is safe to retry.
 func (l *Ledger) State(draft []byte) (api.Stated, error) {
-	return l.stateAs(draft, checkTokenMayState, nil)
+	stated, err := l.stateWithRetry(draft, checkTokenMayState, nil)
+	return stated, l.pointToPurge(draft, err)
 }
 
-// StateIf is [Ledger.State] for the ledger's own services, which may state anything. It appends
-// nothing if only refuses the history that the statement would follow. That must give a
-// [*problem.Error], and not wait.
+// StateIf has the authority's full privilege, so it is for the ledger's own services, and never for a
+// draft that a caller has sent. It is otherwise like [Ledger.State], but appends nothing if only refuses
+// the history that the statement would follow. That must give a [*problem.Error], and not wait.
 func (l *Ledger) StateIf(draft []byte, only func(dag.History) error) (api.Stated, error) {
-	return l.stateAs(draft, func(*schema.Signed) error { return nil }, only)
+	return l.stateWithRetry(draft, func(*schema.Signed) error { return nil }, only)
 }
 
 // A permission refuses a statement that its sender may not have signed.
 type permission func(*schema.Signed) error
 
-func (l *Ledger) stateAs(draft []byte, may permission, only func(dag.History) error) (api.Stated, error) {
+// stateWithRetry signs a second time if the first was refused only for what the ledger had filled in.
+func (l *Ledger) stateWithRetry(draft []byte, may permission, only func(dag.History) error) (api.Stated, error) {
 	if l.keyHold != nil {
 		return api.Stated{}, l.keyHold.Refusal()
 	}
 	defaults := l.authorityDefaults()
-	stated, err := l.state(draft, defaults, may, only)
+	stated, err := l.signAndAppend(draft, defaults, may, only)
 	refusal, _ := errors.AsType[*problem.Error](err)
 	switch {
 	case errors.Is(err, problem.TimestampOrder): // the clock of an agent that it names is ahead
@@ -59,10 +61,10 @@ func (l *Ledger) stateAs(draft []byte, may permission, only func(dag.History) er
 	default:
 		return stated, err
 	}
-	return l.state(draft, defaults, may, only)
+	return l.signAndAppend(draft, defaults, may, only)
 }
 
-func (l *Ledger) state(
+func (l *Ledger) signAndAppend(
 	draft []byte, defaults schema.Action, may permission, only func(dag.History) error,
 ) (api.Stated, error) {
 	action, err := schema.SignJSON(draft, defaults, l.authority, l.charter.Origin)

@@ -16,11 +16,12 @@ import (
 	"github.com/pocc-ledger/pocc/problem"
 )
 
-// A Hold says that a folder may lack entries which its key has signed for, so that one more
-// would fork the log. It serves reads, but no content, which may have been erased since. Its
-// checkpoint is of a part of the true log, and so conflicts with none.
+// A Hold says why a ledger takes no actions, and serves only reads.
 //
-// A ledger that has lost a key is on hold too. That one knows all its erasures, and serves content.
+// Most holds mean that the log may lack entries which its key has signed for, so that one more would
+// fork it. Such a ledger serves no content, which may have been erased since. Its checkpoint is of a
+// part of the true log, and so conflicts with none. A ledger that has only lost a key knows all its
+// erasures, and serves content.
 type Hold struct {
 	Why Why `json:"why"`
 	// Checkpoint is the largest of the log's own that it was shown and did not have.
@@ -54,6 +55,15 @@ const (
 	KeyLost Why = "key lost"
 )
 
+// MayLackEntries reports whether the hold puts the log itself in doubt. Like the next two, it is false for nil.
+func (h *Hold) MayLackEntries() bool { return h != nil && h.Why != KeyLost }
+
+// NeedsRestore reports whether the folder is a backup or half restored, so that it cannot be resumed yet.
+func (h *Hold) NeedsRestore() bool { return h != nil && (h.Why == Backup || h.Why == Restoring) }
+
+// awaitsNodes reports whether the hold ends by itself, once every node has compared the database.
+func (h *Hold) awaitsNodes() bool { return h != nil && h.Why == Unconfirmed }
+
 // Refusal is the answer to whatever the hold stops.
 func (h *Hold) Refusal() error {
 	switch h.Why {
@@ -62,16 +72,24 @@ func (h *Hold) Refusal() error {
 			"its operator puts the key back from a backup and restarts it, or else starts a successor", h.detail)
 	case Paused:
 		return problem.New(problem.Unavailable, "signing is paused, and the ledger serves only reads without content, "+
-			"because a quorum of its witnesses says that it has seen entries which this copy lacks; "+
+			"because its witnesses say that they have seen entries which this copy lacks; "+
 			"that ends when they stop saying so, or when its operator stops it and runs `poccd resume`")
 	case Unconfirmed:
 		return problem.New(problem.Unavailable,
 			"the database has restarted or changed, and not every node has yet found there all that it has signed; retry shortly. If a node is gone for good, the operator runs `poccd resume`")
 	}
-	return problem.New(problem.Unavailable, "the ledger is on hold, and serves only reads without content, because %s; its operator stops it and runs `%s`", map[Why]string{
-		Backup: "it is a backup", Restoring: "its restore has not ended", Restored: "it was restored, and may be behind what it once signed",
-		Behind: "it was shown a checkpoint of its own that it does not have",
-	}[h.Why], map[bool]string{true: "poccd restore", false: "poccd resume"}[h.Why == Backup || h.Why == Restoring])
+	cause := map[Why]string{
+		Backup:    "it is a backup",
+		Restoring: "its restore has not ended",
+		Restored:  "it was restored, and may be behind what it once signed",
+		Behind:    "it was shown a checkpoint of its own that it does not have",
+	}[h.Why]
+	command := "poccd resume"
+	if h.NeedsRestore() {
+		command = "poccd restore"
+	}
+	return problem.New(problem.Unavailable, "the ledger is on hold, and serves only reads without content, "+
+		"because %s; its operator stops it and runs `%s`", cause, command)
 }
 
 func writeHold(to shelf.Shelf, h Hold) error {
@@ -203,7 +221,7 @@ func (l *Ledger) Confront(note string) (shown merkle.Checkpoint, has bool, _ err
 
 func (l *Ledger) holdFor(shown merkle.Checkpoint) error {
 	return l.PutOnHold(func(h *Hold) {
-		if h.Why == "" || h.Why == Unconfirmed {
+		if h.Why == "" || h.awaitsNodes() {
 			h.Why = Behind
 			l.logger.Error("the log does not have a checkpoint that its key has signed, so the ledger signs no more; it is an older copy, or another copy has run",
 				"log", l.logName(), "signed", shown.Size)

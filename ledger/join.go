@@ -50,7 +50,7 @@ func found(dir string, options Options) error {
 }
 
 // connect reaches the database of a node's folder, or of one that has only the files to join with.
-func (l *Ledger) connect(url string) error {
+func (l *Ledger) connect(options Options) error {
 	f := l.folder
 	if f.isData() {
 		return fmt.Errorf("%s holds a ledger of its own; move it to the database with `poccd migrate`, or %s", f.dir, joinAdvice)
@@ -58,11 +58,11 @@ func (l *Ledger) connect(url string) error {
 	if !f.has(PolicyFile) {
 		return fmt.Errorf("%s is missing; %s", f.path(PolicyFile), joinAdvice)
 	}
-	db, err := pgstore.Open(url)
+	db, err := pgstore.Open(options.Store)
 	if err != nil {
 		return err
 	}
-	l.node = &node{Ledger: l, db: &nodeStore{DB: db}, left: map[string]bool{}}
+	l.node = &node{Ledger: l, db: &nodeStore{DB: db}, keysLost: options.KeysLost, left: map[string]bool{}}
 	l.node.standing.Store(&pgstore.Standing{})
 	l.store, l.files, l.queue.limit = l.node.db, db, maxTurn
 	switch s, err := l.node.look(); {

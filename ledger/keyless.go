@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"time"
 
 	"github.com/pocc-ledger/pocc/dag"
@@ -27,7 +26,7 @@ func (l *Ledger) Size() uint64 { return l.size.Load() }
 
 // ownCheckpoint returns the checkpoint in the folder's [signatureFile], or the zero value if there is no sound one.
 func (l *Ledger) ownCheckpoint() (merkle.Checkpoint, error) {
-	record, err := readIfThere(shelf.Dir(l.folder.dir), signatureFile)
+	record, err := shelf.ReadOptional(shelf.Dir(l.folder.dir), signatureFile)
 	c, unsound := l.own.Open(unpackCheckpoint(l.charter.Origin, record))
 	if unsound != nil {
 		return merkle.Checkpoint{}, err
@@ -35,18 +34,10 @@ func (l *Ledger) ownCheckpoint() (merkle.Checkpoint, error) {
 	return c, nil
 }
 
-func readIfThere(from shelf.Shelf, name string) ([]byte, error) {
-	data, err := from.Read(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return data, err
-}
-
 // keptNotes returns, unverified, the checkpoint from each place where one may have been kept.
 func (l *Ledger) keptNotes() ([]string, error) {
 	own, ownErr := l.ownCheckpoint()
-	witnessed, witnessedErr := readIfThere(l.files, shelf.Witnessed)
+	witnessed, witnessedErr := shelf.ReadOptional(l.files, shelf.Witnessed)
 	notes := []string{own.Note, string(witnessed), cmp.Or(l.held.Load(), &Hold{}).Checkpoint}
 	if err := cmp.Or(ownErr, witnessedErr); err != nil || l.node == nil {
 		return notes, err

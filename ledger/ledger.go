@@ -74,8 +74,8 @@ type Ledger struct {
 	retentionFailing atomic.Bool
 	// stopBackground ends the erasing of old content and the scrub, and waits for that.
 	stopBackground func()
-	// paused holds, by cursor, the work of a few long answers between two pages.
-	paused *lru.Cache[string, any]
+	// savedPages holds, by cursor, the work of a few long answers between two pages.
+	savedPages *lru.Cache[string, any]
 	// published is all that readers may see. The store and the index can be
 	// ahead of it, by entries that a crash could still undo.
 	published atomic.Pointer[snapshot]

@@ -19,6 +19,8 @@ const poll = 100 * time.Millisecond
 type node struct {
 	*Ledger
 	db *nodeStore
+	// keysLost is [Options.KeysLost].
+	keysLost bool
 
 	// These are guarded by the ledger's writing.
 	member pgstore.Node
@@ -79,7 +81,8 @@ func (l *Ledger) SyncFiles() error {
 // A ledger on hold does none, since that work signs or vouches.
 func (l *Ledger) Leads() bool { return l.Elected() && l.Hold() == nil }
 
-// Elected is [Ledger.Leads] for the work that goes on during a hold.
+// Elected reports whether the database has chosen this node for scheduled work, even if it is on hold.
+// Work that signs nothing, such as carrying out logged erasures, goes by this. A folder is always elected.
 func (l *Ledger) Elected() bool {
 	if l.node == nil {
 		return true
@@ -126,7 +129,7 @@ func (n *node) follow(s pgstore.State) (err error) {
 			return err
 		}
 	}
-	if hold := n.Hold(); hold != nil && hold.Why == Unconfirmed {
+	if hold := n.Hold(); hold.awaitsNodes() {
 		return hold.Refusal()
 	}
 	n.level.Store(&level{s, n.reported.Add(pgstore.Beat)})
@@ -221,6 +224,25 @@ func (n *node) shareSignature() {
 	}
 	if n.db.SaveSignature(newest.Size, packCheckpoint(newest)) == nil {
 		n.shared.Store(newest.Size)
+	}
+}
+
+// vacuum has the database free the rows that this node has erased, at most once a minute, until ctx ends.
+func (n *node) vacuum(ctx context.Context) {
+	for rest := pgstore.Beat; ; {
+		select {
+		case <-time.After(rest):
+		case <-ctx.Done():
+			return
+		}
+		tried, err := n.db.VacuumErased(ctx)
+		if err != nil && ctx.Err() == nil {
+			n.logger.Warn("the rows of erased content could not be vacuumed; it will be tried again", "cause", err)
+		}
+		rest = pgstore.Beat
+		if tried {
+			rest = time.Minute
+		}
 	}
 }
 

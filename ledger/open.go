@@ -49,6 +49,9 @@ type Options struct {
 	// memory before it writes them out; 2^18 by default. Fewer use less memory
 	// and shorten the start after a crash, and cost more disk writes.
 	FoldAfter int
+	// KeysLost is the operator's word that no node of the Store has the key which this folder lacks.
+	// Only [Ledger.CheckPurgeable] goes by it.
+	KeysLost bool
 
 	guest bool
 }
@@ -101,7 +104,7 @@ func open(dir string, options Options, create func(*folder) error) (*Ledger, err
 		return nil, err
 	}
 	l := &Ledger{folder: f, files: shelf.Dir(dir), now: options.Now, uptime: options.Uptime, eraseStep: 1 << 14, verifier: identity.NewVerifier(), logger: cmp.Or(options.Logger, slog.Default())}
-	l.paused, _ = lru.New[string, any](16) // fails only for a size below 1
+	l.savedPages, _ = lru.New[string, any](16) // fails only for a size below 1
 	openCharter := func() error { return l.openCharter(options.Origin) }
 	steps := []func() error{
 		func() error { return f.createOnce(func() error { return create(f) }) }, f.checkWhole, l.readHold, l.openLog, openCharter,
@@ -109,7 +112,7 @@ func open(dir string, options Options, create func(*folder) error) (*Ledger, err
 	}
 	if options.Store != "" {
 		steps = []func() error{
-			func() error { return l.connect(options.Store) }, openCharter, l.openKeys,
+			func() error { return l.connect(options) }, openCharter, l.openKeys,
 			func() error { return l.node.join(options.guest) },
 		}
 	}
@@ -133,6 +136,9 @@ func open(dir string, options Options, create func(*folder) error) (*Ledger, err
 		l.queue.start(l.node.sequence)
 		background.Go(func() { l.node.watch(ctx) })
 		background.Go(func() { l.node.shareSignatures(ctx) })
+	}
+	if l.node != nil && !options.guest {
+		background.Go(func() { l.node.vacuum(ctx) })
 	}
 	if options.BeforeSigning != nil {
 		if work := options.BeforeSigning(ctx, l); work != nil {

@@ -42,7 +42,7 @@ func (l *Ledger) openPolicy() error {
 // writePolicy writes a policy without witnesses. It refuses if the ledger has had some, since their
 // protection would end unnoticed.
 func (l *Ledger) writePolicy(path string) error {
-	witnessed, err := readIfThere(l.files, shelf.Witnessed)
+	witnessed, err := shelf.ReadOptional(l.files, shelf.Witnessed)
 	if err != nil {
 		return err
 	}

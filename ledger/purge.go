@@ -11,47 +11,15 @@ import (
 	"time"
 
 	"github.com/pocc-ledger/pocc/api"
-	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/schema"
 )
-
-// ErrCanLog is the refusal to purge a ledger that can log an erasure.
-var ErrCanLog = errors.New(
-	"the ledger is neither retired nor on hold, so it can log an erasure; serve it, and use `poccd erase`")
-
-// whyCannotLog says why the ledger cannot log an erasure, or returns "" if it can. A hold that ends
-// by itself does not count.
-func (l *Ledger) whyCannotLog() (why string, _ error) {
-	if hold := l.Hold(); hold != nil && hold.Why != Unconfirmed {
-		return "on hold", nil
-	}
-	err := l.Read(l.Size(), func(h dag.History) error {
-		if h.Node(h.Size()-1).Statement == schema.LedgerRetire {
-			why = "retired"
-		}
-		return nil
-	})
-	return why, err
-}
-
-// CheckPurgeable returns nil if the ledger is retired or on hold, and otherwise an [ErrCanLog].
-func (l *Ledger) CheckPurgeable() error {
-	why, err := l.whyCannotLog()
-	if err != nil || why != "" {
-		return err
-	}
-	if hold := l.Hold(); hold != nil {
-		return fmt.Errorf("%w. For now, %s", ErrCanLog, hold.Refusal().Error())
-	}
-	return ErrCanLog
-}
 
 // Purge destroys the content of a selection in a ledger that cannot log an erasure, and returns
 // what it has destroyed. Like an erasure it covers the matching entries for good, but the log does
 // not show it.
 func (l *Ledger) Purge(ctx context.Context, selection api.Selection) (api.StoredContent, error) {
-	if err := l.CheckPurgeable(); err != nil {
+	if err := l.CheckPurgeable(ctx); err != nil {
 		return api.StoredContent{}, err
 	}
 	set, err := l.resolve(selection)

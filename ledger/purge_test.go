@@ -14,7 +14,6 @@ import (
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/internal/must"
-	"github.com/pocc-ledger/pocc/internal/pgtest"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -48,7 +47,7 @@ func TestPurgeCoversWhatItNamesAndNoMore(t *testing.T) {
 			r := newRig(t)
 			r.eraseStep = 1
 			actions := r.addFour()
-			if _, err := r.Purge(t.Context(), selection); !errors.Is(err, ErrCanLog) {
+			if _, err := r.Purge(t.Context(), selection); !errors.Is(err, errCanLog) {
 				t.Fatalf("a ledger that can log gave %v", err)
 			}
 			r.holds(api.Stored, actions...)
@@ -115,11 +114,7 @@ func TestPurgeIsCarriedOutAgainAtStart(t *testing.T) {
 }
 
 func TestAPurgeReachesEveryNodeAndTheTablesFile(t *testing.T) {
-	server := pgtest.Start(t)
-	database := server.NewDatabase()
-	r := rigOf(t, nil)
-	r.options.Store = pgtest.URL(database, server.Address)
-	must.Do(t, r.open())
+	r, server, database := newNodeRig(t)
 	gone := r.secret("gone")
 	r.add(gone)
 	r.retire()
@@ -132,11 +127,7 @@ func TestAPurgeReachesEveryNodeAndTheTablesFile(t *testing.T) {
 	if !inFile() {
 		t.Fatal("the table's file does not show content")
 	}
-	spare := t.TempDir()
-	for _, name := range []string{logKeyFile, AuthorityKeyFile, PolicyFile} {
-		must.Do(t, os.WriteFile(spare+"/"+name, r.files()[name], 0o600))
-	}
-	guest := must.Get(OpenExisting(spare, r.options))(t)
+	guest := must.Get(OpenExisting(r.spare(logKeyFile, AuthorityKeyFile, PolicyFile), r.options))(t)
 	must.Get(guest.Purge(t.Context(), api.Selection{}))(t)
 	must.Do(t, guest.Close())
 	r.holds(api.Erased, gone)
@@ -151,14 +142,15 @@ func TestStoredContentIsWhatAnErasureDestroys(t *testing.T) {
 	r.add(bare(r.secret("unsent")), r.erasure("erasure", schema.Statement{TargetID: "a"}))
 	at := func(second time.Duration) api.Time { return api.Time{Time: start.Add(second * time.Second)} }
 	want := api.StoredContent{
-		Pieces: 3, Oldest: at(2), Newest: at(4),
-		Agents: api.Names{Count: 2, First: []string{alice.DID(), bob.DID()}},
-		Runs:   api.Names{Count: 2, First: []string{"run", "run2"}},
+		Pieces: 3, BytesRemain: r.node != nil, Oldest: at(2), Newest: at(4),
+		Agents: api.NameSample{Count: 2, First: []string{alice.DID(), bob.DID()}},
+		Runs:   api.NameSample{Count: 2, First: []string{"run", "run2"}},
 	}
 	if got := must.Get(r.StoredContent(t.Context(), api.Selection{}))(t); fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
-	if got := must.Get(r.StoredContent(t.Context(), api.Selection{Action: "a"}))(t); !reflect.ValueOf(got).IsZero() {
+	none := api.StoredContent{BytesRemain: want.BytesRemain}
+	if got := must.Get(r.StoredContent(t.Context(), api.Selection{Action: "a"}))(t); !reflect.DeepEqual(got, none) {
 		t.Errorf("of erased content: %+v", got)
 	}
 	_, err := r.StoredContent(t.Context(), api.Selection{Run: "run", Agent: bob.DID()})

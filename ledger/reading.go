@@ -106,8 +106,8 @@ func pageOf[T any](r *reading, items []T, next uint64) api.Paged[T] {
 // resumed returns the work that the page before has left for this one, or else
 // starts it anew. Without this, a long answer would take quadratic time.
 func resumed[T any](r *reading, start func() T) T {
-	if kept, ok := r.paused.Peek(r.Cursor); ok {
-		r.paused.Remove(r.Cursor)
+	if kept, ok := r.savedPages.Peek(r.Cursor); ok {
+		r.savedPages.Remove(r.Cursor)
 		select {
 		case work := <-kept.(chan any):
 			return work.(T) // the cursor's check covers the question
@@ -123,7 +123,7 @@ func (r *reading) pause(cursor string, work any) {
 	if cursor != "" {
 		once := make(chan any, 1)
 		once <- work
-		r.paused.Add(cursor, once)
+		r.savedPages.Add(cursor, once)
 	}
 }
 

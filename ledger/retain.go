@@ -48,14 +48,22 @@ func (l *Ledger) Expire(age time.Duration) error {
 // RetentionFailing reports whether the last attempt to erase content past its retention period failed.
 func (l *Ledger) RetentionFailing() bool { return l.retentionFailing.Load() }
 
-// retain expires content until ctx ends, late by at most a hundredth of age, but
-// no more than an hour and no less than a second.
+// retentionInterval is a hundredth of a retention period, but between a second and an hour.
+func retentionInterval(age time.Duration) time.Duration {
+	return min(max(age/100, time.Second), time.Hour)
+}
+
+// takeoverTime is ample for another node to take the lead from one that cannot sign.
+const takeoverTime = 30 * time.Second
+
+// retain expires content until ctx ends, late by at most one [retentionInterval].
 func (l *Ledger) retain(ctx context.Context, age time.Duration) {
-	if why, _ := l.whyCannotLog(); why != "" { // the first attempt meets the same error
+	why, _ := l.whyCannotLog() // enforceRetention calls this too, and the loop below logs its error
+	if why != "" {
 		l.logger.Warn("the retention period can erase nothing; `poccd purge` destroys content", "ledger", why)
 	}
 	var complained time.Time
-	for tick := time.Tick(min(max(age/100, time.Second), time.Hour)); ; {
+	for tick := time.Tick(retentionInterval(age)); ; {
 		err := l.enforceRetention(ctx, age)
 		if ctx.Err() != nil {
 			return
@@ -77,19 +85,26 @@ func (l *Ledger) retain(ctx context.Context, age time.Duration) {
 // clock, and a hold may be a passing one, so to destroy content unlogged is left to the operator.
 func (l *Ledger) enforceRetention(ctx context.Context, age time.Duration) error {
 	why, err := l.whyCannotLog()
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	hold := l.Hold()
+	switch {
 	case why == "" && l.Leads():
 		return l.Expire(age)
-	case why == "":
+	case why == "" && hold == nil: // another node leads
 		return nil
+	case why == "" && l.node != nil: // another node may erase it, so only what stays past its turn is a failure
+		age += 2*retentionInterval(age) + takeoverTime
 	}
 	before := api.Time{Time: l.Info().Time.Add(-age)}
-	due, err := l.StoredContent(ctx, api.Selection{Before: &before.Time})
-	if err != nil || due.Pieces == 0 {
+	due, err := l.hasContent(ctx, api.Selection{Before: &before.Time})
+	if err != nil || !due {
 		return err
 	}
-	return fmt.Errorf("the ledger is %s, and cannot log an erasure; `poccd purge --before %s` destroys what is due (%d)",
-		why, before, due.Pieces)
+	if why == "" {
+		return hold.Refusal()
+	}
+	return fmt.Errorf("the ledger is %s, and cannot log an erasure; `poccd purge --before %s` destroys what is due",
+		why, before)
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"math"
 
@@ -67,8 +68,7 @@ func (l *Ledger) resolve(selection api.Selection) (entrySet, error) {
 		for range set.indexes(h, 0) {
 			return nil
 		}
-		return problem.New(problem.NotFound, "the log has no action of %q; nothing was erased",
-			set.Action+set.Run+set.Agent)
+		return problem.New(problem.NotFound, "the log has no action of %q", set.Action+set.Run+set.Agent)
 	})
 	return set, err
 }
@@ -103,11 +103,38 @@ func (l *Ledger) StoredContent(ctx context.Context, selection api.Selection) (ap
 		return api.StoredContent{}, err
 	}
 	counted, err := l.countContent(ctx, set)
+	counted.BytesRemain = l.node != nil
 	return counted.StoredContent, err
+}
+
+// errFound ends a search at its first result.
+var errFound = errors.New("found")
+
+// hasContent reports whether a selection has any content. It stops at the first piece.
+func (l *Ledger) hasContent(ctx context.Context, selection api.Selection) (bool, error) {
+	set, err := l.resolve(selection)
+	if err != nil {
+		return false, err
+	}
+	err = l.eachWithContent(ctx, set, func(dag.Node) error { return errFound })
+	if errors.Is(err, errFound) {
+		return true, nil
+	}
+	return false, err
 }
 
 func (l *Ledger) countContent(ctx context.Context, set entrySet) (contentCount, error) {
 	counted := contentCount{agents: map[string]bool{}, runs: map[string]bool{}}
+	err := l.eachWithContent(ctx, set, func(n dag.Node) error {
+		counted.add(n)
+		return nil
+	})
+	return counted, err
+}
+
+// eachWithContent gives use, in log order, the entries of a set whose content is stored and is neither
+// erased nor purged. It stops at the first error.
+func (l *Ledger) eachWithContent(ctx context.Context, set entrySet, use func(dag.Node) error) error {
 	size, purges := l.Size(), l.purges.list()
 	var from uint64
 	err := l.Read(size, func(h dag.History) error {
@@ -115,9 +142,9 @@ func (l *Ledger) countContent(ctx context.Context, set entrySet) (contentCount, 
 		return nil
 	})
 	if err != nil {
-		return counted, err
+		return err
 	}
-	err = l.inSteps(set, from, countStep, func(indexes []uint64) error {
+	return l.inSteps(set, from, countStep, func(indexes []uint64) error {
 		pieces, err := l.store.ReadContent(indexes, new(math.MinInt32)) // with no room, it only says which exist
 		if err != nil {
 			return err
@@ -127,14 +154,17 @@ func (l *Ledger) countContent(ctx context.Context, set entrySet) (contentCount, 
 				if !piece.Stored && piece.Damage == nil {
 					continue
 				}
-				if n := h.Node(indexes[i]); l.removalOf(h, n) == nil {
-					counted.add(n)
+				n := h.Node(indexes[i])
+				if l.removalOf(h, n) != nil {
+					continue
+				}
+				if err := use(n); err != nil {
+					return err
 				}
 			}
 			return ctx.Err()
 		})
 	})
-	return counted, err
 }
 
 // A contentCount sums up entries that have content, which it is given in log order.
@@ -155,8 +185,12 @@ func (c *contentCount) add(n dag.Node) {
 	addName(&c.Runs, c.runs, n.Run)
 }
 
-func addName(names *api.Names, seen map[string]bool, name string) {
+func addName(names *api.NameSample, seen map[string]bool, name string) {
 	if name == "" || seen[name] {
+		return
+	}
+	if names.Count == api.MaxCountedNames {
+		names.More = true
 		return
 	}
 	seen[name] = true

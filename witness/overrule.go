@@ -1,8 +1,6 @@
 package witness
 
 import (
-	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -30,10 +28,7 @@ func reinstate(store Store, remote *Remote) error {
 
 // readOverruled returns the names of the overruled witnesses.
 func readOverruled(store Store) ([]string, error) {
-	file, err := store.Read(shelf.Overruled)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
+	file, err := shelf.ReadOptional(store, shelf.Overruled)
 	return strings.FieldsFunc(string(file), func(r rune) bool { return r == '\n' }), err
 }
 

@@ -167,13 +167,15 @@ components:
         pieces: {type: integer, description: How many actions have content that is neither erased nor purged.}
         oldest: {$ref: Time, description: When the first of them was received.}
         newest: {$ref: Time, description: When the last of them was received.}
-        agents: {$ref: CountedNames}
-        runs: {$ref: CountedNames}
-    CountedNames:
+        agents: {$ref: NameSample}
+        runs: {$ref: NameSample}
+        bytes_remain: {type: boolean, description: "The ledger is in PostgreSQL, whose files keep the bytes for a while after an erasure."}
+    NameSample:
       type: object
       required: [count, first]
       properties:
-        count: {type: integer, description: How many different ones there are.}
+        count: {type: integer, description: "How many different ones there are, up to 10,000."}
+        more: {type: boolean, description: There are more than were counted.}
         first: {type: array, items: {type: string}, description: "The first ten, in log order."}
     ContentStored:
       type: object

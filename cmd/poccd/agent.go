@@ -25,7 +25,7 @@ type agentCmd struct {
 	Register  agentRegisterCmd  `cmd:"" help:"Register your name and key, and get a token."`
 	Heartbeat agentHeartbeatCmd `cmd:"" help:"Show that you are alive and hold your key."`
 	Report    agentReportCmd    `cmd:"" help:"Report another agent."`
-	Clear     agentClearCmd     `cmd:"" help:"Set reports and the operator's revocations against an agent aside, as the operator."`
+	Clear     agentClearCmd     `cmd:"" help:"Clear an agent of reports and suspensions, as the operator."`
 	Detector  agentDetectorCmd  `cmd:"" help:"Appoint a detector of fraud or sandbox violations, as the operator."`
 }
 

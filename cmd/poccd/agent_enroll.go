@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
@@ -120,7 +121,7 @@ func (c *agentReportCmd) Run(ctx context.Context, out *console) error {
 	}
 	_, err = with(&c.remote, passport.NewClient, func(issuer *passport.Client) (passport.Score, error) { return issuer.Score(ctx, string(c.Agent)) })
 	if errors.Is(err, problem.NotFound) {
-		out.notef("%s is no registered name, so this report revokes no passport.", c.Agent)
+		warn(out, fmt.Sprintf("%s is no registered name, so this report revokes no passport.", c.Agent))
 	}
 	record, err := agent.Record(ctx, client.Report(string(c.Agent), c.Category), c.options()...)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -50,7 +51,8 @@ func (c *agentRevokeCmd) Run(ctx context.Context, out *console) error {
 		case err == nil:
 			keys = held
 		case c.Key != "" && errors.Is(err, problem.Forbidden):
-			out.notef("This token cannot read which keys the name had before, so only the one in %s is revoked.", c.Key)
+			warn(out, fmt.Sprintf(
+				"This token cannot read which keys the name had before, so only the one in %s is revoked.", c.Key))
 		default:
 			return err
 		}

@@ -47,7 +47,8 @@ func (c *appendCmd) Run(ctx context.Context, out *console) error {
 	case err == nil && !out.json:
 		out.linef("Appended %s; %d already in the log. Checked each proof against %s.", export.Count(a.fresh, "action", "actions"), a.logged, c.trusting())
 	case err != nil && a.fresh+a.logged > 0:
-		out.notef("The first %d actions are in the log. Appending the same signed bytes again is safe; signing their drafts again would log them twice.", a.fresh+a.logged)
+		warn(out, fmt.Sprintf("The first %d actions are in the log. Appending the same signed bytes again is safe; "+
+			"signing their drafts again would log them twice.", a.fresh+a.logged))
 	}
 	return err
 }

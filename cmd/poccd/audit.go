@@ -138,7 +138,7 @@ func (c *auditCmd) showReport(out *console, report audit.Report, bundles []*bund
 	checkpoint, compared := report.Checkpoint, map[string]uint64{}
 	for _, seen := range report.Witnesses {
 		if err := uncompared(seen); err != nil {
-			out.notef("The log was not compared with the witness %s: %v.", seen.Witness, err)
+			warn(out, fmt.Sprintf("The log was not compared with the witness %s: %v.", seen.Witness, err))
 		} else {
 			compared[seen.Witness] = seen.Checkpoint.Size
 		}

@@ -76,8 +76,9 @@ func (b auditedBundle) show(out *console) {
 	case len(b.Since) == 0:
 		out.field("since", "the audited log has nothing later that bears on it")
 	default:
-		later := export.Count(len(b.Since), "entry that bears", "entries that bear")
-		out.field("since", fmt.Sprintf("it speaks up to %s, and the log has %s on it from later:", b.SpeaksUntil, later))
+		later := export.Count(len(b.Since), "entry", "entries")
+		out.field("since", fmt.Sprintf("it speaks up to %s; since then the log has gained %s about its subject:",
+			b.SpeaksUntil, later))
 		showEntries(out, b.Since)
 	}
 }

@@ -36,7 +36,7 @@ func (c *boardReceiptCmd) Run(ctx context.Context, out *console) error {
 
 func printReceipt(out *console, r receipt.Verified) error {
 	if r.StolenKey {
-		defer out.notef("A stolen key delivered or confirmed the work.")
+		defer warn(out, "A stolen key delivered or confirmed the work.")
 	}
 	defer out.notef("That is %s, confirmed by %s, with %s.", r.ID, confirmer(r.Receipt), export.Count(r.Disputed, "dispute", "disputes"))
 	return out.document(r)
@@ -87,7 +87,7 @@ func (c *boardCardCmd) Run(ctx context.Context, out *console) error {
 		return err
 	}
 	if card.Partial {
-		defer out.notef("That counts only the receipts that you may read.")
+		defer warn(out, "That counts only the receipts that you may read.")
 	}
 	n := card.Counts
 	defer out.notef("Of %s, %d are confirmed by %s (%d registered), %d by a rule, and %d disputed.",
@@ -106,9 +106,8 @@ func (c *verifyCmd) verifyReceipt(out *console, policy *merkle.Policy, document 
 		return c.failed(err)
 	}
 	return out.result(r, func() {
-		out.linef("This copy speaks for the log's first %s: up to %s at least. "+
-			"A dispute or theft logged since may be missing.",
-			export.Count(r.Log.TreeSize, "entry", "entries"), api.Time{Time: r.SpeaksUntil()})
+		out.linef("This receipt speaks up to %s (the log's first %s). A later dispute or theft may be missing.",
+			api.Time{Time: r.SpeaksUntil()}, export.Count(r.Log.TreeSize, "entry", "entries"))
 		out.linef("The receipt holds: in the log %s, %s delivered task %d, %q, for %s.", r.Log.Origin, r.Claimant.Name, r.TaskID, r.Title, r.Owner.Name)
 		out.field("confirmed", fmt.Sprintf("at %s by %s", r.ConfirmedAt, confirmer(r.Receipt))+map[bool]string{true: ", with its own signature", false: "; "}[r.Rule == nil]+*cmp.Or(r.Rule, new("")))
 		if r.StolenKey {

@@ -156,7 +156,7 @@ func summarizeBundle(b *bundle.Bundle) bundleSummary {
 	}
 }
 
-// readBundle reads a zip that is within the limit, and was not spoilt on its way.
+// readBundle reads a zip that is within the limit, and was not damaged in transit.
 func readBundle(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > bundle.MaxZipSize {
 		return nil, &bundle.Error{Err: fmt.Errorf("%s is over %d MiB, the limit for a bundle", path, bundle.MaxZipSize>>20)}

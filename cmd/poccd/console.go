@@ -55,6 +55,15 @@ func (c *console) notef(format string, args ...any) {
 	}
 }
 
+// warn makes a remark that bears on safety, so a program gets it too: with --json, as a line of JSON.
+func warn(out *console, text string) {
+	if out.json {
+		out.asideJSON(map[string]string{"warning": text})
+	} else {
+		out.aside(text)
+	}
+}
+
 func (c *console) aside(line string) {
 	_ = c.flush() // keeps the two streams in order; the last flush reports the error
 	fmt.Fprintln(c.notes, textfile.Escape(line))

@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/client"
-	"github.com/pocc-ledger/pocc/problem"
 )
 
 type eraseCmd struct {
@@ -43,23 +41,29 @@ func (c *eraseCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	if c.DryRun || c.mustAsk() {
-		stored, err := ledger.StoredContent(ctx, c.selection())
-		if err != nil {
-			return err
-		}
-		if c.DryRun {
-			return showStored(out, "Would erase", stored)
-		}
-		if err := confirmLoss(out, "erase", ledger.Origin(), stored); err != nil {
-			return err
-		}
+	if goOn, err := c.preview(ctx, out, "erase", ledger.Origin(), ledger); !goOn {
+		return err
 	}
 	record, err := ledger.Authority().Record(ctx, c.erasure(), c.options()...)
 	if err != nil {
-		return pointToPurge(err)
+		return err
 	}
+	warnOfRemains(ctx, out, ledger, record.Action.ID)
 	return c.recorded(out, record)
+}
+
+// warnOfRemains says what the ledger's store keeps after an erasure. The answer is the same for every
+// selection, so it asks about the erasure's own entry, which is quick to count.
+func warnOfRemains(ctx context.Context, out *console, ledger contentCounter, erasureID string) {
+	stored, err := ledger.StoredContent(ctx, api.Selection{Action: erasureID})
+	switch {
+	case err != nil:
+		warn(out, "The content is erased, but whether a database still holds its bytes is not known: "+err.Error())
+	case stored.BytesRemain:
+		warn(out, "The content is no longer served, but PostgreSQL keeps its bytes: in the table's file until they are "+
+			"overwritten, and in the write-ahead log, archives and backups. `VACUUM FULL pocc_content` clears the "+
+			"table's file, and stops the ledger meanwhile.")
+	}
 }
 
 func (c *eraseCmd) erasure() client.Draft {
@@ -72,12 +76,4 @@ func (c *eraseCmd) erasure() client.Draft {
 		return client.EraseAgent(string(c.Agent))
 	}
 	return client.EraseBefore(*c.Before.at)
-}
-
-// pointToPurge adds the way out to the refusals that a ledger which cannot log gives.
-func pointToPurge(err error) error {
-	if errors.Is(err, problem.InvalidTransition) || errors.Is(err, problem.Unavailable) {
-		return fmt.Errorf("%w. In a ledger that is retired or on hold, `poccd purge` destroys content", err)
-	}
-	return err
 }

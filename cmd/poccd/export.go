@@ -72,7 +72,7 @@ func (c *exportCmd) Run(ctx context.Context, out *console) error {
 		defer bar.end()
 		tracked(bar, ledger.List(ctx, c.filter()))(func(r *client.Record, err error) bool {
 			if n++; n == 1 && err == nil && r.Content == "" && !c.NoContent {
-				out.notef("The token lacks the content scope, so the export holds no content.")
+				warn(out, "The token lacks the content scope, so the export holds no content.")
 			}
 			return yield(r, err)
 		})

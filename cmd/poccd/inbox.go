@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/pocc-ledger/pocc/export"
 	"github.com/pocc-ledger/pocc/identity"
@@ -28,7 +29,7 @@ func (c *inboxCmd) Run(ctx context.Context, out *console) error {
 	}
 	// A name may be given tasks before it has a key, so a misspelt one is no error.
 	if _, err := ledger.Keys(ctx, string(c.Agent)); errors.Is(err, problem.NotFound) && !identity.IsDID(string(c.Agent)) {
-		out.notef("No key is bound to the name %s; check its spelling with \"poccd agent list\".", c.Agent)
+		warn(out, fmt.Sprintf("No key is bound to the name %s; check its spelling with \"poccd agent list\".", c.Agent))
 	}
 	return out.result(map[string]any{"owes": inbox.Owes, "challenges": inbox.Challenges, "reviews": inbox.Reviews}, func() {
 		out.linef("%s owes %s, has %s to answer, and %s to review.", c.Agent,

@@ -131,7 +131,7 @@ func (c *passportVerifyCmd) offline(out *console) error {
 	}
 	result := struct {
 		passport.Passport
-		SpeaksUpTo string `json:"speaks_up_to"`
+		SpeaksUntil string `json:"speaks_until"`
 	}{p, p.IssuedAt}
 	return out.result(result, func() {
 		out.linef("This file speaks up to %s, when that key signed the passport, and it has not expired.", p.IssuedAt)

@@ -94,7 +94,7 @@ func (c *passportTalkCmd) Run(ctx context.Context, out *console) error {
 	out.notef("Talking to %s of %s, whose passport %s holds, with a trust score of %v.", peer.Agent, peer.Issuer, peer.ID, conn.Peer.Score)
 
 	if !conn.PeerSignsEnd {
-		out.notef("This peer does not sign the end of its messages, so whether all of them arrive is not checked.")
+		warn(out, "This peer does not sign the end of its messages, so whether all of them arrive is not checked.")
 	}
 
 	sent, received := make(chan error, 1), make(chan error, 1)

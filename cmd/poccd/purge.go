@@ -11,7 +11,8 @@ import (
 
 type purgeCmd struct {
 	selectionFlags
-	All bool `xor:"what" required:"" help:"All content."`
+	All      bool `xor:"what" required:"" help:"All content."`
+	KeysLost bool `help:"With --store: no copy is left of the key that this folder lacks. Stop every node first."`
 	dataFolder
 	storeFlag
 }
@@ -32,7 +33,9 @@ func (c *purgeCmd) Run(ctx context.Context, out *console) (err error) {
 	if !c.All && c.selection() == (api.Selection{}) { // --all=false counts as given
 		return errors.New("say what to purge, with --action, --run, --agent, --before or --all")
 	}
-	l, err := ledger.OpenExisting(c.Data, c.options())
+	options := c.options()
+	options.KeysLost = c.KeysLost
+	l, err := ledger.OpenExisting(c.Data, options)
 	if errors.Is(err, ledger.ErrInUse) {
 		return fmt.Errorf("%s is %w; stop that first, or if the ledger takes actions use `poccd erase`",
 			c.Data, ledger.ErrInUse)
@@ -41,20 +44,11 @@ func (c *purgeCmd) Run(ctx context.Context, out *console) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
-	if err := l.CheckPurgeable(); err != nil {
+	if err := l.CheckPurgeable(ctx); err != nil {
 		return err
 	}
-	if c.DryRun || c.mustAsk() {
-		stored, err := l.StoredContent(ctx, c.selection())
-		if err != nil {
-			return err
-		}
-		if c.DryRun {
-			return showStored(out, "Would purge", stored)
-		}
-		if err := confirmLoss(out, "purge", l.Info().Origin, stored); err != nil {
-			return err
-		}
+	if goOn, err := c.preview(ctx, out, "purge", l.Info().Origin, l); !goOn {
+		return err
 	}
 	purged, err := l.Purge(ctx, c.selection())
 	if err != nil {
@@ -66,13 +60,4 @@ func (c *purgeCmd) Run(ctx context.Context, out *console) (err error) {
 	}
 	warn(out, "The purge is not logged, so no auditor can see it. "+copies)
 	return showStored(out, "Purged", purged)
-}
-
-// warn tells a person or a program something that is not part of the result.
-func warn(out *console, text string) {
-	if out.json {
-		out.asideJSON(map[string]string{"warning": text})
-	} else {
-		out.aside(text)
-	}
 }

@@ -168,7 +168,7 @@ func showSavedRecord(out *console, r anchor.Record, under merkle.Checkpoint, fla
 	}
 	result := struct {
 		anchor.Record
-		SpeaksUpTo api.Time `json:"speaks_up_to"`
+		SpeaksUntil api.Time `json:"speaks_until"`
 	}{r, r.AnchoredAt}
 	return out.result(result, func() {
 		out.linef("This file speaks up to %s, when the record was anchored.", r.AnchoredAt)
@@ -213,7 +213,8 @@ func showStanding(out *console, s book.Standing) {
 	case s.KeyRevoked:
 		out.field("status", s.Status+", but its key has been revoked")
 	case s.Status == book.Suspended:
-		out.field("status", "suspended: the operator has revoked another of this agent's, and has not cleared it")
+		out.field("status",
+			"suspended: the operator has revoked another one that this agent holds; `poccd agent clear` ends that")
 	case s.Status == book.Retired:
 		out.field("status", "retired: it is not in force, since its ledger can revoke nothing")
 	default:

@@ -86,7 +86,7 @@ func remarkOnAccess(out *console, parsed *kong.Context, getenv func(string) stri
 
 func (r *remote) remarkTo(out *console) {
 	r.cautionUnverified = sync.OnceFunc(func() {
-		out.notef("Not verified: with no --policy, the server chooses the key that its answers are checked against.")
+		warn(out, "Not verified: with no --policy, the server chooses the key that its answers are checked against.")
 	})
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -44,12 +45,31 @@ func confirm(out *console, question string) error {
 	return nil
 }
 
-// confirmLoss shows what is about to be destroyed in a ledger, and asks whether to go on.
-func confirmLoss(out *console, verb, origin string, stored api.StoredContent) error {
+// A contentCounter is a ledger, or a client of one.
+type contentCounter interface {
+	StoredContent(context.Context, api.Selection) (api.StoredContent, error)
+}
+
+// preview does the dry run, or shows a person what is about to be destroyed and asks. It reports
+// whether the command should go on to destroy it.
+func (f *selectionFlags) preview(
+	ctx context.Context, out *console, verb, origin string, ledger contentCounter,
+) (goOn bool, _ error) {
+	if !f.DryRun && !f.mustAsk() {
+		return true, nil
+	}
+	stored, err := ledger.StoredContent(ctx, f.selection())
+	if err != nil {
+		return false, err
+	}
+	if f.DryRun {
+		return false, showStored(out, "Would "+verb, stored)
+	}
 	for _, line := range describeStored("This will "+verb, stored) {
 		out.aside(line)
 	}
-	return confirm(out, fmt.Sprintf("It cannot be undone. Really %s them in %s?", verb, origin))
+	err = confirm(out, fmt.Sprintf("It cannot be undone. Really %s them in %s?", verb, origin))
+	return err == nil, err
 }
 
 func showStored(out *console, lead string, stored api.StoredContent) error {
@@ -76,10 +96,13 @@ func describeStored(lead string, stored api.StoredContent) []string {
 	return lines
 }
 
-func describeNames(names api.Names, one, many string) string {
+func describeNames(names api.NameSample, one, many string) string {
 	var shown []string
 	for _, name := range names.First {
 		shown = append(shown, strconv.Quote(name))
+	}
+	if names.More {
+		return fmt.Sprintf("  over %s: %s, and more", export.Count(names.Count, one, many), strings.Join(shown, ", "))
 	}
 	if more := names.Count - len(shown); more > 0 {
 		shown = append(shown, fmt.Sprintf("and %d more", more))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -65,7 +66,7 @@ func noteWithheldToken(out *console, parsed *kong.Context, getenv func(string) s
 	})
 	foreign := foreignAddress(parsed, getenv)
 	if foreign != "" && !typed && getenv("POCC_TOKEN")+getenv("POCC_TOKEN_FILE") != "" {
-		out.notef("The token in the environment is not sent to %s, which is not the ledger at $POCC_URL. "+
-			"If that address needs a token, give --token-file or --token.", foreign)
+		warn(out, fmt.Sprintf("The token in the environment is not sent to %s, which is not the ledger at $POCC_URL. "+
+			"If that address needs a token, give --token-file or --token.", foreign))
 	}
 }

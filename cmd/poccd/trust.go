@@ -40,7 +40,8 @@ func (q quorum) readPolicy(path string) (*merkle.Policy, error) {
 
 func cautionSplit(out *console, policy *merkle.Policy) {
 	if policy.CanSplit() {
-		out.notef("This policy's quorum is no majority: the operator could have two histories cosigned, each by other witnesses. Only a monitor that asks them all would notice.")
+		warn(out, "This policy's quorum is no majority: the operator could have two histories cosigned, "+
+			"each by other witnesses. Only a monitor that asks them all would notice.")
 	}
 }
 

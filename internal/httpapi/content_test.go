@@ -176,3 +176,17 @@ func TestTheAuthoritySignsOnlyItsOwnStatements(t *testing.T) {
 	s.post("/v1/statements", `{"statement":{"type":"content.erase","before":"2199-01-01T00:00:00Z"}}`).problem(400, "bad_request").has("field", "/statement/before")
 	s.get("/v1/actions").object(200).list("items", 1)
 }
+
+func TestSendingContentDoesNotTellWhichOfTheLedgersOwnIDsExist(t *testing.T) {
+	s := newSite(t, httpapi.Options{})
+	draft := `{"action_id": "pocc:receipt:1", "statement": {"type": "agent.clear", "agent_id": "` + alice.DID() + `"}}`
+	must.Get(s.Server.Ledger.StateIf([]byte(draft), nil))(t)
+	guess := &schema.Content{Data: []byte("A guess")}
+	for _, writer := range []site{s.grant(api.ScopeAppend), s.grant(api.ScopeAppend, alice.DID())} {
+		logged, absent := writer.put("pocc:receipt:1", guess), writer.put("pocc:receipt:2", guess)
+		if logged.problem(403, "forbidden").text("detail") != absent.problem(403, "forbidden").text("detail") {
+			t.Errorf("%s differs from %s", logged.body, absent.body)
+		}
+	}
+	s.put("pocc:receipt:2", guess).problem(404, "not_found")
+}

@@ -4,7 +4,6 @@ import (
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/internal/metrics"
 	"github.com/pocc-ledger/pocc/problem"
-	"github.com/pocc-ledger/pocc/schema"
 )
 
 // probes are never shed: an overloaded server must not be restarted, or go unwatched.
@@ -29,7 +28,7 @@ func (s *Server) ready(c *call) error {
 			return nil, err
 		}
 		return healthy, s.Ledger.Read(s.Ledger.Checkpoint().Size, func(h dag.History) error {
-			if h.Node(h.Size()-1).Statement == schema.LedgerRetire {
+			if dag.IsLedgerRetired(h) {
 				return problem.New(problem.Unavailable, "the ledger is retired, and serves only reads")
 			}
 			return nil

@@ -40,6 +40,15 @@ type Shelf interface {
 	List(folder string) ([]string, error)
 }
 
+// ReadOptional returns a file, or nil if it is not there.
+func ReadOptional(from interface{ Read(string) ([]byte, error) }, name string) ([]byte, error) {
+	data, err := from.Read(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
 // A Dir is a [Shelf] in a folder. What it has changed survives a power cut.
 type Dir string
 

@@ -70,7 +70,21 @@ func (d *DB) Erase(indexes []uint64) error {
 	var b pgx.Batch
 	where, args := positions(indexes)
 	b.Queue(`UPDATE pocc_content SET body = NULL`+where+` AND body IS NOT NULL`, args...)
+	defer d.unvacuumed.Store(true) // even a commit that fails may have landed
 	return d.commit(d.reads, slow, &b)
+}
+
+// VacuumErased frees the old rows that [DB.Erase] has left, if any, so that new content can overwrite
+// them. Reads and appends go on meanwhile: only truncation would take an exclusive lock.
+func (d *DB) VacuumErased(ctx context.Context) (tried bool, _ error) {
+	if !d.unvacuumed.Swap(false) {
+		return false, nil
+	}
+	_, err := d.reads.Exec(ctx, `VACUUM (TRUNCATE false) pocc_content`)
+	if err != nil {
+		d.unvacuumed.Store(true)
+	}
+	return true, err
 }
 
 // ErasedThrough returns the size of the log whose erasures have been carried out.

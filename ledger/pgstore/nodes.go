@@ -1,6 +1,7 @@
 package pgstore
 
 import (
+	"context"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -73,4 +74,29 @@ func (d *DB) Leave(n *Node) error {
 	b.Queue(`SELECT FROM pocc_head FOR UPDATE`) // or all could leave at once
 	b.Queue(`DELETE FROM pocc_nodes WHERE run = $1 AND era = `+era+` AND EXISTS (SELECT FROM pocc_nodes WHERE run <> $1 AND seen > now() - $2::interval)`, n.Run, 2*Beat)
 	return d.commit(d.own, quick, &b)
+}
+
+// HasRunningNode reports whether any node still reports. One that has just stopped may keep its row,
+// and one may be reconnecting after the server's start, so an answer of false can take a lease.
+func (d *DB) HasRunningNode(ctx context.Context) (bool, error) {
+	const selectNewest = `SELECT newest, newest < now() - $1::interval
+		FROM (SELECT greatest(max(seen), pg_postmaster_start_time()) AS newest FROM pocc_nodes) AS reports`
+	var first, newest time.Time
+	var silent bool
+	for {
+		if err := d.read(d.reads, quick, selectNewest, []any{lease}, []any{&newest, &silent}, func() {}); err != nil {
+			return false, err
+		}
+		if first.IsZero() {
+			first = newest
+		}
+		if silent || !newest.Equal(first) {
+			return !silent, nil
+		}
+		select {
+		case <-time.After(Beat / 10):
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+	}
 }

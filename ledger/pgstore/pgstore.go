@@ -43,6 +43,9 @@ type DB struct {
 	// warnings counts the commits that the server has confirmed though their wait for a standby was cancelled.
 	warnings atomic.Uint64
 
+	// unvacuumed says that this node has erased rows since it last had the table of content vacuumed.
+	unvacuumed atomic.Bool
+
 	peeks   atomic.Uint64
 	peeking sync.Mutex
 	flights singleflight.Group
