@@ -233,7 +233,7 @@ func TestAStandInReportAccusesTheAgentThatIsSuspended(t *testing.T) {
 	atEachRegister(t, httpapi.Attesting{}, func(t *testing.T, s, register *site) {
 		id := register.anchor(anchor.Submission{Bundle: s.fresh("ann")}).ID
 		for _, only := range []bool{true, false} {
-			must.Do(t, register.Server.Register.Revoke(id, anchor.Revocation{Reason: "Misused", Only: only}))
+			must.Do(t, register.Register.Revoke(id, anchor.Revocation{Reason: "Misused", Only: only}))
 		}
 		want := "ann"
 		if register != s {

@@ -28,7 +28,7 @@ func TestObjectorsThatBlockEveryQuorumPauseAnOldSnapshot(t *testing.T) {
 	s.say("a", 2)
 	dir := s.copyByHand()
 	s.erase("a0")
-	must.Get(s.Server.Witnesses.Await(t.Context(), s.Server.Ledger.Size()))(t)
+	must.Get(s.Witnesses.Await(t.Context(), s.Server.Ledger.Size()))(t)
 	s.Stop()
 	secondIsDown.Store(true)
 

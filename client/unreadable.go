@@ -54,7 +54,8 @@ func checkWholeProof(file []byte) error {
 	if IsNewerVersion(header, merkle.ProofPrefix, 1) {
 		return fmt.Errorf("%w: the proof is a %.80q; upgrade poccd", ErrNewerFormat, header)
 	}
-	beginsAsProof := strings.HasPrefix(text, merkle.ProofPrefix) || strings.HasPrefix(merkle.ProofPrefix, text)
+	shared := min(len(text), len(merkle.ProofPrefix)) // it may be cut within the prefix
+	beginsAsProof := text[:shared] == merkle.ProofPrefix[:shared]
 	if beginsAsProof && !endsInSignature(text) {
 		return fmt.Errorf("%w: the proof is cut short; fetch it again", ErrUnreadable)
 	}

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/pocc-ledger/pocc/api"
-	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
+	"github.com/pocc-ledger/pocc/trust/receipt"
 )
 
 // getContent answers with bytes of no type, so that no browser runs them.
@@ -36,11 +36,9 @@ func (s *Server) storedContent(c *call) error {
 // duplicate that stores it.
 func (s *Server) putContent(c *call) error {
 	return s.withBody(c, schema.MaxContentSize, func(body []byte) error {
-		// Some of these ids can be guessed, such as a receipt's, so the answer must not depend on the log.
-		if strings.HasPrefix(c.wildcard, dag.ReservedPrefix) && !auth.HasScope(c.token, api.ScopeRead) {
-			return problem.New(problem.Forbidden,
-				"ids that begin with %s are the ledger's own; to store their content takes the read scope too",
-				dag.ReservedPrefix)
+		// A receipt's id can be guessed, so the answer must not depend on whether the log has it.
+		if strings.HasPrefix(c.wildcard, receipt.ActionIDPrefix) && !auth.HasScope(c.token, api.ScopeRead) {
+			return problem.New(problem.Forbidden, "to store content for a receipt takes the read scope too")
 		}
 		action, err := s.Ledger.Action(c.wildcard)
 		if err != nil {

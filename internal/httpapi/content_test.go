@@ -177,7 +177,7 @@ func TestTheAuthoritySignsOnlyItsOwnStatements(t *testing.T) {
 	s.get("/v1/actions").object(200).list("items", 1)
 }
 
-func TestSendingContentDoesNotTellWhichOfTheLedgersOwnIDsExist(t *testing.T) {
+func TestSendingContentDoesNotTellWhetherAReceiptExists(t *testing.T) {
 	s := newSite(t, httpapi.Options{})
 	draft := `{"action_id": "pocc:receipt:1", "statement": {"type": "agent.clear", "agent_id": "` + alice.DID() + `"}}`
 	must.Get(s.Server.Ledger.StateIf([]byte(draft), nil))(t)

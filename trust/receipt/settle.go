@@ -63,6 +63,9 @@ func (b *Board) Settle() error {
 	return err
 }
 
+// ActionIDPrefix begins the action id of a receipt's statement. The task's number follows.
+const ActionIDPrefix = dag.ReservedPrefix + "receipt:"
+
 // maxSettlers is how many receipts of a backlog can share a commit.
 const maxSettlers = 64
 
@@ -94,7 +97,7 @@ func (b *Board) settle(id uint64, now time.Time) (again time.Time, _ error) {
 		}
 		s.ConfirmedBy, s.Karma = schema.ByRule, new(posting.MaxKarma())
 	}
-	_, err = book.State(b.ledger, schema.Action{ID: "pocc:receipt:" + strconv.FormatUint(id, 10), Statement: &s})
+	_, err = book.State(b.ledger, schema.Action{ID: ActionIDPrefix + strconv.FormatUint(id, 10), Statement: &s})
 	// The operator may have reviewed the work just now, which is an event of its own.
 	if refusal, _ := errors.AsType[*problem.Error](err); refusal != nil && refusal.Field == "/statement/task_id" {
 		err = nil
