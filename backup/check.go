@@ -89,7 +89,7 @@ func (c Checker) scrub(ctx context.Context, found *Checked) (err error) {
 		}
 	}
 	found.Size, found.Provable, found.LostKeys = l.Size(), l.Checkpoint().Size, l.LostKeys()
-	found.Held = l.Hold() != nil && l.Hold().Why != ledger.KeyLost
+	found.Held = l.Hold().MayLackEntries()
 	if c.Unproved != "" {
 		if err := durable.Replace(c.Unproved, 0o600, l.WriteUnproved); err != nil {
 			return err

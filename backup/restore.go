@@ -35,7 +35,7 @@ type Restored struct {
 func (r Restorer) Run(ctx context.Context, from Source) (done Restored, err error) {
 	if from.ledger != nil {
 		done.Whole = from.ledger.Checkpoint().Size
-		if hold := from.ledger.Hold(); hold != nil && (hold.Why == ledger.Backup || hold.Why == ledger.Restoring) {
+		if hold := from.ledger.Hold(); hold.NeedsRestore() {
 			done.Whole = hold.Whole
 		}
 		if done.Whole == 0 {

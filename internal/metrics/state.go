@@ -28,7 +28,7 @@ func (s state) Collect(to chan<- prometheus.Metric) {
 	report(counter, "pocc_entries_total", "Entries in the log.", size)
 	report(gauge, "pocc_writer_stopped", "1 after a failed write, until a restart.", oneIf(s.ledger.Health() != nil && s.ledger.Hold() == nil))
 	report(gauge, "pocc_on_hold", "1 while the ledger signs nothing, since it may be behind what it once signed, or has lost a key.", oneIf(stats.Held))
-	report(gauge, "pocc_paused", "1 while a quorum of witnesses says that it has seen more.", oneIf(stats.Paused))
+	report(gauge, "pocc_paused", "1 while witnesses have paused signing.", oneIf(stats.Paused))
 	report(gauge, "pocc_key_lost", "1 if a key was missing, damaged or wrong at the start.", oneIf(stats.KeyLost))
 	report(gauge, "pocc_unprovable_entries", "Entries that no checkpoint covers, with the log key lost.", stats.Unprovable)
 	report(gauge, "pocc_clock_in_doubt", "1 after the clock has leapt, until another agrees with it.", oneIf(stats.ClockInDoubt))
