@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/hex"
 	"net/http"
+	"strings"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/problem"
 	"github.com/pocc-ledger/pocc/schema"
+	"github.com/pocc-ledger/pocc/trust/receipt"
 )
 
 // getContent answers with bytes of no type, so that no browser runs them.
@@ -34,6 +36,10 @@ func (s *Server) storedContent(c *call) error {
 // duplicate that stores it.
 func (s *Server) putContent(c *call) error {
 	return s.withBody(c, schema.MaxContentSize, func(body []byte) error {
+		// A receipt's id can be guessed, so the answer must not depend on whether the log has it.
+		if strings.HasPrefix(c.wildcard, receipt.ActionIDPrefix) && !auth.HasScope(c.token, api.ScopeRead) {
+			return problem.New(problem.Forbidden, "to store content for a receipt takes the read scope too")
+		}
 		action, err := s.Ledger.Action(c.wildcard)
 		if err != nil {
 			return err

@@ -63,6 +63,9 @@ func (b *Board) Settle() error {
 	return err
 }
 
+// ActionIDPrefix begins the action id of a receipt's statement. The task's number follows.
+const ActionIDPrefix = dag.ReservedPrefix + "receipt:"
+
 // maxSettlers is how many receipts of a backlog can share a commit.
 const maxSettlers = 64
 
@@ -75,7 +78,7 @@ func (b *Board) settle(id uint64, now time.Time) (again time.Time, _ error) {
 	under := b.ledger.Checkpoint()
 	p, err := b.progress(under.Size, id)
 	byRule := p.status == Delivered && p.offer.Agent == b.authority.DID() && !identity.IsDID(p.Claim.Agent) &&
-		!isLate(p.Ending.ReceivedAt, p.offer.Deadline)
+		!p.offer.IsPastDeadline(p.Ending.ReceivedAt)
 	if err != nil || p.Receipt.ID != "" || p.status != Confirmed && !byRule {
 		return again, err
 	}
@@ -94,7 +97,7 @@ func (b *Board) settle(id uint64, now time.Time) (again time.Time, _ error) {
 		}
 		s.ConfirmedBy, s.Karma = schema.ByRule, new(posting.MaxKarma())
 	}
-	_, err = book.State(b.ledger, schema.Action{ID: "pocc:receipt:" + strconv.FormatUint(id, 10), Statement: &s})
+	_, err = book.State(b.ledger, schema.Action{ID: ActionIDPrefix + strconv.FormatUint(id, 10), Statement: &s})
 	// The operator may have reviewed the work just now, which is an event of its own.
 	if refusal, _ := errors.AsType[*problem.Error](err); refusal != nil && refusal.Field == "/statement/task_id" {
 		err = nil
@@ -103,7 +106,9 @@ func (b *Board) settle(id uint64, now time.Time) (again time.Time, _ error) {
 }
 
 // isLate reports whether the log received a delivery after a deadline, if there is one.
-func isLate(received, deadline time.Time) bool { return !deadline.IsZero() && received.After(deadline) }
+func isLate(received, deadline time.Time) bool {
+	return dag.Node{Deadline: deadline}.IsPastDeadline(received)
+}
 
 // passesRule checks the form of a delivery. It cannot check the work, which is why a receipt
 // says that a rule has confirmed it.
