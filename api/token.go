@@ -31,18 +31,22 @@ type Token struct {
 	ID string `json:"id"`
 	Grant
 	CreatedAt Time `json:"created_at"`
-	// CreatedBy is the id of the token that made this one, or that made its invitation. It is empty
-	// for a token that was made on the ledger's folder or database. A token outlives its maker.
+	// CreatedBy is the id of the token that made this one, or that made its invitation. A token
+	// outlives its maker.
 	CreatedBy string `json:"created_by,omitzero"`
+	// CreatedLocally says that it was made on the ledger's folder or database, by no token. The maker of
+	// a token that has neither this nor CreatedBy is unknown.
+	CreatedLocally bool `json:"created_locally,omitzero"`
 	// Secret is the token itself. It is given once, when the token is created.
 	Secret string `json:"token,omitzero"`
 }
 
-// A CredentialKind says what a [Temporary] is.
+// A CredentialKind says what a credential is.
 type CredentialKind string
 
-// The kinds of temporary credential.
+// The kinds of credential. All but a token are a [Temporary].
 const (
+	KindToken      CredentialKind = "token"
 	KindLink       CredentialKind = "link"
 	KindSession    CredentialKind = "session"
 	KindInvitation CredentialKind = "invitation"
@@ -65,6 +69,18 @@ type Temporary struct {
 type Tokens struct {
 	Items     []Token     `json:"items"`
 	Temporary []Temporary `json:"temporary,omitempty"`
+}
+
+// A Revocation is the answer to DELETE /v1/tokens/{id}. The tokens that it lists stay valid.
+type Revocation struct {
+	ID   string         `json:"revoked"`
+	Kind CredentialKind `json:"kind"`
+	// Descendants were made by the revoked token, or by a token that it made, and so on.
+	Descendants []Token `json:"descendants,omitempty"`
+	// UnknownMaker may descend from it too. It is empty unless the revoked token was an admin's.
+	UnknownMaker []Token `json:"unknown_maker,omitempty"`
+	// NotChecked, if set, says why the two lists may lack some tokens.
+	NotChecked string `json:"not_checked,omitzero"`
 }
 
 // A SignInLink is the answer to POST /v1/links. It opens the explorer, once.

@@ -122,16 +122,9 @@ func (c *Conn) CreateToken(ctx context.Context, grant api.Grant) (api.Token, err
 	return Decode[api.Token](body, err)
 }
 
-// Tokens lists the ledger's tokens.
-func (c *Conn) Tokens(ctx context.Context) ([]api.Token, error) {
-	tokens, err := Decode[api.Tokens](c.Fetch(ctx, "v1/tokens"))
-	return tokens.Items, err
-}
-
-// RevokeToken revokes the token with the given id.
-func (c *Conn) RevokeToken(ctx context.Context, id string) error {
-	_, err := c.once(ctx, http.MethodDelete, "v1/tokens/"+url.PathEscape(id), nil)
-	return err
+// RevokeToken revokes the token with the given id. The result names the tokens that came from it.
+func (c *Conn) RevokeToken(ctx context.Context, id string) (api.Revocation, error) {
+	return Decode[api.Revocation](c.once(ctx, http.MethodDelete, "v1/tokens/"+url.PathEscape(id), nil))
 }
 
 // Decode reads the JSON that [Conn.Fetch] or [Conn.Post] has returned.
@@ -184,7 +177,7 @@ func (c *Conn) persist(ctx context.Context, try func(*node) (retryAfter time.Dur
 		})
 		repeated = repeated || moved
 		wait := retryAfter + pause/2 + rand.N(pause/2) // the jitter keeps a fleet from returning as one
-		if !transient(err) || time.Now().Add(wait).After(deadline) {
+		if !Transient(err) || time.Now().Add(wait).After(deadline) {
 			return repeated, err
 		}
 		select {
@@ -263,8 +256,8 @@ func statusOf(err error) int {
 	return 0
 }
 
-// transient reports whether the same request might fare better later.
-func transient(err error) bool {
+// Transient reports whether a request that has failed with err might fare better later.
+func Transient(err error) bool {
 	if status := statusOf(err); status != 0 {
 		return status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 	}

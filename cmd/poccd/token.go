@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/ledger"
@@ -40,7 +42,7 @@ Examples:
 type tokenKeeper interface {
 	CreateToken(context.Context, api.Grant) (api.Token, error)
 	Credentials(context.Context) (api.Tokens, error)
-	RevokeToken(ctx context.Context, id string) error
+	RevokeToken(ctx context.Context, id string) (api.Revocation, error)
 }
 
 type folderTokens struct{ store *auth.Store }
@@ -51,11 +53,16 @@ func (f folderTokens) CreateToken(_ context.Context, grant api.Grant) (api.Token
 func (f folderTokens) Credentials(context.Context) (api.Tokens, error) {
 	return f.store.ListAll(time.Now())
 }
-func (f folderTokens) RevokeToken(_ context.Context, id string) error { return f.store.Revoke(id) }
+func (f folderTokens) RevokeToken(_ context.Context, id string) (api.Revocation, error) {
+	return f.store.Revoke(id)
+}
 
 // ProvideKeeper is how kong gives each subcommand its tokenKeeper.
-func (c *tokenCmd) ProvideKeeper() (tokenKeeper, error) {
-	if c.Store != "" && c.Token == "" && c.TokenFile == "" {
+func (c *tokenCmd) ProvideKeeper(parsed *kong.Context) (tokenKeeper, error) {
+	// A --store that was typed wins over a token from the environment, as --data does.
+	isStoreFlag := func(flag *kong.Flag) bool { return flag.Name == "store" }
+	storeWins := wasTyped(parsed, isStoreFlag) && !wasTyped(parsed, isTokenFlag)
+	if c.Store != "" && (storeWins || c.Token == "" && c.TokenFile == "") {
 		db, err := pgstore.Open(c.Store) // it ends with the process
 		if err == nil {
 			_, err = db.State()
@@ -109,28 +116,30 @@ func (*tokenListCmd) Run(ctx context.Context, out *console, keeper tokenKeeper) 
 	if err != nil {
 		return err
 	}
-	return out.result(all, func() {
-		const row = "%-12s  %-24s  %-21s  %s"
-		out.linef(row, "ID", "CREATED", "SCOPES", "NAME")
-		for _, token := range all.Items {
-			if len(token.Agents) > 0 {
-				token.Name += "  (only for " + strings.Join(token.Agents, ", ") + ")"
-			}
-			if token.Rate > 0 {
-				token.Name += fmt.Sprintf("  (%d a second)", token.Rate)
-			}
-			token.Name += madeBy(token.CreatedBy, all.Items)
-			out.linef(row, token.ID, token.CreatedAt, api.List(token.Scopes), token.Name)
+	return out.result(all, func() { showCredentials(out, all) })
+}
+
+func showCredentials(out *console, all api.Tokens) {
+	const row = "%-12s  %-24s  %-21s  %s"
+	out.linef(row, "ID", "CREATED", "SCOPES", "NAME")
+	for _, token := range all.Items {
+		if len(token.Agents) > 0 {
+			token.Name += "  (only for " + strings.Join(token.Agents, ", ") + ")"
 		}
-		for _, t := range all.Temporary {
-			name := string(t.Kind)
-			if t.Agent != "" {
-				name += " for " + t.Agent
-			}
-			name += "  (until " + t.ExpiresAt.String() + ")" + madeBy(t.CreatedBy, all.Items)
-			out.linef(row, t.ID, t.CreatedAt, "-", name)
+		if token.Rate > 0 {
+			token.Name += fmt.Sprintf("  (%d a second)", token.Rate)
 		}
-	})
+		token.Name += madeBy(token.CreatedBy, all.Items)
+		out.linef(row, token.ID, token.CreatedAt, api.List(token.Scopes), token.Name)
+	}
+	for _, t := range all.Temporary {
+		name := string(t.Kind)
+		if t.Agent != "" {
+			name += " for " + t.Agent
+		}
+		name += "  (until " + t.ExpiresAt.String() + ")" + madeBy(t.CreatedBy, all.Items)
+		out.linef(row, t.ID, t.CreatedAt, "-", name)
+	}
 }
 
 // madeBy names the maker of a credential, and says if that is no longer among the tokens.
@@ -150,39 +159,25 @@ type tokenRevokeCmd struct {
 
 func (*tokenRevokeCmd) Help() string {
 	return "A token's sign-in links, sessions and invitations end with it. The tokens that it made stay valid, " +
-		"and are named.\n\n" + example("poccd token revoke 3f9a0c41d7be")
+		"and are named, as are those whose maker is unknown.\n\n" + example("poccd token revoke 3f9a0c41d7be")
 }
 
 func (c *tokenRevokeCmd) Run(ctx context.Context, out *console, keeper tokenKeeper) error {
-	// The list comes first, since a token may revoke itself. A damaged list must not stop a revocation.
-	before, listErr := keeper.Credentials(ctx)
-	if err := keeper.RevokeToken(ctx, c.ID); err != nil {
+	revocation, err := keeper.RevokeToken(ctx, c.ID)
+	if err != nil {
 		return err
 	}
-	return out.result(map[string]string{"revoked": c.ID}, func() {
-		kind := "token"
-		if i := slices.IndexFunc(before.Temporary, func(t api.Temporary) bool { return t.ID == c.ID }); i >= 0 {
-			kind = string(before.Temporary[i].Kind)
-		}
-		out.linef("Revoked the %s %s.", kind, c.ID)
-		if listErr != nil {
-			out.notef("Whether it made other tokens is not known: %v", listErr)
-		}
-		for _, token := range madeThrough(c.ID, before.Items) {
-			out.notef("The token %s, %q, came from it and stays valid. After a theft, revoke that too.",
-				token.ID, token.Name)
-		}
-	})
-}
-
-// madeThrough returns the tokens that one made, those that they made, and so on.
-func madeThrough(id string, oldestFirst []api.Token) (made []api.Token) {
-	makers := map[string]bool{id: true}
-	for _, token := range oldestFirst {
-		if makers[token.CreatedBy] {
-			makers[token.ID] = true
-			made = append(made, token)
-		}
+	err = out.result(revocation, func() { out.linef("Revoked the %s %s.", cmp.Or(revocation.Kind, api.KindToken), c.ID) })
+	for _, token := range revocation.Descendants {
+		warn(out, fmt.Sprintf("The token %s, %q, came from it and stays valid. After a theft, revoke that too.",
+			token.ID, token.Name))
 	}
-	return made
+	for _, token := range revocation.UnknownMaker {
+		warn(out, fmt.Sprintf("The token %s, %q, may have come from it, since its maker is unknown, and stays valid. "+
+			"After a theft, revoke that too unless you know it.", token.ID, token.Name))
+	}
+	if revocation.NotChecked != "" {
+		warn(out, "It may have made other tokens: "+revocation.NotChecked)
+	}
+	return err
 }

@@ -56,10 +56,12 @@ func Shared(files shelf.Shelf) *Store { return &Store{files: files} }
 
 func pathOf(name string) string { return shelf.Tokens + "/" + name }
 
+func newSecret(prefix string) string { return prefix + strings.ToLower(rand.Text()) }
+
 // fileName needs no salt or stretching, since a secret is 130 random bits.
 func fileName(secret string) string { return schema.HashOf([]byte(secret)) + ".json" }
 
-func isTokenFile(name string) bool { return path.Ext(name) == ".json" && !isTemporaryFile(name) }
+func isTokenFile(name string) bool { return isLasting(name) && !isTemporaryFile(name) }
 
 // idOf returns the id of the credential in a file.
 func idOf(name string) string { return name[:min(len(name), idLength)] }
@@ -73,17 +75,24 @@ func CreateAdmin(dataDir string) error {
 	return durable.Create(filepath.Join(dataDir, AdminFile), []byte(token.Secret+"\n"), 0o600)
 }
 
-// Create makes a token. Its secret is in the result, and is stored nowhere.
-func (s *Store) Create(grant api.Grant) (api.Token, error) { return s.CreateBy("", grant) }
+// Create makes a token for whoever can write the folder or the database. Its secret is in the result,
+// and is stored nowhere.
+func (s *Store) Create(grant api.Grant) (api.Token, error) {
+	return s.create(api.Token{Grant: grant, CreatedLocally: true})
+}
 
 // CreateBy is [Store.Create] on behalf of the token whose id is maker.
 func (s *Store) CreateBy(maker string, grant api.Grant) (api.Token, error) {
-	if err := check(grant); err != nil {
+	return s.create(api.Token{Grant: grant, CreatedBy: maker})
+}
+
+func (s *Store) create(token api.Token) (api.Token, error) {
+	if err := check(token.Grant); err != nil {
 		return api.Token{}, err
 	}
-	secret := secretPrefix + strings.ToLower(rand.Text())
+	secret := newSecret(secretPrefix)
 	name := fileName(secret)
-	token := api.Token{ID: idOf(name), Grant: grant, CreatedBy: maker}
+	token.ID = idOf(name)
 	token.CreatedAt.Time = time.Now().Truncate(time.Millisecond)
 	file, err := json.Marshal(token)
 	if err != nil {
@@ -208,24 +217,6 @@ func (s *Store) fileWithID(id string) (string, error) {
 		return "", cmp.Or(err, fs.ErrNotExist)
 	}
 	return names[0], nil
-}
-
-// Revoke deletes the token, link, session or invitation with the given id. The links, sessions
-// and invitations that a token has made end with it.
-func (s *Store) Revoke(id string) error {
-	name, err := s.fileWithID(id)
-	if err == nil {
-		err = s.files.Remove(pathOf(name))
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		// The id is not repeated, in case it is a secret given by mistake.
-		return problem.New(problem.NotFound,
-			"no token has that id; `poccd token list` shows the ids, of %d hex digits each", idLength)
-	}
-	if err == nil {
-		s.tidy(time.Now())
-	}
-	return err
 }
 
 // HasScope reports whether a token has a scope, as an admin's has all.

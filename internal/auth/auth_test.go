@@ -61,7 +61,7 @@ func TestOnlyAWholeIDRevokes(t *testing.T) {
 	s := NewStore(t.TempDir())
 	token := must.Get(s.Create(api.Grant{Name: "n", Scopes: appendOnly}))(t)
 	for _, id := range []string{"", token.ID[:6], token.Secret} {
-		if err := s.Revoke(id); !errors.Is(err, problem.NotFound) || strings.Contains(err.Error(), token.Secret) {
+		if _, err := s.Revoke(id); !errors.Is(err, problem.NotFound) || strings.Contains(err.Error(), token.Secret) {
 			t.Errorf("%q: %v", id, err)
 		}
 	}
@@ -85,5 +85,5 @@ func TestDamagedTokenAdmitsNobodyAndCanBeRevoked(t *testing.T) {
 			t.Errorf("got %v, want the file's name", err)
 		}
 	}
-	must.Do(t, s.Revoke(token.ID))
+	must.Get(s.Revoke(token.ID))(t)
 }

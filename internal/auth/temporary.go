@@ -2,12 +2,10 @@ package auth
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -18,8 +16,8 @@ import (
 )
 
 // Sign-in links, sessions and invitations are temporary credentials. Each is a file beside the
-// tokens, named by the hash of its secret and a suffix for its kind. A backup copies only the
-// files that end in .json, so a restored ledger honours invitations but signs every browser out.
+// tokens, named by the hash of its secret and a suffix for its kind. A backup copies no link
+// or session, so a restored ledger honours invitations but signs every browser out.
 var suffixes = map[api.CredentialKind]string{
 	api.KindLink:       ".link",
 	api.KindSession:    ".session",
@@ -45,19 +43,12 @@ func temporaryFile(kind api.CredentialKind, secret string) string {
 	return schema.HashOf([]byte(secret)) + suffixes[kind]
 }
 
-func isTemporaryFile(name string) bool {
-	for _, suffix := range suffixes {
-		if strings.HasSuffix(name, suffix) {
-			return true
-		}
-	}
-	return false
-}
+func isTemporaryFile(name string) bool { return kindOf(name) != api.KindToken }
 
 // issue stores a new temporary credential, and returns its secret and its id.
 func (s *Store) issue(t temporary, prefix string, now, expires time.Time) (secret, id string, _ error) {
 	s.tidyIfDue(now)
-	secret = prefix + strings.ToLower(rand.Text())
+	secret = newSecret(prefix)
 	t.file = temporaryFile(t.Kind, secret)
 	t.ID, t.CreatedBy = idOf(t.file), idOf(t.MakerFile)
 	t.CreatedAt.Time, t.ExpiresAt.Time = now.Truncate(time.Millisecond), expires

@@ -39,11 +39,11 @@ func (s *Server) listTokens(c *call) error {
 }
 
 func (s *Server) revokeToken(c *call) error {
-	return answer(c, func() (map[string]string, error) {
-		if err := s.tokens.Revoke(c.wildcard); err != nil {
-			return nil, err
+	return answer(c, func() (api.Revocation, error) {
+		revocation, err := s.tokens.Revoke(c.wildcard)
+		if err == nil {
+			s.logger.Info("token revoked", "id", c.wildcard, "by", c.token.ID)
 		}
-		s.logger.Info("token revoked", "id", c.wildcard, "by", c.token.ID)
-		return map[string]string{"revoked": c.wildcard}, nil
+		return revocation, err
 	})
 }
