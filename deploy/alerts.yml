@@ -35,7 +35,7 @@ groups:
         labels: {severity: page}
         annotations: {summary: "Entries of {{ $labels.instance }} have had no quorum of witnesses for ten minutes."}
       - alert: PoccBackupStale
-        # A backup that has not ended a pass since the server started has the time 0, so it is stale too.
+        # The time is 0, and so stale, if a folder has had no backup since its server started, or a database never has.
         expr: time() - pocc_backup_finished_timestamp_seconds > 300
         for: 10m
         labels: {severity: page}

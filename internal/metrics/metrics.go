@@ -24,8 +24,7 @@ type Metrics struct {
 	registry       *prometheus.Registry
 	durations      *prometheus.HistogramVec
 	refusals, shed *prometheus.CounterVec
-	// backedUp has no labels. It is a vector so that it can be absent.
-	backedUp *prometheus.GaugeVec
+	lastBackup     *lastBackup
 }
 
 // New returns the metrics of a ledger, its witnesses and the process.
@@ -39,17 +38,14 @@ func New(l *ledger.Ledger, witnesses func() api.Witnesses) *Metrics {
 			Name: "pocc_request_duration_seconds", Help: "Time to answer, without waits for witnesses or for a feed's events.",
 			Buckets: []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10},
 		}, []string{"route"}),
-		refusals: factory.NewCounterVec(prometheus.CounterOpts{Name: "pocc_refusals_total", Help: "Refused requests."}, []string{"code"}),
-		shed:     factory.NewCounterVec(prometheus.CounterOpts{Name: "pocc_shed_total", Help: "What was turned away for lack of a resource."}, []string{"resource"}),
-		backedUp: factory.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "pocc_backup_finished_timestamp_seconds",
-			Help: "When a backup last ended a pass, or 0 if not since the start.",
-		}, nil),
+		refusals:   factory.NewCounterVec(prometheus.CounterOpts{Name: "pocc_refusals_total", Help: "Refused requests."}, []string{"code"}),
+		shed:       factory.NewCounterVec(prometheus.CounterOpts{Name: "pocc_shed_total", Help: "What was turned away for lack of a resource."}, []string{"resource"}),
+		lastBackup: &lastBackup{ledger: l},
 	}
-	// A database is backed up by its own tools, so a node has no such figure until it is told of one.
-	if _, isNode := l.Files(); !isNode {
-		m.backedUp.WithLabelValues()
-	}
+	factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "pocc_backup_finished_timestamp_seconds",
+		Help: "When a backup last ended a pass, or 0 if none is known.",
+	}, m.lastBackup.get)
 	// Prometheus sees no increase in a series that begins at 1.
 	for _, code := range []problem.Code{problem.Internal, problem.Unavailable, problem.RateLimited, problem.Unauthorized, problem.BadSignature} {
 		m.refusals.WithLabelValues(string(code))
@@ -66,7 +62,7 @@ func (m *Metrics) Answered(route string, code problem.Code, took time.Duration) 
 }
 
 // BackedUp notes that a backup has just ended a pass.
-func (m *Metrics) BackedUp() { m.backedUp.WithLabelValues().SetToCurrentTime() }
+func (m *Metrics) BackedUp() error { return m.lastBackup.set(time.Now()) }
 
 // Resource reports on something that callers share. Call shed for each that goes without.
 func (m *Metrics) Resource(name string, load func() int64) (shed func()) {

@@ -35,7 +35,7 @@ func (s state) Collect(to chan<- prometheus.Metric) {
 	report(gauge, "pocc_retention_failing", "1 while content past its retention period cannot be erased.",
 		oneIf(s.ledger.RetentionFailing()))
 	report(gauge, "pocc_cut_off", "1 while a node cannot follow its database.", oneIf(stats.CutOff))
-	report(gauge, "pocc_leads", "1 on the node that does the scheduled work.", oneIf(stats.Leads))
+	report(gauge, "pocc_leads", "1 on the elected leader.", oneIf(stats.Leads))
 	report(gauge, "pocc_index_lag_entries", "Entries that the index has only in memory.", stats.IndexLag)
 	report(counter, "pocc_scrubbed_entries_total", "Entries that the scrub has read.", stats.Scrubbed)
 	report(counter, "pocc_scrub_damage_total", "Damaged things that the scrub has met.", stats.Damaged)
