@@ -30,7 +30,7 @@ func TestABackupFollowsEntriesContentErasuresAndTokens(t *testing.T) {
 	s.say("b", 300)
 	must.Get(s.Dial().Append(ctx, late))(t)
 	s.erase("a2")
-	must.Do(t, s.Dial().RevokeToken(ctx, gone.ID))
+	must.Get(s.Dial().RevokeToken(ctx, gone.ID))(t)
 	s.backUp()
 	if holdsText(t, s.backup, "a1") || holdsText(t, s.backup, "a2") {
 		t.Error("the backup holds what was erased")
@@ -44,7 +44,7 @@ func TestABackupFollowsEntriesContentErasuresAndTokens(t *testing.T) {
 			t.Errorf("the content of %s is %q", id, got)
 		}
 	}
-	if tokens := must.Get(back.Dial().Tokens(ctx))(t); back.note() != s.note() || len(tokens) != 1 {
+	if tokens := must.Get(back.Dial().Credentials(ctx))(t).Items; back.note() != s.note() || len(tokens) != 1 {
 		t.Errorf("it has the tokens %v, and the checkpoint %s", tokens, back.note())
 	}
 	must.Do(t, back.tryAppend())

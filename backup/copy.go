@@ -11,10 +11,9 @@ import (
 	"slices"
 
 	"github.com/pocc-ledger/pocc/audit"
-	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/internal/durable"
-	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/ledger"
+	"github.com/pocc-ledger/pocc/ledger/content"
 	"github.com/pocc-ledger/pocc/merkle"
 )
 
@@ -28,6 +27,7 @@ type Copy struct {
 	Progress func(done, all uint64)
 	dir      string
 	fuse     durable.Fuse
+	files    *ledger.FileWatch
 }
 
 // A ContentError says that all has been copied but some content, which is damaged in the source.
@@ -64,13 +64,21 @@ func open(ctx context.Context, dir string, from Source, why ledger.Why, options 
 	if hold := l.Hold(); hold == nil || hold.Why != why {
 		return nil, errors.Join(fmt.Errorf("%s holds a ledger already, and is left as it is; name a new or empty folder", dir), l.Close())
 	}
-	return &Copy{Ledger: l, dir: dir}, nil
+	files, err := l.WatchFiles()
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return &Copy{Ledger: l, dir: dir, files: files}, nil
 }
 
 // Update takes all that is new in the source: entries, content, purges, the policy and tokens.
+// It refuses a source that is an older copy or of another history, and then changes nothing.
 // Once the copy's own disk has failed, each error matches [durable.ErrStopped]: a second try
 // would take what is half done for done.
 func (c *Copy) Update(ctx context.Context, from Source) error {
+	if err := c.checkFiles(); err != nil {
+		return err
+	}
 	var err error
 	stopped := c.fuse.Do(func() error {
 		if err = c.update(ctx, from); c.isOwn(err) {
@@ -78,7 +86,15 @@ func (c *Copy) Update(ctx context.Context, from Source) error {
 		}
 		return nil
 	})
-	return cmp.Or(stopped, err)
+	// A lost file, or a source that was migrated meanwhile, explains whatever else went wrong.
+	return cmp.Or(stopped, c.checkFiles(), CheckNotMoved(from.Dir, c.dir), err)
+}
+
+func (c *Copy) checkFiles() error {
+	if err := c.files.Check(); err != nil {
+		return fmt.Errorf("%s has lost a file, and cannot be restored; copy into a new folder: %w", c.dir, err)
+	}
+	return nil
 }
 
 // isOwn reports whether an error comes from the copy's files, and not from its source.
@@ -93,13 +109,26 @@ func (c *Copy) isOwn(err error) bool {
 }
 
 func (c *Copy) update(ctx context.Context, from Source) error {
-	if _, err := from.checkpoint(ctx, c.dir); err != nil { // before another ledger's policy is taken
-		if errors.Is(err, ErrDown) { // a purge takes a stopped server, which may never run again
-			return cmp.Or(c.ImportPurges(from.Dir), err)
-		}
+	if err := CheckNotMoved(from.Dir, c.dir); err != nil {
 		return err
 	}
-	if err := mirrorAccess(c.dir, from.Dir); err != nil {
+	newest, err := from.checkpoint(ctx, c.dir)
+	if errors.Is(err, ErrDown) { // a purge takes a stopped server, which may never run again
+		return cmp.Or(c.ImportPurges(from.Dir), err)
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.checkHistory(ctx, from, newest); err != nil {
+		return err
+	}
+	if from.server != nil && c.IsAheadOf(from.Dir) {
+		return &audit.Fault{Err: fmt.Errorf("%s is an older copy, and not the folder that the server uses", from.Dir)}
+	}
+	if err := c.checkTokens(from); err != nil {
+		return err
+	}
+	if err := c.mirrorAccess(from); err != nil {
 		return err
 	}
 	if _, err := c.TakeKeys(from.Dir); err != nil {
@@ -124,14 +153,25 @@ func (c *Copy) catchUp(ctx context.Context, from Source) error {
 		damaged := slices.DeleteFunc(missed, func(index uint64) bool { _, still := slices.BinarySearch(unreadable, index); return !still })
 		switch {
 		case err == nil && unreadable == nil:
-			return c.PutOnHold(func(h *ledger.Hold) { h.Copied, h.Whole = place, c.Checkpoint().Size })
+			return c.noteCopied(place)
 		case err != nil && failed:
 			return err
 		case err == nil && len(damaged) > 0:
-			return errors.Join(&ContentError{from.Dir, damaged}, c.PutOnHold(func(h *ledger.Hold) { h.Whole = c.Checkpoint().Size }))
+			return errors.Join(&ContentError{from.Dir, damaged}, c.noteCopied(c.Hold().Copied))
 		}
 		missed, failed = unreadable, err != nil
 	}
+}
+
+// noteCopied records the end of a pass. A ledger that is catching up keeps the size at which it began,
+// since its source may lack content too.
+func (c *Copy) noteCopied(place content.Place) error {
+	return c.PutOnHold(func(h *ledger.Hold) {
+		h.Copied = place
+		if h.Why == ledger.Backup || h.Why == ledger.Restoring {
+			h.Whole = c.Checkpoint().Size
+		}
+	})
 }
 
 func (c *Copy) takeEntries(ctx context.Context, from Source) error {
@@ -152,13 +192,7 @@ func (c *Copy) takeEntries(ctx context.Context, from Source) error {
 	if have := c.Size(); newest.Size <= have {
 		return c.checkHas(ctx, from, newest)
 	}
-	vouch := func(head merkle.Head) error {
-		proof, err := merkle.ProveConsistency(audit.Tiles(ctx, from.Log, newest), head.Size, newest.Size)
-		if err == nil && merkle.CheckConsistency(head, newest.Head, proof) != nil {
-			err = &audit.Fault{Err: fmt.Errorf("the source is damaged, or of another history than %s: its first %d entries do not lead to its checkpoint", c.dir, head.Size)}
-		}
-		return err
-	}
+	vouch := func(head merkle.Head) error { return c.checkLeadsTo(ctx, from, head, newest) }
 	for size := c.Size(); size < newest.Size; size = c.Size() {
 		var entries [][]byte
 		for next := size; len(entries) < importStep && next < newest.Size; next = size + uint64(len(entries)) {
@@ -178,6 +212,27 @@ func (c *Copy) takeEntries(ctx context.Context, from Source) error {
 	return nil
 }
 
+// checkHistory refuses a source whose log does not go with the copy's.
+func (c *Copy) checkHistory(ctx context.Context, from Source, newest merkle.Checkpoint) error {
+	if newest.Size <= c.Size() {
+		return c.checkHas(ctx, from, newest)
+	}
+	if c.Checkpoint().Size == 0 { // a new copy without the log key has none yet
+		return nil
+	}
+	return c.checkLeadsTo(ctx, from, c.Checkpoint().Head, newest)
+}
+
+// checkLeadsTo refuses a source whose newest checkpoint does not extend a head.
+func (c *Copy) checkLeadsTo(ctx context.Context, from Source, head merkle.Head, newest merkle.Checkpoint) error {
+	proof, err := merkle.ProveConsistency(audit.Tiles(ctx, from.Log, newest), head.Size, newest.Size)
+	if err != nil || merkle.CheckConsistency(head, newest.Head, proof) == nil {
+		return err
+	}
+	return &audit.Fault{Err: fmt.Errorf("the source is damaged, or of another history than %s: "+
+		"its first %d entries do not lead to its checkpoint", c.dir, head.Size)}
+}
+
 // checkHas refuses a source that is no longer than the copy, unless it is a part of it. To
 // a backup, even that is a source which has lost entries.
 func (c *Copy) checkHas(ctx context.Context, from Source, newest merkle.Checkpoint) error {
@@ -193,28 +248,4 @@ func (c *Copy) checkHas(ctx context.Context, from Source, newest merkle.Checkpoi
 		return &audit.Fault{Err: fmt.Errorf("the ledger has %d entries, but its backup has %d; it is an older copy, so stop it before it forks the log", newest.Size, c.Checkpoint().Size)}
 	}
 	return nil
-}
-
-// mirrorAccess makes the policy and the tokens those of the source, so a revoked token goes too.
-func mirrorAccess(dir, source string) error {
-	names := []string{ledger.PolicyFile, ledger.DisownedFile, auth.AdminFile}
-	for _, folder := range []string{source, dir} {
-		tokens, _ := fs.Glob(os.DirFS(folder), shelf.Tokens+"/*.json") // the pattern is sound
-		names = append(names, tokens...)
-	}
-	err := os.MkdirAll(filepath.Join(dir, shelf.Tokens), 0o700)
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		path := filepath.Join(dir, name)
-		have, _ := os.ReadFile(path)
-		switch want, failure := os.ReadFile(filepath.Join(source, name)); {
-		case errors.Is(failure, fs.ErrNotExist) && have != nil && name != ledger.PolicyFile:
-			err = errors.Join(err, durable.Remove(path))
-		case errors.Is(failure, fs.ErrNotExist):
-		case failure != nil:
-			err = errors.Join(err, failure)
-		case !slices.Equal(have, want):
-			err = errors.Join(err, durable.Replace(path, 0o600, durable.Bytes(want)))
-		}
-	}
-	return err
 }

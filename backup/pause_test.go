@@ -64,6 +64,11 @@ func TestAnOldSnapshotPausesBeforeItSigns(t *testing.T) {
 	if _, err := backup.Resume(t.Context(), dir, backup.Evidence{}, quiet); !errors.Is(err, backup.ErrRefused) {
 		t.Fatalf("resuming without the lost entries: %v", err)
 	}
+	refused := must.Get(ledger.OpenExisting(dir, quiet))(t) // this asks no witness
+	if hold := refused.Hold(); hold == nil || hold.Why != ledger.Objected || refused.CheckPurgeable() != nil {
+		t.Errorf("after the refusal its hold is %+v", hold)
+	}
+	must.Do(t, refused.Close())
 	must.Get(backup.Resume(t.Context(), dir, backup.Evidence{From: source(t, s.backup)}, quiet))(t)
 	must.Do(t, serve(t, dir).tryAppend())
 }

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/audit"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/merkle"
@@ -36,6 +38,13 @@ type Resumed struct {
 	Saved uint64 `json:"saved,omitzero"`
 	// Overruled are the witnesses that refuse its checkpoint.
 	Overruled []string `json:"overruled,omitzero"`
+	// Revoked are the ids of the tokens and invitations that the later copy has shown to be revoked.
+	Revoked []string `json:"revoked,omitzero"`
+	// Valid are the credentials that the ledger accepts. Nothing shows whether one was revoked after the
+	// newest copy was made. It is nil if the ledger was not on hold.
+	Valid *api.Tokens `json:"valid,omitzero"`
+	// WithoutContent counts the actions that came back from another copy without their content.
+	WithoutContent int `json:"without_content,omitzero"`
 	// LostKeys are the key files without which it still takes no action.
 	LostKeys []string `json:"lost_keys,omitzero"`
 }
@@ -49,13 +58,19 @@ var ErrBehind = errors.New("to go on would fork the log")
 // ErrRefused means that a witness says so, without showing a checkpoint that proves it.
 var ErrRefused = errors.New("refuses the folder's checkpoint")
 
-// Resume ends a folder's hold or pause, if it has all that it is known to have signed.
+// Resume ends a folder's hold or pause, if it has all that it is known to have signed. If it
+// refuses, the folder is left on hold, even if it was only paused.
 func Resume(ctx context.Context, dir string, e Evidence, options ledger.Options) (r Resumed, err error) {
 	l, err := ledger.OpenExisting(dir, options)
 	if err != nil {
 		return r, err
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
+	if l.Hold() == nil || l.Hold().Why == ledger.KeyLost {
+		if err := confront(ctx, l, dir, e); err != nil {
+			return r, err
+		}
+	}
 	files, _ := l.Files()
 	if l.Hold() == nil || l.Hold().Why == ledger.KeyLost { // a pause is not stored, so only the witnesses can tell
 		l.SetPaused(witness.WouldPause(ctx, l, l.Policy(), files))
@@ -70,12 +85,49 @@ func Resume(ctx context.Context, dir string, e Evidence, options ledger.Options)
 	case hold.Why == ledger.Backup || hold.Why == ledger.Restoring:
 		return r, fmt.Errorf("%s is a backup, or a restore that has not ended; run `poccd restore` first", dir)
 	}
+	r, err = release(ctx, &Copy{Ledger: l, dir: dir}, e)
+	if err != nil {
+		return r, errors.Join(err, storePause(l))
+	}
+	return r, nil
+}
+
+// confront shows the evidence to a ledger, which goes on hold if it lacks any of that.
+func confront(ctx context.Context, l *ledger.Ledger, dir string, e Evidence) error {
+	notes := slices.Clone(e.Checkpoints)
 	if e.From != nil {
-		if err := catchUp(ctx, &Copy{Ledger: l, dir: dir}, *e.From); err != nil {
+		newest, err := e.From.checkpoint(ctx, dir)
+		if err != nil {
+			return err
+		}
+		notes = append(notes, newest.Note)
+	}
+	for _, note := range notes {
+		if _, _, err := l.Confront(note); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// storePause turns a pause, if there is one, into a hold that outlasts the process.
+func storePause(l *ledger.Ledger) error {
+	if hold := l.Hold(); hold == nil || hold.Why != ledger.Paused {
+		return nil
+	}
+	return l.PutOnHold(func(h *ledger.Hold) { h.Why = ledger.Objected })
+}
+
+// release brings a ledger that is on hold or paused up to date, and ends that if the evidence allows.
+func release(ctx context.Context, c *Copy, e Evidence) (r Resumed, err error) {
+	l := c.Ledger
+	if e.From != nil {
+		r.Revoked, err = catchUp(ctx, c, *e.From)
+		if err != nil {
 			return r, err
 		}
 	}
-	r = Resumed{Size: l.Size(), Witnesses: map[string]uint64{}}
+	r.Size, r.Witnesses = l.Size(), map[string]uint64{}
 	if e.Disown {
 		if err := errors.Join(l.Disown(), l.PutOnHold(func(h *ledger.Hold) { h.Checkpoint = "" })); err != nil {
 			return r, err
@@ -94,28 +146,56 @@ func Resume(ctx context.Context, dir string, e Evidence, options ledger.Options)
 	if err := r.suffices(l.Policy()); err != nil && !e.None {
 		return r, err
 	}
+	if err := r.takeStock(l); err != nil {
+		return r, err
+	}
+	files, _ := l.Files()
 	for _, remote := range refusing {
 		if err := witness.Overrule(files, remote); err != nil {
 			return r, err
 		}
 		r.Overruled = append(r.Overruled, remote.Name)
 	}
-	r.LostKeys = l.LostKeys()
 	return r, l.Release()
 }
 
-// catchUp takes what a ledger lacks from a later copy. Only one with a stored hold takes entries.
-func catchUp(ctx context.Context, c *Copy, from Source) error {
-	if c.Hold().Why == ledger.Paused {
-		if err := c.PutOnHold(func(h *ledger.Hold) { h.Why = ledger.Restored }); err != nil {
-			return err
-		}
+// takeStock notes what the ledger lacks, and whom it lets in.
+func (r *Resumed) takeStock(l *ledger.Ledger) error {
+	valid, err := tokensOf(l).ListAll(time.Now())
+	if err != nil {
+		return err
 	}
-	err := c.catchUp(ctx, from)
-	if _, damaged := errors.AsType[*ContentError](err); damaged {
-		return nil
+	r.Valid, r.LostKeys = &valid, l.LostKeys()
+	if hold := l.Hold(); hold != nil && hold.Whole > 0 {
+		r.WithoutContent, err = l.CountWithoutContent(hold.Whole)
 	}
 	return err
+}
+
+// catchUp takes the entries, content and revocations that a ledger lacks from a later copy, and returns
+// the ids of what it has revoked.
+func catchUp(ctx context.Context, c *Copy, from Source) (revoked []string, _ error) {
+	if err := storePause(c.Ledger); err != nil { // only a ledger with a stored hold takes entries
+		return nil, err
+	}
+	newest, err := from.checkpoint(ctx, c.dir)
+	if err != nil {
+		return nil, err
+	}
+	if newest.Size > c.Size() {
+		if _, _, err := c.Confront(newest.Note); err != nil {
+			return nil, err
+		}
+		// The size is stored, since the hold may be ended only by a later try, without this source.
+		if err := c.PutOnHold(func(h *ledger.Hold) { h.Whole = cmp.Or(h.Whole, c.Size()) }); err != nil {
+			return nil, err
+		}
+	}
+	err = c.catchUp(ctx, from)
+	if _, damaged := errors.AsType[*ContentError](err); err != nil && !damaged { // damaged content counts as missing
+		return nil, err
+	}
+	return c.takeRevocations(from, newest.Size)
 }
 
 // askWitnesses returns the witnesses that refuse the ledger's checkpoint, which it allows only if lenient.

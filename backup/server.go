@@ -2,11 +2,9 @@ package backup
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"strings"
 	"sync"
 
@@ -59,7 +57,7 @@ type server struct {
 func (s *server) Fetch(ctx context.Context, path string) ([]byte, error) {
 	fetch := func(conn *client.Conn) ([]byte, error) {
 		file, err := conn.Fetch(ctx, path)
-		if isDown(err) {
+		if client.Transient(err) {
 			return nil, fmt.Errorf("%w: %w", ErrDown, err)
 		}
 		return file, err
@@ -124,23 +122,4 @@ func (s *server) close() {
 	if s.own != nil {
 		s.own.Close()
 	}
-}
-
-// isDown reports whether a request got no answer, or one that asks to come back later.
-func isDown(err error) bool {
-	status := 0
-	if refusal, ok := errors.AsType[*problem.Error](err); ok {
-		status = refusal.Code.Status()
-	} else if bare, ok := errors.AsType[*client.StatusError](err); ok {
-		status = bare.Status
-	}
-	switch status {
-	case 0:
-		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-		return err != nil && !untrusted && !errors.Is(err, http.ErrSchemeMismatch)
-	case http.StatusRequestTimeout, http.StatusTooManyRequests,
-		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return true
-	}
-	return false
 }

@@ -77,12 +77,18 @@ func TestOnlyAServerThatMayComeBackIsDown(t *testing.T) {
 		panic(http.ErrAbortHandler)
 	}))
 	defer hangingUp.Close()
+	brotli := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Encoding", "br")
+		_, _ = w.Write([]byte("not to be decoded"))
+	}))
+	defer brotli.Close()
 	for name, c := range map[string]struct {
 		url  string
 		down bool
 	}{
 		"no answer": {hangingUp.URL, true}, "502": {answering(502).URL, true}, "503": {answering(503).URL, true},
-		"403": {answering(403).URL, false}, "404": {answering(404).URL, false}, "500": {answering(500).URL, false},
+		"500": {answering(500).URL, true},
+		"403": {answering(403).URL, false}, "404": {answering(404).URL, false}, "unreadable": {brotli.URL, false},
 		"another ledger": {serve(t, t.TempDir()).Config.URL, false}, "another folder": {copied.Config.URL, false},
 	} {
 		if err := to.Update(t.Context(), s.servedAt(c.url)); err == nil || errors.Is(err, backup.ErrDown) != c.down {

@@ -29,6 +29,20 @@ type Source struct {
 	server *server
 }
 
+// CheckNotMoved refuses the folder of a node as the source of a backup, which may exist already.
+func CheckNotMoved(source, backup string) error {
+	if !ledger.IsNode(source) {
+		return nil
+	}
+	err := fmt.Errorf("%s is a node's folder, and its ledger has moved to PostgreSQL or began there; "+
+		"back up its keys, and the database with PostgreSQL's own tools", source)
+	if ledger.Exists(backup) {
+		return fmt.Errorf("%w. No later erasure reaches %s, so delete that, or destroy its content with `poccd purge --all`",
+			err, backup)
+	}
+	return err
+}
+
 // OpenSource opens a backup, a data folder that is not in use, or an export.
 func OpenSource(dir string, options ledger.Options) (Source, error) {
 	if !ledger.Exists(dir) {

@@ -60,6 +60,20 @@ func charterOf(genesis []byte) (dag.Charter, error) {
 	return dag.ReadCharter(entry.Action)
 }
 
+// IsAheadOf reports whether another folder of the ledger, which may be in use, is known to have signed
+// for fewer entries than this one.
+func (l *Ledger) IsAheadOf(source string) bool {
+	for range 2 { // the file is overwritten in place, so one read may be torn
+		head, err := (&folder{dir: source}).readHead()
+		if err != nil || head.Size >= l.Checkpoint().Size {
+			return false
+		}
+	}
+	// A ledger without its log key does not bring that file up to date.
+	_, err := readKey(source, logKeyFile, l.charter)
+	return err == nil
+}
+
 var errNotHeld = errors.New("only a ledger that is on hold takes entries from another copy")
 
 // Import adds entries of its own log to a ledger that was opened on hold, once vouch has

@@ -77,33 +77,66 @@ func (c *backupCmd) Run(ctx context.Context, out *console, parsed *kong.Context)
 		return advise(err)
 	}
 	defer func() { err = errors.Join(err, to.Close()) }()
+	err = c.firstPass(ctx, out, to, source)
+	if !c.Follow {
+		return advise(err)
+	}
+	_, sourceDamaged := errors.AsType[*backup.ContentError](err)
+	backupDamaged := errors.Is(err, backup.ErrDamaged)
+	if sourceDamaged || backupDamaged {
+		warn(out, err.Error())
+	} else if err != nil {
+		return advise(err)
+	}
+	return c.follow(ctx, out, to, source, backupDamaged)
+}
+
+// firstPass copies what is new and reads the whole backup back, and reports a pass only if both succeed.
+func (c *backupCmd) firstPass(ctx context.Context, out *console, to *backup.Copy, source backup.Source) error {
 	bar := out.progress("backing up")
 	to.Progress = bar.set
-	err = to.Update(ctx, source)
-	if bar.end(); err != nil {
-		return advise(err)
+	copyErr := to.Update(ctx, source)
+	to.Progress = nil
+	bar.end()
+	if _, damaged := errors.AsType[*backup.ContentError](copyErr); copyErr != nil && !damaged {
+		return copyErr
+	}
+	verified, err := to.Verify(ctx, source)
+	if err != nil || copyErr != nil {
+		return cmp.Or(err, copyErr)
 	}
 	if err := source.ReportPass(ctx); err != nil {
 		warn(out, err.Error())
 	}
-	newest, keys := to.Checkpoint(), ", and the keys"
+	if verified.Mended > 0 {
+		warn(out, fmt.Sprintf("The content of %s was damaged in %s, and has been copied again. Check that disk.",
+			export.Count(verified.Mended, "entry", "entries"), c.To))
+	}
+	content, keys := "with their content", ", and the keys"
+	if verified.PurgedAlone > 0 {
+		purged := export.Count(verified.PurgedAlone, "entry", "entries")
+		content = "without the content of " + purged
+		warn(out, fmt.Sprintf("The content of %s was purged from %s, and the ledger still has it. "+
+			"Erase it there too, or to keep it, back up into a new folder.", purged, c.To))
+	}
 	if lost := to.LostKeys(); lost != nil {
 		keys = ""
 		noteLostKeys(out, c.To, lost)
 	}
+	newest := to.Checkpoint()
 	err = out.result(summarize(newest), func() {
-		out.linef("%s has the %s of %s, with their content%s.", c.To, export.Count(newest.Size, "entry", "entries"), newest.Origin, keys)
+		entries := export.Count(newest.Size, "entry", "entries")
+		out.linef("%s has the %s of %s, %s%s.", c.To, entries, newest.Origin, content, keys)
 	})
-	if err = cmp.Or(err, out.flush()); err != nil || !c.Follow {
-		return err
-	}
-	to.Progress = nil
-	return c.follow(ctx, out, to, source)
+	return cmp.Or(err, out.flush())
 }
 
 // follow ends at any failure but two. It rides out a server that is down, and it goes on past
-// damage, since to stop would leave all that is new without a backup too.
-func (c *backupCmd) follow(ctx context.Context, out *console, to *backup.Copy, source backup.Source) error {
+// damage, since to stop would leave all that is new without a backup too. It reports no pass for
+// a backup that is damaged.
+func (c *backupCmd) follow(
+	ctx context.Context, out *console, to *backup.Copy, source backup.Source, backupDamaged bool,
+) error {
 	w := watch{out: out, troubles: map[string]string{}}
 	for tick := time.Tick(cmp.Or(time.Duration(c.Every), time.Second)); ; {
 		select {
@@ -123,7 +156,7 @@ func (c *backupCmd) follow(ctx context.Context, out *console, to *backup.Copy, s
 			w.trouble("the content", err)
 		case err != nil:
 			return advise(err)
-		case to.Stats().Damaged == 0: // the scrub has logged any damage, and such a backup is not fresh
+		case !backupDamaged && to.Stats().Damaged == 0: // the scrub has logged any damage that it has found
 			w.trouble("the ledger", nil)
 			w.trouble("the content", nil)
 			w.trouble("the metric", source.ReportPass(ctx))
@@ -139,8 +172,8 @@ func (c *backupCmd) source(parsed *kong.Context) (backup.Source, error) {
 	if err := ledger.CheckFormat(c.Data); err != nil {
 		return backup.Source{}, err
 	}
-	if ledger.IsNode(c.Data) {
-		return backup.Source{}, fmt.Errorf("%s is a node's folder; back up its keys, and the database with PostgreSQL's own tools", c.Data)
+	if err := backup.CheckNotMoved(c.Data, c.To); err != nil {
+		return backup.Source{}, err
 	}
 	if !c.Follow {
 		if source, err := backup.OpenSource(c.Data, folderOptions()); !errors.Is(err, ledger.ErrInUse) {
@@ -148,10 +181,7 @@ func (c *backupCmd) source(parsed *kong.Context) (backup.Source, error) {
 		}
 	}
 	// A token from the environment is most often the shell's admin token, which may be revoked one day.
-	typed := slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool {
-		return step.Flag != nil && !step.Resolved && (step.Flag.Name == "token" || step.Flag.Name == "token-file")
-	})
-	if !typed {
+	if !wasTyped(parsed, isTokenFlag) {
 		c.Token, c.TokenFile = "", ""
 	}
 	config, err := c.config(c.URL)
@@ -159,4 +189,11 @@ func (c *backupCmd) source(parsed *kong.Context) (backup.Source, error) {
 		return backup.Source{}, err
 	}
 	return backup.OpenServer(c.Data, config)
+}
+
+// wasTyped reports whether a flag that matches is on the command line, and not only in the environment.
+func wasTyped(parsed *kong.Context, matches func(*kong.Flag) bool) bool {
+	return slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool {
+		return step.Flag != nil && !step.Resolved && matches(step.Flag)
+	})
 }

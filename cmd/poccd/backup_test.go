@@ -14,6 +14,13 @@ func init() {
 	scriptCommands["lacks"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		poll(ts, args, func() bool { return !strings.Contains(ts.ReadFile(args[0]), args[1]) })
 	}
+	// backedup URL tells a server of a backup, as a job that dumps a database would.
+	scriptCommands["backedup"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		conn, err := client.NewConn(client.Config{URL: args[0], Token: ts.Getenv("POCC_TOKEN")})
+		ts.Check(err)
+		_, err = conn.Post(context.Background(), "v1/backups", "", nil)
+		ts.Check(err)
+	}
 	// metrics puts the server's metrics on standard output.
 	scriptCommands["metrics"] = func(ts *testscript.TestScript, _ bool, _ []string) {
 		conn, err := client.NewConn(client.Config{URL: ts.Getenv("POCC_URL"), Token: ts.Getenv("POCC_TOKEN")})

@@ -31,8 +31,12 @@ func (c *migrateCmd) Run(ctx context.Context, out *console) error {
 	} else if err != nil {
 		return err
 	}
-	return out.result(head, func() {
+	err = out.result(head, func() {
 		out.linef("Moved the %s to the database. The root is %s.", export.Count(head.Size, "entry", "entries"), head.Root)
-		out.notef("Serve %s with the same --store. Its log.db is no longer used, and can be deleted. Never resume an earlier backup of it.", c.Data)
+		out.notef("Serve %s with the same --store. Its log.db is no longer used, and can be deleted.", c.Data)
 	})
+	warn(out, "Nothing backs up the database yet. Set that up with PostgreSQL's own tools, and keep a copy of the keys.")
+	warn(out, "No later erasure reaches a backup of the folder. Stop its follower, and delete it, "+
+		"or run `poccd purge --all --data BACKUP`. Never resume it.")
+	return err
 }

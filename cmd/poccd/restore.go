@@ -44,8 +44,8 @@ func readCheckpoints(paths []string) (notes []string, _ error) {
 // noteLostKeys says which key files a copy of a ledger lacks, if any.
 func noteLostKeys(out *console, dir string, names []string) {
 	if names != nil {
-		out.notef("%s lacks %s. Until that is put back, it can be read and proved, but takes no action.",
-			dir, strings.Join(names, " and "))
+		warn(out, fmt.Sprintf("%s lacks %s. Until that is put back, it can be read and proved, but takes no action.",
+			dir, strings.Join(names, " and ")))
 	}
 }
 
@@ -77,14 +77,19 @@ func (c *restoreCmd) Run(ctx context.Context, out *console) error {
 	}
 	noteLostKeys(out, c.Data, done.LostKeys)
 	if done.Skipped != nil {
-		out.notef("Left out the damaged content of the entries %v.", done.Skipped)
+		warn(out, fmt.Sprintf("Left out the damaged content of the entries %v.", done.Skipped))
 	}
 	if done.Whole < done.Checkpoint.Size {
-		out.notef("The backup's last pass was cut short, so content may be missing from entry %d on.", done.Whole)
+		warn(out, fmt.Sprintf("The backup's last pass was cut short, so content may be missing from entry %d on.",
+			done.Whole))
 	}
 	return out.result(summarize(done.Checkpoint), func() {
 		out.linef("Restored the %s of %s to %s. Every hash, signature and rule holds.", export.Count(done.Checkpoint.Size, "entry", "entries"), done.Checkpoint.Origin, c.Data)
-		out.notef("It is on hold, since the ledger may have signed for more. Make sure that the old server has stopped, and run:\n  poccd resume --data %s", shellWord(c.Data))
+		out.notef("It is on hold, since the ledger may have signed for more. Make sure that the old server has stopped,")
+		out.notef("revoke again any token that was revoked after the backup, and resume it:")
+		for _, command := range []string{"token list", "token revoke ID", "resume"} {
+			out.notef("  poccd %s --data %s", command, shellWord(c.Data))
+		}
 	})
 }
 
@@ -92,13 +97,13 @@ type resumeCmd struct {
 	dataFolder
 	storeFlag
 	Checkpoint []string `sep:"none" placeholder:"FILE" help:"A checkpoint or proof that a client, monitor or auditor has saved: the newest that anyone has. Can be repeated."`
-	From       string   `placeholder:"DIR" help:"First take what the folder lacks from this backup or export."`
+	From       string   `placeholder:"DIR" help:"First take what the folder lacks from this backup or export. A backup also gives its revocations."`
 	NoEvidence bool     `help:"Go on though no witness or checkpoint shows how far the log had got, or though witnesses refuse without proof. If it had got further, that forks it."`
 	Disown     bool     `help:"Ignore from now on the checkpoint that has put it on hold, as one of a stray copy. Its witnesses must still agree with the folder."`
 }
 
 func (*resumeCmd) Help() string {
-	return `It ends the hold or pause of a folder that is not being served, if that has all which its witnesses have seen, and the checkpoints that you give. It exits with 1 if the folder is behind.
+	return `It ends the hold or pause of a folder that is not being served, if that has all which its witnesses have seen, and the checkpoints that you give. If the folder is behind, it exits with 1 and leaves it on hold.
 
 For a ledger in PostgreSQL, give it a new spare folder with a copy of log.key, authority.key and trust.policy. The nodes can go on running.
 
@@ -140,6 +145,11 @@ func (c *resumeCmd) Run(ctx context.Context, out *console) error {
 		return err
 	}
 	noteLostKeys(out, c.Data, resumed.LostKeys)
+	if resumed.WithoutContent > 0 {
+		warn(out, fmt.Sprintf("%s came back without content. Agents can send again any that the ledger had.",
+			export.Count(resumed.WithoutContent, "entry", "entries")))
+	}
+	c.warnOfTokens(out, resumed)
 	return out.result(resumed, func() {
 		if entries := export.Count(resumed.Size, "entry", "entries"); c.Store == "" {
 			out.linef("%s is no longer on hold, with %s. Serve it.", c.Data, entries)
@@ -156,4 +166,24 @@ func (c *resumeCmd) Run(ctx context.Context, out *console) error {
 			out.field("checkpoint", fmt.Sprint("of ", resumed.Saved))
 		}
 	})
+}
+
+// warnOfTokens has the operator check the tokens, since no checkpoint shows a revocation.
+func (c *resumeCmd) warnOfTokens(out *console, resumed backup.Resumed) {
+	if resumed.Valid == nil {
+		return
+	}
+	if !out.json {
+		if resumed.Revoked != nil {
+			out.linef("Revoked %s, as %s has.", strings.Join(resumed.Revoked, ", "), c.From)
+		}
+		out.linef("These tokens are valid:")
+		showCredentials(out, *resumed.Valid)
+	}
+	where := "--data " + shellWord(c.Data)
+	if c.Store != "" {
+		where = "--store URL" // the URL may hold a password
+	}
+	warn(out, "Any token that was revoked after the backup was made is valid again, and must be revoked again first. "+
+		"That needs no server: poccd token revoke ID "+where)
 }
