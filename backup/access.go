@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-	"time"
 
 	"github.com/pocc-ledger/pocc/audit"
-	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/internal/auth"
 	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/ledger"
@@ -20,30 +18,24 @@ func tokensOf(l *ledger.Ledger) *auth.Store {
 	return auth.Shared(files)
 }
 
-// timeAt returns when a log reached a size. Any copy of that size is no older.
-func timeAt(l *ledger.Ledger, size uint64) (received time.Time, _ error) {
-	err := l.Read(size, func(h dag.History) error {
-		received = h.Node(size - 1).ReceivedAt
-		return nil
-	})
-	return received, err
-}
-
-// checkTokens refuses a source that accepts a token which the copy has seen revoked. Revoking logs
+// checkTokens refuses a source that accepts a token which its backup has seen revoked. Revoking logs
 // nothing, so such a source is an older copy even if its log is as long.
 func (c *Copy) checkTokens(from Source) error {
+	if c.Hold().Why != ledger.Backup { // a restore only leaves such a token out
+		return nil
+	}
 	revived, err := tokensOf(c.Ledger).RevivedIn(auth.NewStore(from.Dir))
 	if err != nil || revived == nil {
 		return err
 	}
-	return &audit.Fault{Err: fmt.Errorf("%s accepts tokens that its backup has seen revoked (%s), so it is an older copy; "+
-		"stop it, or if it is to be the ledger, revoke those again with `poccd token revoke`",
+	return &audit.Fault{Err: fmt.Errorf("%s accepts tokens that its backup has seen revoked (%s), "+
+		"so it is an older copy; stop it, or if it is to be the ledger, revoke those again with `poccd token revoke`",
 		from.Dir, strings.Join(revived, ", "))}
 }
 
 // mirrorAccess makes the policy and the tokens those of the source, so a revoked token goes too.
 func (c *Copy) mirrorAccess(from Source) error {
-	asOf, err := timeAt(c.Ledger, c.Size())
+	asOf, err := c.TimeAt(c.Size())
 	if err != nil {
 		return err
 	}
@@ -79,7 +71,7 @@ func (c *Copy) takeRevocations(from Source, size uint64) ([]string, error) {
 	if from.Dir == "" { // an export has no tokens
 		return nil, nil
 	}
-	asOf, err := timeAt(c.Ledger, size)
+	asOf, err := c.TimeAt(size)
 	if err != nil {
 		return nil, err
 	}

@@ -37,8 +37,8 @@ func CheckNotMoved(source, backup string) error {
 	err := fmt.Errorf("%s is a node's folder, and its ledger has moved to PostgreSQL or began there; "+
 		"back up its keys, and the database with PostgreSQL's own tools", source)
 	if ledger.Exists(backup) {
-		return fmt.Errorf("%w. No later erasure reaches %s, so delete that, or destroy its content with `poccd purge --all`",
-			err, backup)
+		return fmt.Errorf("%w. No later erasure reaches %s, so delete that, "+
+			"or destroy its content with `poccd purge --all`", err, backup)
 	}
 	return err
 }

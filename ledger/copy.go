@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/internal/shelf"
@@ -58,6 +59,16 @@ func charterOf(genesis []byte) (dag.Charter, error) {
 		return dag.Charter{}, err
 	}
 	return dag.ReadCharter(entry.Action)
+}
+
+// TimeAt returns when the log reached a size. Any copy of that size is no older.
+func (l *Ledger) TimeAt(size uint64) (time.Time, error) {
+	var received time.Time
+	err := l.Read(size, func(h dag.History) error {
+		received = h.Node(size - 1).ReceivedAt
+		return nil
+	})
+	return received, err
 }
 
 // IsAheadOf reports whether another folder of the ledger, which may be in use, is known to have signed

@@ -167,7 +167,10 @@ func (c *tokenRevokeCmd) Run(ctx context.Context, out *console, keeper tokenKeep
 	if err != nil {
 		return err
 	}
-	err = out.result(revocation, func() { out.linef("Revoked the %s %s.", cmp.Or(revocation.Kind, api.KindToken), c.ID) })
+	if revocation.Kind == "" { // the server is of an earlier release, and has looked for no other token
+		revocation.Kind, revocation.NotChecked = api.KindToken, "this server does not say"
+	}
+	err = out.result(revocation, func() { out.linef("Revoked the %s %s.", revocation.Kind, c.ID) })
 	for _, token := range revocation.Descendants {
 		warn(out, fmt.Sprintf("The token %s, %q, came from it and stays valid. After a theft, revoke that too.",
 			token.ID, token.Name))
