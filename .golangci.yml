@@ -137,6 +137,7 @@ linters:
             - github.com/pocc-ledger/pocc/internal/auth
             - github.com/pocc-ledger/pocc/internal/durable
             - github.com/pocc-ledger/pocc/problem
+            - github.com/pocc-ledger/pocc/api
             - github.com/pocc-ledger/pocc/merkle
             - github.com/pocc-ledger/pocc/ledger
             - github.com/pocc-ledger/pocc/client

@@ -114,5 +114,5 @@ func refused(err error, repeated bool) bool {
 		_, ledgers := errors.AsType[*problem.Error](err)
 		return ledgers && (status == http.StatusConflict || status == http.StatusUnprocessableEntity)
 	}
-	return status != 0 && !transient(err)
+	return status != 0 && !Transient(err)
 }

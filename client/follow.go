@@ -62,7 +62,7 @@ func (f *follower) run(ctx context.Context) error {
 			switch {
 			case errors.Is(err, ErrEvidence) || errors.Is(err, errStopped):
 				final = err
-			case !f.heard || !transient(err):
+			case !f.heard || !Transient(err):
 				return retryAfter, err
 			case nodeFailed(err) && !n.alone() && ctx.Err() == nil:
 				f.client.nodes.leave(n)

@@ -118,7 +118,7 @@ func TestFollowEnds(t *testing.T) {
 	token := must.Get(w.CreateToken(t.Context(), api.Grant{Name: "reader", Scopes: []api.Scope{api.ScopeRead}}))(t)
 	reader := w.redial(func(c *client.Config) { c.Token, c.RetryFor = token.Secret, time.Minute })
 	endsAfter(reader.Follow(t.Context(), api.Filter{}, 1), func() {
-		must.Do(t, w.server.Dial().RevokeToken(t.Context(), token.ID))
+		must.Get(w.server.Dial().RevokeToken(t.Context(), token.ID))(t)
 		addTo(t, w.server)
 	}, problem.Unauthorized)
 }

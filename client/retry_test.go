@@ -76,13 +76,14 @@ func TestCreateTokenIsTriedOnce(t *testing.T) {
 	w.proxy.next(loseAnswer)
 	_, err := w.CreateToken(t.Context(), api.Grant{Name: "lost", Scopes: []api.Scope{api.ScopeRead}})
 	wantOnly(t, err, errCut)
-	tokens := must.Get(w.Tokens(t.Context()))(t)
+	tokens := must.Get(w.Credentials(t.Context()))(t).Items
 	lost := slices.DeleteFunc(tokens, func(token api.Token) bool { return token.Name != "lost" })
 	if len(lost) != 1 {
 		t.Fatalf("created %v", lost)
 	}
-	must.Do(t, w.RevokeToken(t.Context(), lost[0].ID))
-	wantOnly(t, w.RevokeToken(t.Context(), lost[0].ID), problem.NotFound)
+	must.Get(w.RevokeToken(t.Context(), lost[0].ID))(t)
+	_, again := w.RevokeToken(t.Context(), lost[0].ID)
+	wantOnly(t, again, problem.NotFound)
 }
 
 func TestNoRedirectIsFollowed(t *testing.T) {

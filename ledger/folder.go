@@ -214,9 +214,9 @@ func checkFormat(file []byte) (string, error) {
 // one disk sector.
 func headText(head merkle.Head) []byte { return fmt.Appendf(nil, "%020d %s\n", head.Size, head.Root) }
 
-// openHead returns the last head that the ledger is known to have signed.
-func (f *folder) openHead() (merkle.Head, error) {
-	head, err := textfile.Load(f.path(headFile), 1<<10, func(file []byte) (head merkle.Head, _ error) {
+// readHead returns the last head that the ledger is known to have signed.
+func (f *folder) readHead() (merkle.Head, error) {
+	return textfile.Load(f.path(headFile), 1<<10, func(file []byte) (head merkle.Head, _ error) {
 		size, root, _ := strings.Cut(textfile.Trim(file), " ")
 		var err error
 		if head.Size, err = strconv.ParseUint(size, 10, 64); err != nil || head.Root.UnmarshalText([]byte(root)) != nil {
@@ -224,6 +224,11 @@ func (f *folder) openHead() (merkle.Head, error) {
 		}
 		return head, nil
 	})
+}
+
+// openHead is readHead, and also opens the file for writeHead.
+func (f *folder) openHead() (merkle.Head, error) {
+	head, err := f.readHead()
 	if err == nil {
 		f.head, err = os.OpenFile(f.path(headFile), os.O_WRONLY, 0)
 	}

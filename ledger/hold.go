@@ -27,7 +27,7 @@ type Hold struct {
 	Checkpoint string `json:"checkpoint,omitzero"`
 	// Copied is how far a copy has got in the content of its source.
 	Copied content.Place `json:"copied,omitzero"`
-	// Whole is the size of the log when a backup last had all that goes with it.
+	// Whole is the size of the log when a copy last had all that goes with it.
 	Whole uint64 `json:"whole,omitzero"`
 
 	// detail says which key is lost.
@@ -46,6 +46,8 @@ const (
 	Restoring Why = "restoring"
 	Restored  Why = "restored"
 	Behind    Why = "behind"
+	// Objected is a pause that `poccd resume` has refused to end, and so has stored.
+	Objected Why = "objected"
 	// Unconfirmed ends by itself, once every node has compared a database that has restarted or changed.
 	Unconfirmed Why = "unconfirmed"
 	// Paused rests on the unsigned word of witnesses, and KeyLost on the key files as they were at
@@ -70,7 +72,8 @@ func (h *Hold) Refusal() error {
 	}
 	return problem.New(problem.Unavailable, "the ledger is on hold, and serves only reads without content, because %s; its operator stops it and runs `%s`", map[Why]string{
 		Backup: "it is a backup", Restoring: "its restore has not ended", Restored: "it was restored, and may be behind what it once signed",
-		Behind: "it was shown a checkpoint of its own that it does not have",
+		Behind:   "it was shown a checkpoint of its own that it does not have",
+		Objected: "its witnesses have said that they have seen entries which this copy lacks",
 	}[h.Why], map[bool]string{true: "poccd restore", false: "poccd resume"}[h.Why == Backup || h.Why == Restoring])
 }
 

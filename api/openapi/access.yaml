@@ -75,6 +75,7 @@ components:
             id: {type: string}
             created_at: {$ref: Time}
             created_by: {type: string, description: "The id of the token that made it, or that made its invitation."}
+            created_locally: {type: boolean, description: "It was made on the folder or the database. With neither member, its maker is unknown."}
     NewToken:
       allOf:
         - $ref: Token
@@ -100,9 +101,13 @@ components:
         created_by: {type: string, description: The id of the token with which it ends. A link that the server printed has none.}
     RevokedToken:
       type: object
-      required: [revoked]
+      required: [revoked, kind]
       properties:
         revoked: {type: string, description: Its id.}
+        kind: {type: string, enum: [token, link, session, invitation]}
+        descendants: {type: array, description: "The tokens that came from it, directly or not, and stay valid.", items: {$ref: Token}}
+        unknown_maker: {type: array, description: "For an admin's token, the valid ones that may have come from it.", items: {$ref: Token}}
+        not_checked: {type: string, description: Why the two lists may lack some tokens.}
     SignInLink:
       type: object
       required: [id, link, expires_at]

@@ -178,8 +178,8 @@ func (s *story) grant(name string) (token api.Token) {
 func (s *story) revoke(token api.Token) {
 	s.withdraw("the token " + token.Name)
 	s.step(func() error {
-		_ = s.client.RevokeToken(ctx, token.ID)                                            // an operator tries again without a restart
-		if err := s.client.RevokeToken(ctx, token.ID); !errors.Is(err, problem.NotFound) { // as it is once an attempt has landed
+		_, _ = s.client.RevokeToken(ctx, token.ID)                                            // an operator tries again without a restart
+		if _, err := s.client.RevokeToken(ctx, token.ID); !errors.Is(err, problem.NotFound) { // as it is once an attempt has landed
 			return err
 		}
 		return nil

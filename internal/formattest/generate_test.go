@@ -69,7 +69,7 @@ func (s *site) makeLedger() {
 	grant := func(g api.Grant) api.Token { return must.Get(c.CreateToken(t.Context(), g))(t) }
 	reader, gone := grant(api.Grant{Name: "reader", Scopes: []api.Scope{api.ScopeRead}}), grant(api.Grant{Name: "gone", Scopes: api.Scopes})
 	grant(api.Grant{Name: "builder", Scopes: []api.Scope{api.ScopeAppend, api.ScopeContent}, Agents: []string{"coder"}, Rate: 100})
-	must.Do(t, c.RevokeToken(t.Context(), gone.ID))
+	must.Get(c.RevokeToken(t.Context(), gone.ID))(t)
 	must.Get(c.Refresh(t.Context()))(t) // which waits for the witness
 	l.Stop()
 	s.witness.Store(nil)

@@ -183,7 +183,7 @@ func TestTokenLifeCycle(t *testing.T) {
 	s.Restart()
 	reader.get("/v1/actions").object(200)
 	listed := s.get("/v1/tokens").object(200).named("items").list("items", 2)
-	listed[0].named("id", "name", "scopes", "created_at")
+	listed[0].named("id", "name", "scopes", "created_at", "created_locally")
 	listed[1].named("id", "name", "scopes", "created_at", "created_by")
 	must.Do(t, fs.WalkDir(os.DirFS(s.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && strings.Contains(path+string(must.Get(fs.ReadFile(os.DirFS(s.Dir), path))(t)), reader.token) {
@@ -204,7 +204,7 @@ func TestTokensOfAnotherProcessTakeEffectAtOnce(t *testing.T) {
 	store := auth.NewStore(s.Dir)
 	token := must.Get(store.Create(api.Grant{Name: "n", Scopes: []api.Scope{api.ScopeRead}}))(t)
 	s.as(token.Secret).get("/v1/actions").object(200)
-	must.Do(t, store.Revoke(token.ID))
+	must.Get(store.Revoke(token.ID))(t)
 	s.as(token.Secret).get("/v1/actions").problem(401, "unauthorized")
 }
 

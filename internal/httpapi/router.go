@@ -196,7 +196,7 @@ func (s *Server) sync(r route) error {
 }
 
 func (s *Server) admit(c *call, scope api.Scope) (err error) {
-	if s.backupToken.admits(c) {
+	if s.isBackup(c) {
 		c.caller.ID = auth.BackupFile
 		return nil
 	}

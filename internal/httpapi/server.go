@@ -66,7 +66,7 @@ type Server struct {
 	Created bool
 
 	tokens      *auth.Store
-	backupToken backupToken
+	backupToken auth.BackupToken
 	logger      *slog.Logger
 	publicRead  bool
 	url         string
@@ -104,7 +104,7 @@ func Open(dir string, options Options) (*Server, error) {
 	}
 	if files, shared := s.Ledger.Files(); shared {
 		s.tokens = auth.Shared(files)
-	} else if s.backupToken, err = newBackupToken(files); err != nil {
+	} else if s.backupToken, err = auth.NewBackupToken(files); err != nil {
 		return nil, errors.Join(err, s.Ledger.Close())
 	}
 	s.stopping, s.stopFeeds = context.WithCancel(context.Background())

@@ -179,12 +179,12 @@ func surviveLostMessages(t *testing.T, s site) {
 			}
 			persist(func() error { _, err := c.Append(t.Context(), erasure); return err })
 			persist(func() error {
-				if err := c.RevokeToken(t.Context(), token.ID); !errors.Is(err, problem.NotFound) {
+				if _, err := c.RevokeToken(t.Context(), token.ID); !errors.Is(err, problem.NotFound) {
 					return err
 				}
 				return nil
 			})
-			if reached, runs = count.Load() >= at && at < 60, runs+1; s.holds(text) || len(must.Get(witness.Tokens(t.Context()))(t)) != 1 {
+			if reached, runs = count.Load() >= at && at < 60, runs+1; s.holds(text) || len(must.Get(witness.Credentials(t.Context()))(t).Items) != 1 {
 				t.Fatalf("at write %d, the content or the token is still there", at)
 			}
 			link.Judge(nil)

@@ -51,7 +51,7 @@ func migrate(t *testing.T, s site) {
 			local.Restart()
 			must.Get(local.Dial().Authority().Record(t.Context(), client.Erase(erased)))(t)
 			must.Get(local.Ledger.Append(late))(t)
-			must.Do(t, local.Dial().RevokeToken(t.Context(), revoked.ID))
+			must.Get(local.Dial().RevokeToken(t.Context(), revoked.ID))(t)
 			local.Stop()
 			erased = nil
 		}
@@ -66,7 +66,7 @@ func migrate(t *testing.T, s site) {
 	if got := node.Ledger.Checkpoint(); got.Note != before.Note || s.holds("erased later") || !s.holds("sent later") {
 		t.Errorf("it was at %v, and is at %v; or its content differs", before.Head, got.Head)
 	}
-	if tokens := must.Get(node.Dial().Tokens(t.Context()))(t); len(tokens) != 1 {
+	if tokens := must.Get(node.Dial().Credentials(t.Context()))(t).Items; len(tokens) != 1 {
 		t.Errorf("the tokens are %v", tokens)
 	}
 	if found := must.Get(node.Ledger.Scrub(t.Context(), func(_, _ uint64) {}))(t); found.Found() {

@@ -69,13 +69,17 @@ func TestAStandbyThatLacksARevocation(t *testing.T) {
 	last := record(t, node, "on both servers")
 	standby.Await(database, `SELECT size = 2 FROM pocc_head`)
 	standby.Stop()
-	must.Do(t, node.Dial().RevokeToken(t.Context(), token.ID))
+	must.Get(node.Dial().RevokeToken(t.Context(), token.ID))(t)
 	primary.Crash()
 	standby.Resume()
 	standby.Promote()
 	eventually(t, "it goes on hold", func() bool { hold := node.Ledger.Hold(); return hold != nil && hold.Why == ledger.Restored })
 	signsNothing(t, standby, database, node)
-	must.Get(backup.Resume(t.Context(), node.Keys(), backup.Evidence{Checkpoints: []string{last.Proof().Checkpoint}}, on(url)))(t)
+	evidence := backup.Evidence{Checkpoints: []string{last.Proof().Checkpoint}}
+	valid := must.Get(backup.Resume(t.Context(), node.Keys(), evidence, on(url)))(t).Valid.Items
+	if len(valid) != 2 || valid[1].ID != token.ID {
+		t.Errorf("it names as valid %+v", valid)
+	}
 	record(t, node, "the operator knows")
 }
 

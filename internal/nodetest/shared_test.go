@@ -105,7 +105,7 @@ func shareTokens(t *testing.T, s site) {
 	}
 	token := must.Get(nodes[0].Dial().CreateToken(t.Context(), api.Grant{Name: "reader", Scopes: []api.Scope{api.ScopeRead}}))(t)
 	must.Do(t, read(1, token.Secret))
-	must.Do(t, nodes[0].Dial().RevokeToken(t.Context(), token.ID))
+	must.Get(nodes[0].Dial().RevokeToken(t.Context(), token.ID))(t)
 	if err := read(1, token.Secret); !errors.Is(err, problem.Unauthorized) {
 		t.Errorf("a revoked token gave %v", err)
 	}
@@ -125,7 +125,7 @@ func shareTokens(t *testing.T, s site) {
 	if listed := must.Get(nodes[1].Dial().Credentials(t.Context()))(t).Temporary; len(listed) != 2 {
 		t.Errorf("the other node lists %+v", listed)
 	}
-	must.Do(t, nodes[0].Dial().RevokeToken(t.Context(), token.ID))
+	must.Get(nodes[0].Dial().RevokeToken(t.Context(), token.ID))(t)
 	if err := read(1, session.Token); !errors.Is(err, problem.Unauthorized) {
 		t.Errorf("a revoked token's session gave %v", err)
 	}
