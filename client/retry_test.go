@@ -82,7 +82,8 @@ func TestCreateTokenIsTriedOnce(t *testing.T) {
 		t.Fatalf("created %v", lost)
 	}
 	must.Do(t, w.RevokeToken(t.Context(), lost[0].ID))
-	wantOnly(t, w.RevokeToken(t.Context(), lost[0].ID), problem.NotFound)
+	again := w.RevokeToken(t.Context(), lost[0].ID)
+	wantOnly(t, again, problem.NotFound)
 }
 
 func TestNoRedirectIsFollowed(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/internal/shelf"
@@ -58,6 +59,30 @@ func charterOf(genesis []byte) (dag.Charter, error) {
 		return dag.Charter{}, err
 	}
 	return dag.ReadCharter(entry.Action)
+}
+
+// TimeAt returns when the log reached a size. Any copy of that size is no older.
+func (l *Ledger) TimeAt(size uint64) (time.Time, error) {
+	var received time.Time
+	err := l.Read(size, func(h dag.History) error {
+		received = h.Node(size - 1).ReceivedAt
+		return nil
+	})
+	return received, err
+}
+
+// IsAheadOf reports whether another folder of the ledger, which may be in use, is known to have signed
+// for fewer entries than this one.
+func (l *Ledger) IsAheadOf(source string) bool {
+	for range 2 { // the file is overwritten in place, so one read may be torn
+		head, err := (&folder{dir: source}).readHead()
+		if err != nil || head.Size >= l.Checkpoint().Size {
+			return false
+		}
+	}
+	// A ledger without its log key does not bring that file up to date.
+	_, err := readKey(source, logKeyFile, l.charter)
+	return err == nil
 }
 
 var errNotHeld = errors.New("only a ledger that is on hold takes entries from another copy")
