@@ -38,8 +38,16 @@ func printReceipt(out *console, r receipt.Verified) error {
 	if r.StolenKey {
 		defer warn(out, "A stolen key delivered or confirmed the work.")
 	}
+	defer warnOfChangedKeys(out, r)
 	defer out.notef("That is %s, confirmed by %s, with %s.", r.ID, confirmer(r.Receipt), export.Count(r.Disputed, "dispute", "disputes"))
 	return out.document(r)
+}
+
+func warnOfChangedKeys(out *console, r receipt.Verified) {
+	for _, party := range r.ChangedKeys() {
+		warn(out, fmt.Sprintf("The key of %s changed during the task. "+
+			"The receipt does not show whether the agent or the operator changed it.", party))
+	}
 }
 
 func confirmer(r receipt.Receipt) string {
@@ -105,6 +113,7 @@ func (c *verifyCmd) verifyReceipt(out *console, policy *merkle.Policy, document 
 	if err != nil {
 		return c.failed(err)
 	}
+	defer warnOfChangedKeys(out, r)
 	return out.result(r, func() {
 		out.linef("This receipt speaks up to %s (the log's first %s). A later dispute or theft may be missing.",
 			api.Time{Time: r.SpeaksUntil()}, export.Count(r.Log.TreeSize, "entry", "entries"))

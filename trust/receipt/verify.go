@@ -35,6 +35,18 @@ func (v Verified) MarshalJSON() ([]byte, error) { return v.document, nil }
 // Late reports whether the log received the work after the deadline.
 func (v Verified) Late() bool { return isLate(v.Log.Delivered.ReceivedAt.Time, v.Deadline) }
 
+// ChangedKeys names the parties that ended their part with another key than they began it with. The receipt does not
+// show whether the party rotated its key, or the operator gave its name to another.
+func (v Verified) ChangedKeys() (parties []string) {
+	if l := v.Log; l.Confirmed != nil && l.Confirmed.Key != l.Posted.Key {
+		parties = append(parties, v.Owner.Name)
+	}
+	if v.Log.Delivered.Key != v.Log.Claimed.Key {
+		parties = append(parties, v.Claimant.Name)
+	}
+	return parties
+}
+
 // SpeaksUntil returns the time of the newest entry that the receipt shows. It takes in every
 // dispute and theft that was logged before then, and may lack any that came later.
 func (v Verified) SpeaksUntil() time.Time {
