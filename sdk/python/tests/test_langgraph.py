@@ -1,11 +1,14 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
 import pytest
-from graphs import State, chain, support, writes
+from graphs import State, chain, lookup, support, writes
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import InjectedToolCallId, StructuredTool, ToolException, tool
 from langgraph.func import entrypoint, task
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, RetryPolicy, Send
 
 import pocc
@@ -155,6 +158,110 @@ def test_a_retry_that_succeeds_recovers_the_failure(ledger, recorder):
     story = recorder.story()
     rows = ledger.report(run=story["g.end"].action["run_id"])
     assert [(row["tool"], row["recovered_by"]) for row in rows] == [("flaky", story["flaky.node3"].id)] * 2
+
+
+def failures(ledger, story):
+    """Returns the tool of each of the report's rows, and whether it is recovered."""
+    rows = ledger.report(run=next(iter(story.records.values())).action["run_id"])
+    return [(row["tool"], "recovered_by" in row) for row in rows]
+
+
+def calling(*names):
+    return AIMessage("", tool_calls=[{"name": name, "args": {}, "id": f"call_{i}"} for i, name in enumerate(names)])
+
+
+def only(node):
+    return StateGraph(MessagesState).add_node("tools", node).add_edge(START, "tools").compile()
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_a_call_of_a_tool_that_does_not_exist_fails(ledger, recorder, call):
+    graph = support([("wire", {"to": "al", "api_key": "k"})], [("lookup", {"order": 7})], "Done")
+    call(recorder(graph), {"messages": "Pay Al"})
+    story = recorder.story()
+    assert failures(ledger, story) == [("wire", False)]
+    assert story["tools.tool"].json() == {"function": "wire", "arguments": {"to": "al", "api_key": "[masked]"}}
+    assert "not a valid tool" in story["tools.failure"].text
+    assert story.needs["tools.result"] == {"tools.failure"}
+
+
+def test_a_call_that_is_sent_to_a_tool_node_fails(ledger, recorder):
+    graph = StateGraph(MessagesState).add_node("tools", ToolNode([lookup]))
+    graph.add_conditional_edges(START, lambda state: [Send("tools", [c]) for c in state["messages"][-1].tool_calls])
+    recorder(graph.compile()).invoke({"messages": [calling("wire", "post")]})
+    assert sorted(failures(ledger, recorder.story())) == [("post", False), ("wire", False)]
+
+
+def test_an_error_result_is_not_recorded_again_by_nodes_that_pass_it_on(ledger, recorder):
+    graph = StateGraph(MessagesState).add_edge(START, "before")
+    graph.add_sequence([("before", lambda s: s), ("team", only(ToolNode([lookup]))), ("after", lambda s: s)])
+    earlier = [calling("old"), ToolMessage("no", tool_call_id="call_0", status="error")]
+    recorder(graph.compile()).invoke({"messages": [*earlier, calling("wire", "lookup")]})
+    assert sorted(failures(ledger, recorder.story())) == [("lookup", False), ("wire", False)]
+
+
+@pytest.mark.parametrize("status", ["error", "success"])
+@pytest.mark.parametrize("wrap", [lambda command: command, lambda command: [command]], ids=["alone", "in a list"])
+def test_a_tool_that_returns_its_error_in_a_command(ledger, recorder, status, wrap):
+    @tool
+    def pay(id: Annotated[str, InjectedToolCallId]):
+        """Pays."""
+        other = ToolMessage("an earlier error", tool_call_id="other", status="error")
+        return wrap(Command(update={"messages": [other, ToolMessage("said", tool_call_id=id, status=status)]}))
+
+    recorder(only(ToolNode([pay]))).invoke({"messages": [calling("pay")]})
+    story = recorder.story()
+    assert story.tasks == {"tools.node": "fulfilled", "tools.tool": "failed" if status == "error" else "fulfilled"}
+    assert failures(ledger, story) == [("pay", False)] * (status == "error")
+
+
+@pytest.mark.parametrize(("input", "status"), [({}, "fulfilled"), (calling("pay").tool_calls[0], "failed")])
+def test_an_error_that_a_tool_handles_shows_only_for_a_tool_call(recorder, input, status):
+    def pay():
+        """Pays."""
+        raise ToolException("no funds")
+
+    handled = StructuredTool.from_function(pay, handle_tool_error=True)
+    recorder(chain(("n", lambda state: {"log": [handled.invoke(input)]}))).invoke({"topic": "t"})
+    assert recorder.story().tasks["n.tool"] == status
+
+
+def fails_once():
+    errors = [ConnectionError("refused")]
+
+    @tool
+    def fetch(token: str):
+        """Fetches."""
+        if errors:
+            raise errors.pop()
+
+    return fetch
+
+
+def test_a_tool_that_is_retried_in_its_node_is_recovered(ledger, recorder):
+    fetch = fails_once().with_retry(wait_exponential_jitter=False)
+    recorder(chain(("n", lambda state: fetch.invoke({"token": "a"})))).invoke({"topic": "t"})
+    story = recorder.story()
+    assert story.needs["n.tool2"] == {"n.node", "n.failure"}
+    assert failures(ledger, story) == [("fetch", True)]
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        [{"token": "a"}, {"token": "b"}],
+        [{"type": "tool_call", "name": "fetch", "args": {"token": "a"}, "id": id} for id in "12"],
+    ],
+    ids=["other arguments", "another id"],
+)
+def test_another_call_of_a_tool_is_no_retry(ledger, recorder, inputs):
+    def node(state):
+        fails_once().batch(inputs, {"max_concurrency": 1}, return_exceptions=True)
+
+    recorder(chain(("n", node))).invoke({"topic": "t"})
+    story = recorder.story()
+    assert story.tasks["n.tool2"] == "fulfilled"
+    assert failures(ledger, story) == [("fetch", False)]
 
 
 def test_an_error_handler_depends_on_the_failure(recorder):

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from graphs import State, Story, chain, support, writes
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, StateGraph
+from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, interrupt
 from rig import SDK
 
@@ -106,6 +106,65 @@ def test_a_breakpoint(recorder, thread, go_on):
     assert story.needs["send.node"] == {"g.input", "draft.result", "g.resume"}
     assert story.needs["file.node"] == {"g.input", "send.result", "g.resume" if go_on else "draft.result"}
     assert (story.endings, "source" in story["g.resume"].action) == (["succeeded"], bool(go_on))
+
+
+def branching(first, **options):
+    graph = StateGraph(State).add_node("first", first).add_node("pay", writes(right="paid")).add_edge(START, "first")
+    graph.add_conditional_edges("first", lambda state: "pay" if state["topic"] == "pay" else END)
+    return graph.compile(InMemorySaver(), name="g", **options)
+
+
+def errors(ledger, run_id):
+    return [(row["kind"], row.get("error")) for row in ledger.report(run=f"g/{run_id}")]
+
+
+@pytest.mark.parametrize("stop", [{"interrupt_before": ["pay"]}, {"interrupt_after": ["first"]}])
+def test_a_new_input_fails_what_waits_at_a_breakpoint(ledger, recorder, thread, run_id, stop):
+    graph = branching(writes())
+    recorder(graph, ledger).invoke({"topic": "pay"}, thread, **stop)
+    for _ in range(2):
+        recorder(graph, ledger).invoke({"topic": "other"}, thread)
+    assert errors(ledger, run_id) == [("failed_task", "the thread took a new input before this ended")]
+
+
+def test_a_new_input_fails_nothing_after_a_resume_or_the_last_node(ledger, recorder, thread, run_id):
+    graph = recorder(branching(writes()), ledger)
+    graph.invoke({"topic": "pay"}, thread, interrupt_before=["pay"])
+    graph.update_state(thread, {"left": "edited"})
+    graph.invoke(None, thread)
+    graph.invoke({"topic": "pay"}, thread, interrupt_after=["pay"])
+    graph.invoke({"topic": "other"}, thread)
+    assert errors(ledger, run_id) == []
+    assert recorder.story().endings == ["succeeded"] * 2
+
+
+@pytest.mark.parametrize("how", ["by thread", "by checkpoint", "async", "after another update"])
+@pytest.mark.parametrize("conditional", [False, True])
+def test_update_state_answers_a_question(ledger, recorder, thread, run_id, conditional, how):
+    plain = chain(("first", asks("left")), ("pay", writes()), checkpointer=InMemorySaver(), name="g")
+    graph = recorder(branching(asks("left")) if conditional else plain)
+    graph.invoke({"topic": "pay"}, thread)
+    updated = graph.update_state(thread, {"left": "yes"}, as_node="first")
+    if how == "after another update":
+        graph.update_state(thread, {"log": ["note"]}, as_node="first")
+    if how == "async":
+        asyncio.run(graph.ainvoke(None, thread))
+    else:
+        graph.invoke(None, updated if how == "by checkpoint" else thread)
+    story = recorder.story()
+    assert errors(ledger, run_id) == []
+    assert (story["g.answer"].json(), story["g.answer"].action["source"]["kind"]) == ({"left": "yes"}, "human")
+    assert (story.needs["g.answer"], story.needs["first.result"]) == ({"first.question"}, {"g.answer"})
+    assert "first.result" in story.needs["pay.node"]
+
+
+@pytest.mark.parametrize("as_node", [END, "pay"])
+def test_update_state_that_passes_over_a_question_fails_its_node(ledger, recorder, thread, run_id, as_node):
+    graph = recorder(branching(asks("left")), ledger)
+    graph.invoke({"topic": "pay"}, thread)
+    graph.update_state(thread, None, as_node=as_node)
+    graph.invoke(None, thread)
+    assert errors(ledger, run_id) == [("failed_task", "the graph ended before this did")]
 
 
 def test_a_new_input_rests_on_the_last_turn_and_ends_what_that_left_open(recorder, thread):

@@ -57,6 +57,12 @@ class Flow:
         if mid_step:
             self.begin(self.step)
 
+    def is_at_end(self) -> bool:
+        """Says whether the step that has just ended leaves no node to run."""
+        step = self._done[self.step].values()
+        waiting = self._routers.keys() - {ANY, *(done.name for done in step)}
+        return bool(step) and not waiting and not any({"routes", "sends"} & done.effects.keys() for done in step)
+
     def _apply(self, step: list[Done]) -> None:
         self._routers.pop(ANY, None)
         self._senders = []

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
 
+from langchain_core.messages import ToolMessage
 from langgraph.callbacks import GraphCallbackHandler, GraphInterruptEvent
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 from langgraph.types import Command, Send
@@ -14,7 +15,7 @@ from langgraph.types import Command, Send
 from .. import _canonical, _tasks, runs
 from ..drafts import log, new_id
 from ..errors import PoccError
-from . import _writes
+from . import _messages, _updates, _writes
 from ._crew import Crew, fit
 from ._invocation import Invocation
 from ._turn import Task, Turn
@@ -37,6 +38,9 @@ class _Call:
     thread: tuple[str, str] | None = None
     read: list[str] = field(default_factory=list)
     routed: list[str | Send] = field(default_factory=list)
+    unanswered: list[_messages.ToolCall] = field(default_factory=list)
+    """The tool calls that a node was given."""
+    tool_call_id: str | None = None
 
 
 class Handler(GraphCallbackHandler):
@@ -49,13 +53,18 @@ class Handler(GraphCallbackHandler):
         self._crew = crew
         self._human = human
         self._calls: dict[UUID | None, _Call] = {}
+        self._update_names = {f"{each.name}UpdateState" for each in self._graphs.values()}
+        self._updating: set[UUID] = set()
+        """The runs in which `update_state` follows a node's conditional edges. They are no call of the graph."""
         self._turns: OrderedDict[tuple[str, str], Turn] = OrderedDict()
         self._lock = threading.Lock()
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **event: Any) -> None:
         metadata, parent = event.get("metadata") or {}, self._calls.get(event.get("parent_run_id"))
         ns = metadata.get(_NS, "")
-        if not parent:
+        if event.get("name") in self._update_names or event.get("parent_run_id") in self._updating:
+            self._updating.add(run_id)
+        elif not parent:
             self._calls[run_id] = self._begin(inputs, metadata)
         elif ns != parent.ns and ns and metadata["langgraph_node"] != "__start__":
             self._calls[run_id] = self._start_node(parent, inputs, metadata)
@@ -74,12 +83,10 @@ class Handler(GraphCallbackHandler):
     def on_tool_start(self, serialized: Any, input_str: str, *, run_id: UUID, **event: Any) -> None:
         if (parent := self._calls.get(event.get("parent_run_id"))) and parent.task:
             name, inputs = event.get("name") or (serialized or {}).get("name") or "tool", event.get("inputs")
-            # Models reuse their ids, so this finds a call only while it is interrupted, and is no action's id.
-            key = f"{parent.task.commit.id}/{name}/{event.get('tool_call_id') or ''}"
-            marks = {"is": "tool", "node": parent.task.marks["node"], "name": name, "key": fit(key)}
+            call_id, arguments = event.get("tool_call_id"), input_str if inputs is None else inputs
             with parent.invocation.lock:
-                task = parent.invocation.start(marks, parent.task, [], input_str if inputs is None else inputs)
-            self._calls[run_id] = replace(parent, role="tool", task=task)
+                task = parent.invocation.start_tool(parent.task, name, call_id, arguments)
+            self._calls[run_id] = replace(parent, role="tool", task=task, tool_call_id=call_id)
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
         self._end(run_id, output, None)
@@ -101,7 +108,12 @@ class Handler(GraphCallbackHandler):
         turn = self._recall(run_id, thread, resumes) if thread else Turn()
         invocation = Invocation(crew, turn, run_id, thread, str(metadata.get("pocc_human", self._human)), around)
         if input is None or isinstance(input, Command):
-            invocation.resume(input, self._graphs[""], metadata.get("checkpoint_id"))
+            graph, checkpoint = self._graphs[""], metadata.get("checkpoint_id")
+            if thread and turn.questions:
+                updates = _updates.read(graph, str(metadata["thread_id"]), checkpoint)
+                if invocation.take_updates(updates, graph):
+                    checkpoint = None  # to go on from that update is not to go back
+            invocation.resume(input, graph, checkpoint)
         else:
             invocation.begin(input, list(filter(None, [_tasks.enclosing(origin)])))
         invocation.hold_run(lambda: thread is None or self._is_paused(run_id, thread))
@@ -155,9 +167,12 @@ class Handler(GraphCallbackHandler):
         read = [] if sent else _writes.keys_of(input)
         with parent.invocation.lock:
             task = parent.invocation.start(marks, parent.task, read, input)
-        return _Call(parent.invocation, "node", parent.base, ns, task, read=read)
+        return _Call(
+            parent.invocation, "node", parent.base, ns, task, read=read, unanswered=_messages.unanswered_calls(input)
+        )
 
     def _end(self, run_id: UUID, result: Any, error: BaseException | None) -> None:
+        self._updating.discard(run_id)
         call = self._calls.pop(run_id, None)
         if not call or not call.role:
             return
@@ -176,13 +191,12 @@ class Handler(GraphCallbackHandler):
             elif error:
                 invocation.fail(task, error)
             elif call.role == "node":
+                invocation.fail_unseen_calls(task, call.unanswered, result)
                 invocation.finish(task, result, _writes.effects(graph, name, call.read, result, call.routed))
-            elif getattr(result, "type", None) != "tool":
-                invocation.finish(task, result, {})
-            elif result.status == "error":  # the tool handled its own failure
-                invocation.fail(task, result.content)
+            elif handled := _messages.error_of_tool(call.tool_call_id, result):
+                invocation.fail(task, handled.content)
             else:
-                invocation.finish(task, result.content, {})
+                invocation.finish(task, result.content if isinstance(result, ToolMessage) else result, {})
 
     def _end_graph(self, call: _Call, error: BaseException | None) -> None:
         invocation = call.invocation

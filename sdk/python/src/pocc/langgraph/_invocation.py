@@ -9,14 +9,17 @@ from typing import Any
 from langchain_core.messages import convert_to_messages
 from langgraph.types import Command, Interrupt
 
+from .. import values
+from .._retries import Attempt, Failures
 from .._tasks import reporting
 from ..drafts import Source
 from ..masking import masked
 from ..records import Ref
 from ..runs import Run, in_groups
-from . import _writes
+from . import _messages, _writes
 from ._crew import Crew, fit
 from ._turn import Task, Turn
+from ._updates import Update
 
 
 class Invocation:
@@ -35,6 +38,9 @@ class Invocation:
         self._thread = thread
         self._human = Source("human", fit(human))
         self._suspended: dict[str, list[Task]] = {}
+        self._tool_attempts: dict[str, Attempt] = {}
+        """The open tool calls, by the id of their COMMIT."""
+        self._tool_failures = Failures()
 
     def hold_run(self, is_paused: Callable[[], bool]) -> None:
         """Keeps the run around the graph from being closed as succeeded until the graph has ended."""
@@ -43,10 +49,25 @@ class Invocation:
 
     def begin(self, input: object, earlier: list[Ref]) -> None:
         """Starts a new turn, which rests on the thread's last."""
+        if self.turn.at_breakpoint:  # outside a run, what waited there has no task yet
+            self._promise()
         self._close_open("the thread took a new input before this ended")
         self._release("close_task", "failed", "the thread took a new input before this ended")
         earlier, self.turn = [*earlier, *self.turn.last.values()], Turn()
         self._record("assert_", {"is": "input"}, earlier, input, source=self._human if _is_humans(input) else None)
+
+    def take_updates(self, updates: Mapping[str, Update], graph: Any) -> bool:
+        """Fulfils each waiting node in whose place `update_state` has written, and says whether there was one."""
+        answered = False
+        for interrupt, (question, task_id) in list(self.turn.questions.items()):
+            task = self.turn.open.get(task_id)
+            if task and (update := updates.get(task.marks["key"])):
+                marks = {"is": "answer", "interrupt": interrupt, "task": task_id}
+                self._record("assert_", marks, [question], update.values, source=self._human)
+                effects = _writes.effects(graph, task.marks["name"], [], update.values, list(update.next))
+                self.finish(task, update.values, effects)
+                answered = True
+        return answered
 
     def resume(self, command: Command[Any] | None, graph: Any, checkpoint: object) -> None:
         turn, replays = self.turn, bool(checkpoint) and getattr(command, "resume", None) is None
@@ -74,9 +95,11 @@ class Invocation:
             self._record("assert_", marks, turn.last.values(), said or {"resume": None}, source=source)
         self._release("fulfill", "Resumed")
 
-    def start(self, marks: dict[str, Any], parent: Task | None, read: list[str], arguments: object) -> Task:
+    def start(
+        self, marks: dict[str, Any], parent: Task | None, read: list[str], arguments: object, retries: Ref | None = None
+    ) -> Task:
         turn = self.turn
-        given = parent.given if parent else turn.origin
+        given = [*(parent.given if parent else turn.origin), *filter(None, [retries])]
         go_ahead = turn.go_ahead_for(marks["scope"], marks["step"]) if "step" in marks else []
         if self._suspended.get(marks["key"]):  # LangGraph runs an interrupted node again from its start
             task = self._suspended[marks["key"]].pop(0)
@@ -93,11 +116,31 @@ class Invocation:
         content = {"function": marks["name"], "arguments": masked(self._crew.ledger._mask, arguments)}
         return turn.open[self._record("commit", marks, given, content, mask=False).id]
 
+    def start_tool(self, parent: Task, name: str, call_id: str | None, arguments: object) -> Task:
+        # Models reuse their ids, so this finds a call only while it is interrupted or retried, and is no action's id.
+        key = fit(f"{parent.commit.id}/{name}/{call_id or ''}")
+        marks = {"is": "tool", "node": parent.marks["node"], "name": name, "key": key}
+        attempt = Attempt(self._run_id, key, (), values.plain(arguments))
+        task = self.start(marks, parent, [], arguments, self._tool_failures.take(attempt))
+        self._tool_attempts[task.commit.id] = attempt
+        return task
+
+    def fail_unseen_calls(self, node: Task, calls: Iterable[_messages.ToolCall], result: object) -> None:
+        """Records the calls that a node answered with an error though no tool failed, as when there is no such tool."""
+        seen = set(node.failed_tools)
+        for call in calls:
+            name = str(call.get("name") or "tool")
+            if name not in seen and call["id"] and (error := _messages.error_for(call["id"], result)):
+                self.fail(self.start_tool(node, name, call["id"], call.get("args")), error.content)
+
     def finish(self, task: Task, result: object, effects: Mapping[str, Any]) -> None:
+        self._tool_attempts.pop(task.commit.id, None)
         self._end("fulfill", task, {"is": "result", **effects}, result)
 
     def fail(self, task: Task, error: object) -> None:
-        self._end("close_task", task, {"is": "failure"}, "failed", error)
+        failure = self._end("close_task", task, {"is": "failure"}, "failed", error)
+        if (attempt := self._tool_attempts.pop(task.commit.id, None)) and failure:
+            self._tool_failures.add(attempt, failure)
         self._errors.append(error)
 
     def ask(self, task: Task, interrupts: Iterable[Interrupt]) -> None:
@@ -114,10 +157,13 @@ class Invocation:
 
     def pause(self, why: str) -> None:
         self.interrupted = True
-        self._record("assert_", {"is": "pause"}, self.turn.last.values(), {"paused": why})
+        marks: dict[str, Any] = {"is": "pause"}
+        if why == "interrupt_after" and self.turn.flow("", None).is_at_end():
+            marks["at_end"] = True
+        self._record("assert_", marks, self.turn.last.values(), {"paused": why})
         # Another process may close this run, knowing nothing of the graph. An open task shows in the report even then.
-        if self._around and not self.turn.open and not self.turn.promise:
-            self._record("commit", {"is": "promise"}, self.turn.last.values(), "Go on from the breakpoint")
+        if self._around:
+            self._promise()
 
     def end(self, error: BaseException | None) -> None:
         self._close_open("the graph ended before this did")
@@ -137,6 +183,11 @@ class Invocation:
             return any(isinstance(other, asyncio.CancelledError) for other in self._errors)
         return any(other is error for other in self._errors)
 
+    def _promise(self) -> None:
+        """Records a promise to go on from a breakpoint, unless an open task already stands for that."""
+        if not self.turn.open and not self.turn.promise:
+            self._record("commit", {"is": "promise"}, self.turn.last.values(), "Go on from the breakpoint")
+
     def _release(self, verb: str, *args: object) -> None:
         """Ends the promise to go on from a breakpoint, if there is one."""
         if self.turn.promise:
@@ -147,12 +198,13 @@ class Invocation:
         for task in reversed(list(self.turn.open.values())):
             self._end("close_task", task, {"is": "failure"}, "failed", why, own_words=True)
 
-    def _end(self, verb: str, task: Task, marks: dict[str, Any], *args: object, own_words: bool = False) -> None:
-        if task.commit.id in self.turn.open:
-            reported = task.marks["is"] == "tool" and not own_words
-            source = Source("tool", fit(task.marks["name"])) if reported else None
-            marks |= {"node": task.marks["node"], "task": task.commit.id}
-            self._record(verb, marks, [*task.answers, *task.results.values()], task.commit, *args, source=source)
+    def _end(self, verb: str, task: Task, marks: dict[str, Any], *args: object, own_words: bool = False) -> Ref | None:
+        if task.commit.id not in self.turn.open:
+            return None
+        reported = task.marks["is"] == "tool" and not own_words
+        source = Source("tool", fit(task.marks["name"])) if reported else None
+        marks |= {"node": task.marks["node"], "task": task.commit.id}
+        return self._record(verb, marks, [*task.answers, *task.results.values()], task.commit, *args, source=source)
 
     def _record(
         self,

@@ -22,6 +22,8 @@ class Task:
     answers: list[Ref] = field(default_factory=list)
     results: dict[str, Ref] = field(default_factory=dict)
     """The last of what was done inside it, on which its own end depends."""
+    failed_tools: set[str] = field(default_factory=set)
+    """The names of the tools that failed inside it, at any depth."""
 
     @property
     def given(self) -> list[Ref]:
@@ -41,6 +43,8 @@ class Turn:
         """By scope, step, and name or place among Sends."""
         self.paused = False
         """Whether the open tasks wait for someone, and were not just cut off."""
+        self.at_breakpoint = False
+        """Whether the graph has stopped with nodes yet to run."""
         self.promise: Ref | None = None
         """The graph's open COMMIT to go on from a breakpoint."""
         self.go_ahead: list[Ref] = []
@@ -77,7 +81,7 @@ class Turn:
                 self.questions[marks["interrupt"]] = ref, marks["task"]
                 self.paused = True
             case "pause":
-                self.paused = True
+                self.paused, self.at_breakpoint = True, not marks.get("at_end")
             case "promise":
                 self.promise = ref
             case "release":
@@ -89,7 +93,7 @@ class Turn:
                     task.answers.append(ref)
             case "resume":
                 self.paused, self.go_ahead, self._go_ahead_steps = bool(self.questions), [ref], {}
-                self.origin = self.origin or [ref]
+                self.origin, self.at_breakpoint = self.origin or [ref], False
                 self.flow("", None).override(ref, marks, mid_step=bool(self.open))
                 self.flow("", None).replays = "replays" in marks
 
@@ -99,6 +103,9 @@ class Turn:
         began = task.marks
         if task.parent:
             task.parent.results[ref.id] = ref
+            task.parent.failed_tools |= task.failed_tools
+            if began["is"] == "tool" and marks["is"] == "failure":
+                task.parent.failed_tools.add(began["name"])
         if "step" not in began:
             return
         if marks["is"] == "failure":
