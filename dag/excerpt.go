@@ -50,6 +50,7 @@ func (x *Excerpt) Add(e schema.Entry) {
 		record.Subject, x.orphans[record.Index] = 0, true
 	}
 	record.fileUnder(InRun, record.Run)
+	record.fileUnder(ByAgent, record.Agent)
 	if record.Statement != "" {
 		record.Topics = append(record.Topics, OfStatement(record.Statement))
 	}

@@ -25,13 +25,13 @@ func IsOverride(h History, n Node) bool {
 	if n.Agent != owner {
 		return true // the rules allow nobody else but the authority
 	}
-	_, recovered := recoveryBetween(h, owner, subject.Index, n.Index)
+	_, recovered := RecoveryBetween(h, owner, subject.Index, n.Index)
 	return recovered && n.Outcome != schema.Upheld
 }
 
-// recoveryBetween returns the first binding between two entries by which the operator replaced an agent's key. From
+// RecoveryBetween returns the first binding between two entries by which the operator replaced an agent's key. From
 // there on, the log cannot tell that agent from the operator.
-func recoveryBetween(h History, agent string, after, before uint64) (Node, bool) {
+func RecoveryBetween(h History, agent string, after, before uint64) (Node, bool) {
 	if identity.IsDID(agent) {
 		return Node{}, false
 	}
@@ -54,9 +54,9 @@ func recoveryBehind(h History, task Node, s *State) (Node, bool) {
 	}
 	steps := StepsOf(h, task.Index)
 	ending, _ := endOf(h, task)
-	binding, recovered := recoveryBetween(h, ending.Agent, max(task.Index, steps.Claim.Index), ending.Index)
+	binding, recovered := RecoveryBetween(h, ending.Agent, max(task.Index, steps.Claim.Index), ending.Index)
 	if recovered && !s.Override {
 		return binding, true
 	}
-	return recoveryBetween(h, steps.Review.Agent, task.Index, steps.Review.Index)
+	return RecoveryBetween(h, steps.Review.Agent, task.Index, steps.Review.Index)
 }

@@ -20,6 +20,12 @@ func StepsOf(h History, task uint64) (s Steps) {
 	return s
 }
 
+// IsResult reports whether n is the FULFILL, the review or the receipt of the task that is its subject. A challenge to
+// any of them is as good as one to the task.
+func (n Node) IsResult() bool {
+	return n.Type == schema.Fulfill || n.Statement == schema.TaskReview || n.Statement == schema.ReceiptIssue
+}
+
 // HasReceipt is the one step of [StepsOf] that rules most old tasks out of a search.
 func HasReceipt(h History, task uint64) bool { return len(h.Filed(receiptOf(task), 0)) > 0 }
 

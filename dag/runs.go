@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/schema"
 )
 
@@ -116,11 +115,19 @@ func (r Run) SuccessBefore(below uint64) uint64 {
 	}
 }
 
-// RecoveryBefore returns the binding by which the operator gave the author of a closing a new key, if it did so since
-// the run began or was last closed as succeeded.
-func (r Run) RecoveryBefore(closing Node) (Node, bool) {
-	if identity.IsDID(closing.Agent) {
+// RecoveryBefore returns the binding by which the operator gave the author of n a new key during n's run, if n is the
+// first that this agent has done in the run since.
+func RecoveryBefore(h History, n Node) (Node, bool) {
+	if n.Run == "" {
 		return Node{}, false
 	}
-	return recoveryBetween(r.history, closing.Agent, r.SuccessBefore(closing.Index), closing.Index)
+	if _, ever := RecoveryBetween(h, n.Agent, 0, n.Index); !ever { // that spares most actions the search of their run
+		return Node{}, false
+	}
+	since, acted := LastUnder(h, n.Index, InRun(n.Run), ByAgent(n.Agent))
+	if !acted {
+		opening, _ := first(h, InRun(n.Run), 0)
+		since = opening.Index
+	}
+	return RecoveryBetween(h, n.Agent, since, n.Index)
 }

@@ -59,3 +59,21 @@ func (t *trial) revokeIssued(series *schema.Series, s *schema.Statement) *proble
 	t.file(endingOf(issued.Index))
 	return nil
 }
+
+// CausePrefix begins the id of a revocation by which the operator also suspends the holder.
+const CausePrefix = ReservedPrefix + "cause:"
+
+// IsRevocationForCause reports whether n revokes something of a series, and has the [CausePrefix].
+func IsRevocationForCause(n Node) bool {
+	series := n.Statement.Series()
+	return series != nil && n.Statement == series.Revoke && strings.HasPrefix(n.ID, CausePrefix)
+}
+
+// HolderOf returns what stands in this ledger's statements for the agent to which something was issued. That is its
+// name if the name was given here, and otherwise its did:key, since the same name may belong to another agent here.
+func HolderOf(h History, issued Node) string {
+	if StateOfKey(h, issued.Key).Binding.Party == issued.Party {
+		return issued.Party
+	}
+	return issued.Key
+}

@@ -52,7 +52,10 @@ func (d rowDescriber) describe(row query.Row) api.Exception {
 	if e.Cause != nil {
 		e.Cause.Gist = d.gist(row.Doubted)
 	}
-	e.RecoveredBy = d.recovery(row)
+	e.RecoveredBy = d.recovery(row.Subject, row.Retries.Declared, query.Task.IsSameWork)
+	if e.RecoveredBy == "" {
+		e.RecoveredBy = d.recovery(row.Subject, row.Retries.Later, query.Task.IsSameCall)
+	}
 	if e.RecoveredBy != "" {
 		e.Detail += ", and recovered by a later try"
 	}
@@ -64,15 +67,15 @@ func (d rowDescriber) gist(s query.Subject) api.Gist {
 	return api.Gist{Tool: cmp.Or(own.SignedTool, own.Tool, pair.SignedTool, pair.Tool), Text: own.Text}
 }
 
-// recovery returns the id of the first of a row's retries that did the same work as its failed task, or "".
-func (d rowDescriber) recovery(row query.Row) string {
+// recovery returns the id of the first of some tries that is like a failed task, or "".
+func (d rowDescriber) recovery(failed query.Subject, tries []query.Subject, alike func(a, b query.Task) bool) string {
 	task := func(s query.Subject) query.Task {
 		return query.Task{Order: d.compared.of(s.Index), Ending: d.compared.of(s.Pair)}
 	}
-	for retries := range slices.Chunk(row.Retries, retriesAtOnce) {
-		d.compared.read(append([]query.Subject{row.Subject}, retries...)...)
+	for retries := range slices.Chunk(tries, retriesAtOnce) {
+		d.compared.read(append([]query.Subject{failed}, retries...)...)
 		for _, retry := range retries {
-			if task(row.Subject).IsSameWork(task(retry)) {
+			if alike(task(failed), task(retry)) {
 				return retry.ID
 			}
 		}

@@ -21,10 +21,7 @@ import (
 //	pocc:cause:SERIAL:…   for cause
 //	pocc:…                of that serial alone: by its holder, by the ledger itself, or by an admin who said so
 //	any other id          for cause, unless its reason is one of unmarkedAutomaticReasons
-const (
-	causePrefix = dag.ReservedPrefix + "cause:"
-	onlyPrefix  = dag.ReservedPrefix + "only:"
-)
+const onlyPrefix = dag.ReservedPrefix + "only:"
 
 // unmarkedAutomaticReasons tell a ledger's own revocations of passports from an admin's, in logs where both
 // have plain action ids. They are in those logs for ever, so this list must not change.
@@ -47,15 +44,6 @@ type Holder struct {
 // isNamedHere reports whether this ledger has given the holder its name.
 func (o Holder) isNamedHere(h dag.History) bool {
 	return dag.StateOfKey(h, o.Key).Binding.Party == o.Agent
-}
-
-// localID returns what stands for the holder in this ledger's statements: its name if that was given here,
-// and otherwise its did:key, since the same name may belong to another agent here.
-func (o Holder) localID(h dag.History) string {
-	if o.isNamedHere(h) {
-		return o.Agent
-	}
-	return o.Key
 }
 
 // A Suspension is a revocation for cause that has not been cleared.
@@ -136,7 +124,7 @@ func (c *causeIndex) update(size uint64) error {
 
 // targetOf returns what a revocation or a report is about, if its id allows it to be a cause in this series.
 func (c *causeIndex) targetOf(h dag.History, n dag.Node) (issued dag.Node, ok bool) {
-	rest, marked := strings.CutPrefix(n.ID, causePrefix)
+	rest, marked := strings.CutPrefix(n.ID, dag.CausePrefix)
 	if n.Statement == c.series.Revoke {
 		return h.Node(n.Subject), marked || !strings.HasPrefix(n.ID, dag.ReservedPrefix)
 	}
@@ -191,7 +179,7 @@ func (v View) Suspension(holder Holder) (_ Suspension, suspended bool) {
 		}
 		issued := v.Node(c.issued)
 		revoked := Holder{Agent: issued.Party, Key: issued.Key}
-		s := Suspension{Serial: issued.Serial, ClearAs: revoked.localID(v)}
+		s := Suspension{Serial: issued.Serial, ClearAs: dag.HolderOf(v, issued)}
 		namedHere := revoked.isNamedHere(v)
 		same := issued.Key == holder.Key || namedHere && holder.isNamedHere(v) || v.hasOrigin(issued, holder.Origin)
 		cleared, _ := v.Last(dag.WithSubject(schema.AgentClear, "agent_id", s.ClearAs), v.Size())
@@ -226,7 +214,7 @@ func (b *Book) Revoke(serial, reason string, only bool) error {
 	if err != nil {
 		return err
 	}
-	actionID := fmt.Sprintf("%s%s:%s", causePrefix, serial, client.NewID())
+	actionID := fmt.Sprintf("%s%s:%s", dag.CausePrefix, serial, client.NewID())
 	if err := b.RevokeAs(actionID, serial, reason); err != nil {
 		return err
 	}
@@ -239,7 +227,8 @@ func (b *Book) Revoke(serial, reason string, only bool) error {
 	// A report stands in for it.
 	var accused string
 	err = Read(b.ledger, func(h dag.History) error {
-		accused = item.holder().localID(h)
+		issued, _ := dag.FindSerial(h, serial)
+		accused = dag.HolderOf(h, issued)
 		return nil
 	})
 	if err != nil {

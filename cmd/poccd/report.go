@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/pocc-ledger/pocc/api"
+	"github.com/pocc-ledger/pocc/client"
+	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/export"
 )
 
@@ -53,8 +55,23 @@ func (c *reportCmd) Run(ctx context.Context, out *console) error {
 	}
 	outline.write(out)
 	out.notef("%s", sumUpReport(counts, failing, recovered))
-	if c.Fail && failing > 0 {
+	switch {
+	case c.Fail && failing > 0:
 		return errExceptions
+	case failing == 0 && c.Kind == "":
+		return noteOpenTasks(ctx, out, ledger, c.filter())
+	}
+	return nil
+}
+
+// noteOpenTasks keeps a report with no exceptions from reading as if all work were done.
+func noteOpenTasks(ctx context.Context, out *console, ledger *client.Client, scope api.Filter) error {
+	open := api.Filter{Run: scope.Run, Performer: scope.Agent, From: scope.From, To: scope.To, Status: dag.Open}
+	for record, err := range ledger.WithoutContent().List(ctx, open) {
+		if err == nil {
+			warn(out, fmt.Sprintf("Not all is done: %q is open, and others may be. See `poccd list --status open`.", record.Action.ID))
+		}
+		return err
 	}
 	return nil
 }

@@ -225,8 +225,9 @@ func (w *world) checkReport(at moment, q api.Query) {
 func (w *world) checkRecovery(at moment, row api.Exception) {
 	failed := w.model.find(row.ActionID)
 	var recoveries []string
-	for _, retry := range at.retries(at.find(row.ActionID)) {
-		if failed.isSameWork(w.model.find(retry.ID)) {
+	declared, later := at.retries(at.find(row.ActionID))
+	for i, retry := range slices.Concat(declared, later) {
+		if now := w.model.find(retry.ID); failed.isSameCall(now) || i < len(declared) && failed.isSameWork(now) {
 			recoveries = append(recoveries, retry.ID)
 		} else {
 			w.seen.note("a failure followed by other work")

@@ -132,15 +132,15 @@ func (m *model) lastWork(run string, closers []string) *entry {
 	return open
 }
 
-// taskOfResult returns the task of a FULFILL or a receipt, and nil for any other entry.
+// taskOfResult returns the task of a FULFILL, a review or a receipt, and nil for any other entry.
 func (m *model) taskOfResult(e *entry) *entry {
-	if e.Type == schema.Fulfill || e.statement().Type == schema.ReceiptIssue {
+	if e.Type == schema.Fulfill || e.statement().Type == schema.TaskReview || e.statement().Type == schema.ReceiptIssue {
 		return m.find(e.subject())
 	}
 	return nil
 }
 
-// involvedIn returns what a challenge is part of: the task whose delivery or receipt it disputes, its target,
+// involvedIn returns what a challenge is part of: the task whose result it disputes, its target,
 // itself and its resolution.
 func (m *model) involvedIn(challenge *entry) []*entry {
 	target := m.find(challenge.subject())

@@ -22,11 +22,11 @@ func (e *entry) inScope(scope api.Filter) bool {
 	return is(scope.Run, e.RunID) && e.concerns(scope.Agent) && e.within(scope)
 }
 
-// fellDue reports whether a task from before a scope's period was due within it.
+// fellDue reports whether a task from before a scope's period was due by its end.
 func (e *entry) fellDue(scope api.Filter) bool {
 	due := instant(e.Deadline)
 	return e.receivedAt.Before(scope.From) && e.inScope(api.Filter{Run: scope.Run, Agent: scope.Agent}) &&
-		!due.Before(scope.From) && (scope.To.IsZero() || due.Before(scope.To))
+		(scope.To.IsZero() || due.Before(scope.To))
 }
 
 // knows reports whether anything is of a scope's run and concerns its agent.
@@ -134,13 +134,6 @@ func (r *reporter) closing(e *entry) {
 		failed := e.Statement.Outcome == schema.Failed
 		r.add(e, api.FailedRun, failed)
 		r.add(e, api.ClosedByOther, !failed && !r.mayClose(e, r.Closers), members[0].ID)
-		since := members[0]
-		for _, earlier := range members {
-			if earlier.index < e.index && isClosing(earlier) && earlier.Statement.Outcome == schema.Succeeded {
-				since = earlier
-			}
-		}
-		r.add(e, api.KeyRecovery, !failed && r.recovery(since, e) != "", r.recovery(since, e))
 	}
 }
 
@@ -148,6 +141,9 @@ func (r *reporter) closing(e *entry) {
 func (r *reporter) action(e *entry) {
 	r.add(e, api.DelayedAction, r.state(e, r.now).Delayed)
 	r.add(e, api.StolenKey, r.theftBehind(e) != "", r.theftBehind(e))
+	if binding := r.recoveryInRun(e); binding != "" {
+		r.add(e, api.KeyRecovery, !r.touches(binding), binding)
+	}
 	if !e.isChallenge() {
 		r.changedByThief(e)
 	}
@@ -170,24 +166,48 @@ func (r *reporter) action(e *entry) {
 	}
 }
 
-// retries returns the sound, fulfilled tasks of the same performer that follow from a task's failure: through anything
-// in the failure's run but a closing, or through further tries.
-func (m *model) retries(failed *entry) (found []*entry) {
-	failure := m.find(failed.closedBy)
+// recoveryInRun returns the operator's binding of an entry's author since its last action in the run, or the run's first.
+func (m *model) recoveryInRun(e *entry) string {
+	if e.RunID == "" {
+		return ""
+	}
+	members := m.members(e.RunID)
+	since := members[0]
+	for _, earlier := range members {
+		if earlier.index < e.index && earlier.Agent == e.Agent {
+			since = earlier
+		}
+	}
+	return m.recovery(since, e)
+}
+
+// retries returns the sound, fulfilled tasks of the same performer that follow from a task's failure: those that do so
+// through further tries alone, and those that do through anything in the failure's run but a closing.
+func (m *model) retries(failed *entry) (declared, later []*entry) {
+	failure, taints := m.find(failed.closedBy), m.taints()
 	isFailure := func(e *entry) bool {
 		return e.statement().Type == schema.TaskClose && e.Statement.Outcome == schema.Failed && e.Agent == failure.Agent
 	}
-	follows := map[string]bool{failure.ID: true}
+	tries, follows := map[string]bool{failure.ID: true}, map[string]bool{failure.ID: true}
 	for _, e := range m.where(func(e *entry) bool { return e.index > failure.index && !isClosing(e) }) {
-		follows[e.ID] = slices.ContainsFunc(e.reliances(), func(id string) bool {
+		for _, id := range e.reliances() {
 			isTry := isFailure(m.find(id)) && e.performer == failure.Agent || isFailure(e) && e.subject() == id
-			return follows[id] && (isTry || e.RunID != "" && e.RunID == failure.RunID)
-		})
-		if follows[e.ID] && e.performer == failure.Agent && isFulfilled(e) && m.doubts(e) == nil && m.doubts(m.find(e.closedBy)) == nil {
-			found = append(found, e)
+			tries[e.ID] = tries[e.ID] || tries[id] && isTry
+			follows[e.ID] = follows[e.ID] || follows[id] && e.RunID != "" && e.RunID == failure.RunID
+		}
+		if e.performer != failure.Agent || !isFulfilled(e) {
+			continue
+		}
+		delivery := m.find(e.closedBy)
+		late := e.pastDeadline(delivery.receivedAt) || failed.pastDeadline(delivery.receivedAt)
+		sound := !late && m.doubts(delivery) == nil && len(taints[delivery.ID]) == 0 && m.recovery(failed, delivery) == ""
+		if sound && tries[e.ID] {
+			declared = append(declared, e)
+		} else if sound && follows[e.ID] {
+			later = append(later, e)
 		}
 	}
-	return found
+	return declared, later
 }
 
 func (e *entry) tool() string {
@@ -197,9 +217,10 @@ func (e *entry) tool() string {
 }
 
 func (e *entry) isSameWork(other *entry) bool {
-	if e.tool() != "" || other.tool() != "" {
-		return e.tool() == other.tool()
-	}
+	return e.tool() != "" && e.tool() == other.tool() || e.isSameCall(other)
+}
+
+func (e *entry) isSameCall(other *entry) bool {
 	readable := e.contentStatus() == api.Stored && other.contentStatus() == api.Stored
-	return e.hash() == other.hash() || readable && bytes.Equal(e.content.Data, other.content.Data)
+	return e.tool() == other.tool() && (e.hash() == other.hash() || readable && bytes.Equal(e.content.Data, other.content.Data))
 }

@@ -29,13 +29,17 @@ func (p *Report) examine(n dag.Node) {
 	case n.Statement == schema.RunClose:
 		p.closing(n)
 	case n.Statement == schema.AgentReport:
-		p.reportedAgent(n, s)
+		p.reportedAgent(n, s, n.Party, fmt.Sprintf("%s is reported for %s", n.Party, n.Outcome))
+	case dag.IsRevocationForCause(n):
+		holder := dag.HolderOf(p, p.Node(n.Subject))
+		p.reportedAgent(n, s, holder, fmt.Sprintf("%s has had %s revoked for cause", holder, n.Serial))
 	case dag.IsRecovery(p, n):
 		earlier, _ := p.Last(dag.KeysOf(n.Party), n.Index)
 		detail := fmt.Sprintf("the authority gave %s a new key", n.Party)
 		p.add(p.row(api.KeyRecovery, n, s.Status, detail, p.Node(earlier).ID))
 	}
 	p.run(n, s)
+	p.underRecoveredKey(n, s)
 	p.workAfterCancel(n, s)
 	if s.Delayed {
 		detail := fmt.Sprintf("received %s after its timestamp", n.ReceivedAt.Sub(n.Timestamp).Round(time.Second))
@@ -49,13 +53,13 @@ func (p *Report) examine(n dag.Node) {
 	p.parts(n)
 }
 
-// reportedAgent lists a report of an agent until the operator clears that agent.
-func (p *Report) reportedAgent(report dag.Node, s dag.State) {
-	cleared, _ := p.Last(dag.WithSubject(schema.AgentClear, "agent_id", report.Party), p.Size())
+// reportedAgent lists a report of an agent, or a revocation for cause, until the operator clears that agent.
+func (p *Report) reportedAgent(report dag.Node, s dag.State, agent, detail string) {
+	cleared, _ := p.Last(dag.WithSubject(schema.AgentClear, "agent_id", agent), p.Size())
 	if cleared > report.Index || s.StolenKey != "" {
 		return
 	}
-	row := p.row(api.ReportedAgent, report, s.Status, fmt.Sprintf("%s is reported for %s", report.Party, report.Outcome))
+	row := p.row(api.ReportedAgent, report, s.Status, detail)
 	row.Complaint = report.Index
 	p.add(row)
 }

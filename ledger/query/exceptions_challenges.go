@@ -33,7 +33,7 @@ func (p *Report) challenge(challenge dag.Node) {
 	target := p.Node(challenge.Subject)
 	resolution, _ := dag.ResolutionOf(p, challenge)
 	var task dag.Node
-	if target.Type == schema.Fulfill || target.Statement == schema.ReceiptIssue {
+	if target.IsResult() {
 		task = p.Node(target.Subject)
 	}
 	if !p.isListedHere(task, target, challenge, resolution) {

@@ -75,9 +75,14 @@ func (p *Report) judgeClosing(run dag.Run, closing dag.Node) {
 		detail := fmt.Sprintf("closed as succeeded by %s, but begun by %s", closing.Agent, run.First.Agent)
 		p.add(p.row(api.ClosedByOther, closing, p.state(closing).Status, detail, run.First.ID))
 	}
-	if binding, recovered := run.RecoveryBefore(closing); recovered {
-		detail := fmt.Sprintf("closed as succeeded with a key that the operator gave %s during the run", closing.Agent)
-		p.add(p.row(api.KeyRecovery, closing, p.state(closing).Status, detail, binding.ID))
+}
+
+// underRecoveredKey lists where an agent goes on in a run with a key that the operator has bound meanwhile. A binding
+// that is in scope has a row of its own.
+func (p *Report) underRecoveredKey(n dag.Node, s dag.State) {
+	if binding, recovered := dag.RecoveryBefore(p, n); recovered && !p.inScope(binding) {
+		detail := fmt.Sprintf("signed with a key that the operator gave %s during the run", n.Agent)
+		p.add(p.row(api.KeyRecovery, n, s.Status, detail, binding.ID))
 	}
 }
 

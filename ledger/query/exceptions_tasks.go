@@ -38,7 +38,7 @@ func (p *Report) task(task dag.Node, s dag.State) {
 	}
 	if s.Status == dag.Failed && p.wants(api.FailedTask) {
 		row := p.row(api.FailedTask, task, s.Status, "failed by "+s.Performer, ending.ID)
-		row.Complaint, row.Retries = ending.Index, p.retriesAfter(ending)
+		row.Complaint, row.Retries = ending.Index, p.retriesOf(task, ending)
 		p.add(row)
 	}
 	if s.Override {
@@ -54,7 +54,7 @@ func (p *Report) overdue(task dag.Node, s dag.State) {
 	}
 }
 
-// results looks at the FULFILL and the receipt of a task in scope. A task is only as good as its delivery, which often
+// results looks at the FULFILL, the review and the receipt of a task in scope. A task is only as good as its delivery, which often
 // names no run.
 func (p *Report) results(task dag.Node) {
 	for _, result := range p.resultsOf(task) {
@@ -65,16 +65,19 @@ func (p *Report) results(task dag.Node) {
 	}
 }
 
-// resultsOf returns a task's FULFILL and its receipt, as far as it has them.
+// resultsOf returns a task's FULFILL, its review and its receipt, as far as it has them.
 func (r *Reader) resultsOf(task dag.Node) []dag.Node {
 	delivery, _ := dag.EndingOf(r, task.Index)
-	switch {
-	case delivery.Type != schema.Fulfill:
+	if delivery.Type != schema.Fulfill {
 		return nil
-	case task.Party == schema.Offer && dag.HasReceipt(r, task.Index):
-		return []dag.Node{delivery, dag.StepsOf(r, task.Index).Receipt}
 	}
-	return []dag.Node{delivery}
+	results := []dag.Node{delivery}
+	for index := range dag.Under(r, dag.About(task.Index), delivery.Index+1) {
+		if n := r.Node(index); n.IsResult() {
+			results = append(results, n)
+		}
+	}
+	return results
 }
 
 // parts examines the parts of a delegation that name another run, or none, so that a performer cannot hide one.

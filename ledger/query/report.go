@@ -2,6 +2,7 @@ package query
 
 import (
 	"math"
+	"slices"
 
 	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/dag"
@@ -37,8 +38,8 @@ type Row struct {
 	Subject, Doubted Subject
 	// Complaint is the entry whose content says what is wrong, or 0.
 	Complaint uint64
-	// Retries are the fulfilled tasks that followed from a failed one. One that does the same work has recovered it.
-	Retries []Subject
+	// Retries are those of a failed task.
+	Retries Retries
 }
 
 // A Subject is an action that a row describes.
@@ -76,7 +77,7 @@ func (p *Report) Page(r *Reader, from uint64, limit int) (rows []Row, next uint6
 	return rows, next
 }
 
-// fallenDue lists the overdue tasks from before the period whose deadlines lie in it,
+// fallenDue lists the tasks from before the period that were overdue in it and still are,
 // which no action in the period would lead to. It returns how far it got.
 func (p *Report) fallenDue(from uint64, limit int) *search {
 	s := p.candidates(p.scope.Run, 0)
@@ -84,12 +85,18 @@ func (p *Report) fallenDue(from uint64, limit int) *search {
 	for s.marked(dag.Open.Marks()); s.advance(scanBudget) && len(p.rows) < limit; s.next++ {
 		p.reached = s.next
 		n := p.Node(s.next)
-		dueInPeriod := !n.Deadline.Before(p.scope.From) && (p.scope.To.IsZero() || n.Deadline.Before(p.scope.To))
-		if n.IsTask() && dueInPeriod && p.concerns(n) {
+		wasDue := p.scope.To.IsZero() || n.Deadline.Before(p.scope.To)
+		if n.IsTask() && wasDue && p.concerns(n) {
 			p.overdue(n, p.state(n))
 		}
 	}
 	return s
+}
+
+// filedUnderNoAgent holds the actions that may concern an agent, though they do not name it.
+var filedUnderNoAgent = []dag.Topic{
+	dag.PerformedBy(schema.Offer),
+	dag.OfStatement(schema.PassportRevoke), dag.OfStatement(schema.RecordRevoke), dag.OfStatement(schema.StampRevoke),
 }
 
 // candidates returns a search that holds all that is both in scope and in a run.
@@ -99,7 +106,7 @@ func (p *Report) candidates(run string, from uint64) *search {
 		s.within(dag.InRun(run))
 	}
 	if agent := p.scope.Agent; agent != "" {
-		s.within(append(topicsOf(agent), dag.PerformedBy(schema.Offer))...)
+		s.within(slices.Concat(topicsOf(agent), filedUnderNoAgent)...)
 	}
 	return s
 }
@@ -109,7 +116,7 @@ func (p *Report) inScope(n dag.Node) bool {
 }
 
 // concerns is inScope whatever the time. It counts as an agent's its own actions, the
-// tasks that it owes or is owed, the bindings of its name and the reports about it.
+// tasks that it owes or is owed, the bindings of its name, and the reports and revocations against it.
 func (p *Report) concerns(n dag.Node) bool {
 	agent := p.scope.Agent
 	switch {
@@ -119,6 +126,8 @@ func (p *Report) concerns(n dag.Node) bool {
 		return true
 	case n.Statement == schema.KeyBind || n.Statement == schema.AgentReport:
 		return agent == n.Party
+	case dag.IsRevocationForCause(n):
+		return agent == dag.HolderOf(p, p.Node(n.Subject))
 	}
 	return n.IsTask() && (agent == dag.OrdererOf(n) || agent == dag.PerformerOf(p, n))
 }

@@ -11,9 +11,31 @@ const (
 	maxRetries   = 64
 )
 
-// retriesAfter returns the tasks of the same performer that depend on a failure and were fulfilled beyond doubt, the
-// nearest first.
-func (r *Reader) retriesAfter(failure dag.Node) (found []Subject) {
+// Retries are the tasks that may have recovered a failed one, the nearest first. Each has the same performer, and was
+// soundly fulfilled.
+type Retries struct {
+	// Declared depend on the failure, directly or through tries that failed. One that has the same tool recovers it.
+	Declared []Subject
+	// Later rest on the failure through anything in its run but a closing, since a framework puts its own steps between
+	// two tries. Nobody has said that they are tries, so only one that has the same content too recovers it.
+	Later []Subject
+}
+
+func (r *Reader) retriesOf(task, failure dag.Node) Retries {
+	isFailure := func(n dag.Node) bool {
+		return n.Statement == schema.TaskClose && n.Outcome == schema.Failed && n.Agent == failure.Agent
+	}
+	isTry := func(from, to dag.Node) bool {
+		return isFailure(from) && r.isTaskOf(to, failure.Agent) || isFailure(to) && to.Subject == from.Index
+	}
+	isLater := func(_, to dag.Node) bool {
+		return to.Run != "" && to.Run == failure.Run && to.Statement != schema.RunClose
+	}
+	return Retries{Declared: r.fulfilledAfter(task, failure, isTry), Later: r.fulfilledAfter(task, failure, isLater)}
+}
+
+// fulfilledAfter searches what rests on a task's failure, along the references that it is told to follow.
+func (r *Reader) fulfilledAfter(task, failure dag.Node, follows func(from, to dag.Node) bool) (found []Subject) {
 	seen, looked := map[uint64]bool{}, 0
 	for queue := []dag.Node{failure}; len(queue) > 0; queue = queue[1:] {
 		from := queue[0]
@@ -24,11 +46,11 @@ func (r *Reader) retriesAfter(failure dag.Node) (found []Subject) {
 				return found
 			}
 			n := r.Node(index)
-			if seen[index] || !n.ReliesOn(from.Index) || !r.leadsToRetry(failure, from, n) {
+			if seen[index] || !n.ReliesOn(from.Index) || !follows(from, n) {
 				continue
 			}
 			seen[index], queue = true, append(queue, n)
-			if r.isTaskOf(n, failure.Agent) && r.isSoundlyFulfilled(n) {
+			if r.isTaskOf(n, failure.Agent) && r.makesUpFor(n, task) {
 				found = append(found, r.subject(n))
 			}
 		}
@@ -36,31 +58,21 @@ func (r *Reader) retriesAfter(failure dag.Node) (found []Subject) {
 	return found
 }
 
-// leadsToRetry reports whether the search goes on from one action to another that relies on it. Within the failure's
-// run it follows everything up to a closing, since a framework puts its own steps between a failure and the retry.
-// Elsewhere it follows only a chain of tries.
-func (r *Reader) leadsToRetry(failure, from, to dag.Node) bool {
-	isFailure := func(n dag.Node) bool {
-		return n.Statement == schema.TaskClose && n.Outcome == schema.Failed && n.Agent == failure.Agent
-	}
-	switch {
-	case to.Statement == schema.RunClose:
-		return false
-	case to.Run != "" && to.Run == failure.Run:
-		return true
-	case isFailure(from):
-		return r.isTaskOf(to, failure.Agent)
-	}
-	return isFailure(to) && to.Subject == from.Index
-}
-
 func (r *Reader) isTaskOf(n dag.Node, performer string) bool {
 	return n.IsTask() && dag.PerformerOf(r, n) == performer
 }
 
-// isSoundlyFulfilled reports whether a task is fulfilled, and neither it nor its delivery is in doubt.
-func (r *Reader) isSoundlyFulfilled(task dag.Node) bool {
-	delivery, _ := dag.EndingOf(r, task.Index)
-	return delivery.Type == schema.Fulfill &&
-		r.doubts.Cause(r, task) == dag.Untainted && r.doubts.Cause(r, delivery) == dag.Untainted
+// makesUpFor reports whether a retry was fulfilled so that the report would find no fault with it: by its own deadline
+// and the failed task's, beyond doubt, and with no key that the operator has bound since the failed task began.
+func (r *Reader) makesUpFor(retry, failed dag.Node) bool {
+	delivery, _ := dag.EndingOf(r, retry.Index)
+	if delivery.Type != schema.Fulfill || retry.IsPastDeadline(delivery.ReceivedAt) || failed.IsPastDeadline(delivery.ReceivedAt) {
+		return false
+	}
+	if _, rebound := dag.RecoveryBetween(r, delivery.Agent, failed.Index, delivery.Index); rebound {
+		return false
+	}
+	var s dag.State
+	r.doubts.Trace(r, delivery, &s, dag.NoLimit)
+	return !s.Taint.Found() && r.doubts.Cause(r, delivery) == dag.Untainted
 }

@@ -100,11 +100,13 @@ type Task struct{ Order, Ending Words }
 func (t Task) tool() string { return cmp.Or(t.Order.SignedTool, t.Order.Tool, t.Ending.SignedTool) }
 
 // IsSameWork reports whether two tasks are known to call the same tool. If neither names a tool, they must have the same
-// text, or else any task that follows a failure would make up for it.
+// content, or else any task that follows a failure would make up for it.
 func (t Task) IsSameWork(other Task) bool {
-	if t.tool() != "" || other.tool() != "" {
-		return t.tool() == other.tool()
-	}
+	return t.tool() != "" && t.tool() == other.tool() || t.IsSameCall(other)
+}
+
+// IsSameCall reports whether two tasks are known to have the same content, and do not differ in their tool.
+func (t Task) IsSameCall(other Task) bool {
 	wasRead := t.Order.digest != [sha256.Size]byte{}
-	return t.Order.hash == other.Order.hash || wasRead && t.Order.digest == other.Order.digest
+	return t.tool() == other.tool() && (t.Order.hash == other.Order.hash || wasRead && t.Order.digest == other.Order.digest)
 }

@@ -121,14 +121,34 @@ type Counts struct {
 	Karma uint64 `json:"karma"`
 }
 
-func countReceipts(h dag.History, reader Reader, agent string) (c Counts) {
-	confirmers, authority, thefts, challenged := map[string]bool{}, h.Node(0).Agent, dag.NewThefts(), map[uint64]bool{}
-	for index := range dag.Under(h, dag.Accusing(agent), 0) {
-		target := h.Node(h.Node(index).Subject)
-		if _, known := challenged[target.Subject]; !known && target.Type == schema.Fulfill {
-			challenged[target.Subject] = thefts.Unsettled(h, target.Index) > 0
-		}
+// challengedTasks finds the tasks whose delivery or review is challenged. It reads each author's challenges once.
+type challengedTasks struct {
+	history  dag.History
+	thefts   dag.Thefts
+	byAuthor map[string]map[uint64]bool
+}
+
+// has reports whether a challenge stands to what an agent has delivered or confirmed in a task.
+func (c challengedTasks) has(author string, task uint64) bool {
+	tasks, known := c.byAuthor[author]
+	if known {
+		return tasks[task]
 	}
+	tasks, seen := map[uint64]bool{}, map[uint64]bool{}
+	for index := range dag.Under(c.history, dag.Accusing(author), 0) {
+		target := c.history.Node(c.history.Node(index).Subject)
+		if !seen[target.Index] && target.IsResult() && c.thefts.Unsettled(c.history, target.Index) > 0 {
+			tasks[target.Subject] = true
+		}
+		seen[target.Index] = true
+	}
+	c.byAuthor[author] = tasks
+	return tasks[task]
+}
+
+func countReceipts(h dag.History, reader Reader, agent string) (c Counts) {
+	confirmers, authority, thefts := map[string]bool{}, h.Node(0).Agent, dag.NewThefts()
+	challenged := challengedTasks{history: h, thefts: thefts, byAuthor: map[string]map[uint64]bool{}}
 	stolen := func(receipt dag.Node) bool {
 		if !thefts.Robbed(h, agent) && !thefts.Robbed(h, receipt.Key) {
 			return false
@@ -142,7 +162,7 @@ func countReceipts(h dag.History, reader Reader, agent string) (c Counts) {
 		}
 		c.Total++
 		switch {
-		case thefts.Unsettled(h, index) > 0 || challenged[n.Subject] || stolen(n):
+		case thefts.Unsettled(h, index) > 0 || challenged.has(agent, n.Subject) || challenged.has(n.Key, n.Subject) || stolen(n):
 			c.Disputed++
 		case n.Outcome == schema.ByRule:
 			c.Automatic++

@@ -42,9 +42,14 @@ func (b *Board) Receipt(under merkle.Checkpoint, reader Reader, id uint64) (json
 			indexes, keys = append(indexes, n.Index), append(keys, dag.KeyAt(h, n.Agent, n.Index))
 		}
 		thefts := dag.NewThefts()
-		disputes.Disputed = thefts.Unsettled(h, p.Receipt.Index) + thefts.Unsettled(h, p.Ending.Index)
 		disputes.StolenKey = signedByThief(h, thefts, p.Steps)
-		all := append(disputesOf(h, thefts, p.Receipt.Index), disputesOf(h, thefts, p.Ending.Index)...)
+		var all []Dispute
+		for _, n := range nodes {
+			if n.IsResult() {
+				disputes.Disputed += thefts.Unsettled(h, n.Index)
+				all = append(all, disputesOf(h, thefts, n.Index)...)
+			}
+		}
 		slices.SortFunc(all, func(a, b Dispute) int { return cmp.Compare(b.Index, a.Index) })
 		disputes.Disputes = all[:min(len(all), maxDisputes)]
 		return nil

@@ -16,7 +16,7 @@ const OpenTask api.ExceptionKind = "open_task"
 // concernOrder has the gravest first.
 var concernOrder = []api.ExceptionKind{
 	api.StolenKey, api.Challenged, api.OperatorOverride, api.KeyRecovery, api.OverdueTask,
-	api.FailedRun, api.ClosedByOther, api.UnfinishedRun, api.FailedTask, api.RejectedTask, OpenTask,
+	api.FailedRun, api.ClosedByOther, api.UnfinishedRun, api.FailedTask, api.RejectedTask, api.LateTask, OpenTask,
 }
 
 // A Concern is something amiss that the entries of a bundle show by themselves, as of its tree.
@@ -72,6 +72,10 @@ func (in *inspection) entry(n dag.Node) {
 		in.note(n, api.StolenKey, key.Theft.ID, "was signed by a stolen key: %q reports a theft since %s",
 			key.Theft.ID, schema.FormatTime(key.StolenSince))
 	}
+	if binding, recovered := dag.RecoveryBefore(in.history, n); recovered && n.Run == in.Subject.Run {
+		in.note(n, api.KeyRecovery, binding.ID,
+			"was signed with a key that the operator bound to %s during the run, in %q", n.Agent, binding.ID)
+	}
 	switch {
 	case in.history.IsOrphan(n.Index):
 	case n.IsChallenge():
@@ -118,6 +122,9 @@ func (in *inspection) task(task dag.Node) {
 	case s.Verdict == schema.Rejected:
 		in.note(task, api.RejectedTask, s.ReviewedBy, "%s, whose work was rejected in %q", owing, s.ReviewedBy)
 	}
+	if s.Late {
+		in.note(task, api.LateTask, s.ClosedBy, "%s, which was fulfilled after its deadline in %q", owing, s.ClosedBy)
+	}
 	if s.ChangedAfterRecovery != "" {
 		in.note(task, api.KeyRecovery, s.ChangedAfterRecovery,
 			"%s, which was ended or reviewed with a key that the operator bound meanwhile, in %q", owing, s.ChangedAfterRecovery)
@@ -154,16 +161,9 @@ func (in *inspection) run() {
 		in.note(work, api.UnfinishedRun, "", "is the run's last work, and no closing that counts has followed it")
 	}
 	for closing := range run.Closings(0) {
-		if closing.Outcome != schema.Succeeded {
-			continue
-		}
-		if !run.MayClose(closing) {
+		if closing.Outcome == schema.Succeeded && !run.MayClose(closing) {
 			in.note(closing, api.ClosedByOther, run.First.ID, "closes the run as succeeded, but is by %s, and %s began the run",
 				closing.Agent, run.First.Agent)
-		}
-		if binding, recovered := run.RecoveryBefore(closing); recovered {
-			in.note(closing, api.KeyRecovery, binding.ID,
-				"closes the run with a key that the operator bound to %s during the run, in %q", closing.Agent, binding.ID)
 		}
 	}
 }

@@ -36,6 +36,14 @@ func nameOf(a *schema.Signed) string {
 	return statementOf(a).Name
 }
 
+// taskOfResult returns the task that an action delivers or reviews, or "".
+func taskOfResult(a *schema.Signed) string {
+	if s := statementOf(a); s.Type == schema.TaskReview {
+		return s.TaskID
+	}
+	return a.CommitmentID
+}
+
 func isTask(a *schema.Signed) bool { return a.Type == schema.Commit || a.Type == schema.Delegate }
 
 // find returns the first entry that fits. If none does, it has no action.
@@ -160,7 +168,7 @@ func scan(log []schema.Entry, subject api.Subject, version bundle.Schema) map[st
 			hold(a, "response")
 		}
 		target := find(log, func(b *schema.Signed) bool { return b.ID == targetOf(a) }).Action
-		if version != bundle.V1 && target != nil && (why[target.CommitmentID] == "match" || why[target.CommitmentID] == "owed") {
+		if version != bundle.V1 && target != nil && slices.Contains([]string{"match", "owed"}, why[taskOfResult(target)]) {
 			hold(a, "against a delivery")
 		}
 		if authors[targetOf(a)] != "" {
@@ -227,6 +235,9 @@ func concernsIn(h dag.History, b *bundle.Bundle) (want []string) {
 		doubts.Flag(h, n, &state)
 		if state.StolenKey != "" {
 			note(api.StolenKey, n.ID)
+		}
+		if _, recovered := dag.RecoveryBefore(h, n); recovered && n.Run == b.Subject.Run {
+			note(api.KeyRecovery, n.ID)
 		}
 		if state.ChangedAfterRecovery != "" {
 			note(api.KeyRecovery, n.ID)
