@@ -35,6 +35,8 @@ type Ledger struct {
 	MaxSkewSeconds int    `json:"max_skew_seconds"`
 	Time           Time   `json:"time"`
 	Limits         Limits `json:"limits"`
+	// OnHold says that the log may have later entries than this ledger shows.
+	OnHold bool `json:"on_hold,omitzero"`
 }
 
 // Limits are the sizes past which a request is refused.

@@ -80,6 +80,7 @@ func (c Config) PolicyFor(info api.Ledger) (*merkle.Policy, error) {
 type Client struct {
 	*Conn
 	origin, authority string
+	wasOnHold         bool
 	heads             *tracker
 	gatherer          *gatherer
 	// view is what every read of this client asks for.
@@ -106,7 +107,10 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 	if !slices.Contains(policy.Origins(), info.Origin) {
 		return nil, evidence(fmt.Errorf("%s is the ledger %q, but the policy trusts only %s", conn.nodes.current.Load().base, info.Origin, strings.Join(policy.Origins(), ", ")))
 	}
-	c := &Client{Conn: conn, origin: info.Origin, authority: info.Authority, heads: newTracker(conn, policy, info.Origin), gatherer: &gatherer{}}
+	c := &Client{
+		Conn: conn, origin: info.Origin, authority: info.Authority, wasOnHold: info.OnHold,
+		heads: newTracker(conn, policy, info.Origin), gatherer: &gatherer{},
+	}
 	if config.Since != "" {
 		if err := c.heads.resume(config.Since); err != nil {
 			return nil, fmt.Errorf("the checkpoint saved earlier: %w", err)
@@ -125,6 +129,9 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 
 // Origin returns the ledger's name, for which actions are signed.
 func (c *Client) Origin() string { return c.origin }
+
+// WasOnHold reports whether the ledger said, when it was dialled, that it may lack later entries.
+func (c *Client) WasOnHold() bool { return c.wasOnHold }
 
 // AsOf returns a client whose reads show what the ledger knew at an earlier size or
 // time. Content that has been erased since stays erased.

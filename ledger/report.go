@@ -25,7 +25,7 @@ func (l *Ledger) Report(q api.Query) (api.Paged[api.Exception], error) {
 		if err := r.checkScope(h, report); err != nil {
 			return err
 		}
-		if r.Cursor == "" && r.size == r.newest.Size && l.mayHideEntries(r.size) {
+		if r.Cursor == "" && r.size == r.newest.Size && l.MayHideEntries(r.size) {
 			exceptions = append(exceptions, onHold(h.Node(r.size-1)))
 		}
 		rows, next = report.Page(h, r.from, r.Limit)
@@ -72,9 +72,9 @@ func (r *reading) checkScope(h *query.Reader, report *query.Report) error {
 	return nil
 }
 
-// mayHideEntries reports whether the true log may have entries beyond a size that this ledger shows as its newest. One
+// MayHideEntries reports whether the true log may have entries beyond a size that this ledger shows as its newest. One
 // that has only lost a key has them all, but may have no checkpoint for its last few.
-func (l *Ledger) mayHideEntries(size uint64) bool {
+func (l *Ledger) MayHideEntries(size uint64) bool {
 	return l.historyHold() != nil || l.keyHold != nil && l.Size() > size
 }
 

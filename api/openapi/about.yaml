@@ -128,6 +128,7 @@ components:
         max_skew_seconds: {$ref: Count, description: How far an action's timestamp may be from `time`.}
         time: {$ref: Time}
         limits: {$ref: Limits}
+        on_hold: {type: boolean, description: True if the log may have later entries than this ledger shows.}
     Clock:
       type: object
       required: [time]

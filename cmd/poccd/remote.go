@@ -71,6 +71,8 @@ type remote struct {
 	since string
 	// cautionUnverified, if set, tells the user that answers rest on the server's word.
 	cautionUnverified func()
+	// cautionOnHold, if set, tells the user that answers may be out of date.
+	cautionOnHold func()
 }
 
 // remarkOnAccess has a command tell the user about its token and its policy, where those are not
@@ -88,6 +90,7 @@ func (r *remote) remarkTo(out *console) {
 	r.cautionUnverified = sync.OnceFunc(func() {
 		warn(out, "Not verified: with no --policy, the server chooses the key that its answers are checked against.")
 	})
+	r.cautionOnHold = func() { warn(out, "The ledger is on hold, so this answer may lack later entries.") }
 }
 
 // verifying returns the configuration of a client that checks answers.
@@ -124,6 +127,9 @@ func (r *reading) dial(ctx context.Context) (*client.Client, error) {
 	ledger, err := r.remote.dial(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if ledger.WasOnHold() && r.cautionOnHold != nil {
+		r.cautionOnHold()
 	}
 	return ledger.AsOf(api.AsOf(r.AsOf)), nil
 }

@@ -147,6 +147,7 @@ interface LedgerInfo {
   origin: string;
   log_key: string;
   authority: string;
+  on_hold?: boolean;
 }
 
 interface Witnesses {

@@ -9,7 +9,11 @@ import (
 )
 
 func (s *Server) info(c *call) error {
-	return answer(c, func() (api.Ledger, error) { return s.Ledger.Info(), nil })
+	return answer(c, func() (api.Ledger, error) {
+		info := s.Ledger.Info()
+		info.OnHold = s.Ledger.MayHideEntries(s.Ledger.Checkpoint().Size)
+		return info, nil
+	})
 }
 
 func (s *Server) schemaIndex(c *call) error {

@@ -45,7 +45,8 @@ async function render(signal) {
     token.set("");
     if (page !== linkPage) return signInPage(refusal);
   }
-  return page({ id: decodeURIComponent(id), params: new URLSearchParams(query), signal, ledger });
+  const shown = await page({ id: decodeURIComponent(id), params: new URLSearchParams(query), signal, ledger });
+  return ledger.on_hold ? [failure("The ledger is on hold, so this page may lack later entries"), shown] : shown;
 }
 
 /** @param {Event} [event] */

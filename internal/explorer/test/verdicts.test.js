@@ -21,6 +21,14 @@ suite("what must not look all right", () => {
     assert.equal(await page.locator(".badge.good").count(), 0);
   });
 
+  test("a copy that is on hold says so on every page", async (page) => {
+    await signIn(page, ledger);
+    assert.equal(await page.getByRole("alert").count(), 0);
+    await page.route("**/v1/ledger", async (route) => route.fulfill({ json: { ...(await (await route.fetch()).json()), on_hold: true } }));
+    await visit(page, "runs");
+    await says(page.getByRole("alert"), "on hold");
+  });
+
   test("an action says that the operator ended it, that it is tainted, or that its key was stolen", async (page) => {
     const claim = await ann.act("ASSERT", "It is 4711");
     const built = await ann.act("ASSERT", "Refund it", { dependencies: [claim] });
