@@ -121,18 +121,21 @@ type Counts struct {
 	Karma uint64 `json:"karma"`
 }
 
-// challengedTasks finds the tasks whose delivery or review is challenged. It reads each author's challenges once.
+// challengedTasks finds the tasks whose delivery, review or receipt is challenged. It reads each author's challenges once.
 type challengedTasks struct {
 	history  dag.History
 	thefts   dag.Thefts
 	byAuthor map[string]map[uint64]bool
 }
 
-// has reports whether a challenge stands to what an agent has delivered or confirmed in a task.
-func (c challengedTasks) has(author string, task uint64) bool {
-	tasks, known := c.byAuthor[author]
-	if known {
-		return tasks[task]
+// has reports whether a challenge stands to a result of a task that one of some agents has signed.
+func (c challengedTasks) has(task uint64, authors ...string) bool {
+	return slices.ContainsFunc(authors, func(author string) bool { return c.of(author)[task] })
+}
+
+func (c challengedTasks) of(author string) map[uint64]bool {
+	if tasks, known := c.byAuthor[author]; known {
+		return tasks
 	}
 	tasks, seen := map[uint64]bool{}, map[uint64]bool{}
 	for index := range dag.Under(c.history, dag.Accusing(author), 0) {
@@ -143,7 +146,7 @@ func (c challengedTasks) has(author string, task uint64) bool {
 		seen[target.Index] = true
 	}
 	c.byAuthor[author] = tasks
-	return tasks[task]
+	return tasks
 }
 
 func countReceipts(h dag.History, reader Reader, agent string) (c Counts) {
@@ -162,7 +165,7 @@ func countReceipts(h dag.History, reader Reader, agent string) (c Counts) {
 		}
 		c.Total++
 		switch {
-		case thefts.Unsettled(h, index) > 0 || challenged.has(agent, n.Subject) || challenged.has(n.Key, n.Subject) || stolen(n):
+		case challenged.has(n.Subject, agent, n.Key, authority) || stolen(n):
 			c.Disputed++
 		case n.Outcome == schema.ByRule:
 			c.Automatic++
