@@ -7,7 +7,8 @@ PARTS := sdk/python sdk/typescript internal/explorer
 .PHONY: test lint bench programs soak vuln release
 
 test: testdata/peer/node_modules testdata/mcp/node_modules programs
-	go test -race -timeout 20m ./...
+	go test -race -timeout 20m -skip '^TestScripts$$' ./...
+	go test -run '^TestScripts$$' ./cmd/poccd # its thousands of processes start too slowly under the race detector
 	go test ./merkle # its million proofs are too slow under the race detector
 	cd bench && go test -race ./...
 	for part in $(PARTS); do $(MAKE) -C $$part test || exit; done

@@ -20,10 +20,21 @@ func StepsOf(h History, task uint64) (s Steps) {
 	return s
 }
 
-// IsResult reports whether n is the FULFILL, the review or the receipt of the task that is its subject. A challenge to
-// any of them is as good as one to the task.
-func (n Node) IsResult() bool {
-	return n.Type == schema.Fulfill || n.Statement == schema.TaskReview || n.Statement == schema.ReceiptIssue
+// IsStep reports whether n is the claim, the ending, the review or the receipt of the task that is its subject. A
+// challenge to any of them is as good as one to the task.
+func (n Node) IsStep() bool {
+	switch n.Statement {
+	case schema.TaskClaim, schema.TaskClose, schema.TaskReview, schema.ReceiptIssue:
+		return true
+	}
+	return n.Type == schema.Fulfill
+}
+
+// WasEndedLate reports whether an ending fulfils or declines the task n after its deadline. To decline a task once it
+// is overdue must not make it look as if it never was.
+func (n Node) WasEndedLate(ending Node) bool {
+	byPerformer := ending.Type == schema.Fulfill || ending.Outcome == schema.Declined
+	return byPerformer && ending.Subject == n.Index && n.IsPastDeadline(ending.ReceivedAt)
 }
 
 // HasReceipt is the one step of [StepsOf] that rules most old tasks out of a search.

@@ -77,6 +77,7 @@ func (c *auditCmd) Run(ctx context.Context, out *console) error {
 			return err
 		}
 	}
+	warnIfOnHold(ctx, out, source)
 	return c.showReport(out, report, options.Bundles)
 }
 

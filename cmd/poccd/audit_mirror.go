@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/pocc-ledger/pocc/api"
 	"github.com/pocc-ledger/pocc/audit"
 	"github.com/pocc-ledger/pocc/client"
 )
@@ -18,6 +19,13 @@ func isMirror(ctx context.Context, source audit.Source) bool {
 	_, err := source.Fetch(ctx, "v1/ledger")
 	answer, bare := errors.AsType[*client.StatusError](err)
 	return bare && answer.Status/100 == 4
+}
+
+// warnIfOnHold passes on a ledger's word that it may lack later entries. A mirror or a folder has none to give.
+func warnIfOnHold(ctx context.Context, out *console, source audit.Source) {
+	if info, err := client.Decode[api.Ledger](source.Fetch(ctx, "v1/ledger")); err == nil && info.OnHold {
+		warn(out, onHoldWarning)
+	}
 }
 
 // awaitMirror returns an [audit.Options.Await] that gives a mirror time to catch up, and a ledger none.

@@ -86,11 +86,13 @@ func remarkOnAccess(out *console, parsed *kong.Context, getenv func(string) stri
 	}
 }
 
+const onHoldWarning = "The ledger is on hold, so this answer may lack later entries."
+
 func (r *remote) remarkTo(out *console) {
 	r.cautionUnverified = sync.OnceFunc(func() {
 		warn(out, "Not verified: with no --policy, the server chooses the key that its answers are checked against.")
 	})
-	r.cautionOnHold = func() { warn(out, "The ledger is on hold, so this answer may lack later entries.") }
+	r.cautionOnHold = func() { warn(out, onHoldWarning) }
 }
 
 // verifying returns the configuration of a client that checks answers.

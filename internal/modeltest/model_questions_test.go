@@ -132,19 +132,20 @@ func (m *model) lastWork(run string, closers []string) *entry {
 	return open
 }
 
-// taskOfResult returns the task of a FULFILL, a review or a receipt, and nil for any other entry.
-func (m *model) taskOfResult(e *entry) *entry {
-	if e.Type == schema.Fulfill || e.statement().Type == schema.TaskReview || e.statement().Type == schema.ReceiptIssue {
+// taskOfStep returns the task of a claim, an ending, a review or a receipt, and nil for any other entry.
+func (m *model) taskOfStep(e *entry) *entry {
+	steps := []schema.StatementType{schema.TaskClaim, schema.TaskClose, schema.TaskReview, schema.ReceiptIssue}
+	if e.Type == schema.Fulfill || slices.Contains(steps, e.statement().Type) {
 		return m.find(e.subject())
 	}
 	return nil
 }
 
-// involvedIn returns what a challenge is part of: the task whose result it disputes, its target,
+// involvedIn returns what a challenge is part of: the task whose step it disputes, its target,
 // itself and its resolution.
 func (m *model) involvedIn(challenge *entry) []*entry {
 	target := m.find(challenge.subject())
-	all := []*entry{m.taskOfResult(target), target, challenge, m.find(challenge.closedBy)}
+	all := []*entry{m.taskOfStep(target), target, challenge, m.find(challenge.closedBy)}
 	return slices.DeleteFunc(all, func(e *entry) bool { return e == nil })
 }
 

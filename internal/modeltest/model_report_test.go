@@ -22,6 +22,14 @@ func (e *entry) inScope(scope api.Filter) bool {
 	return is(scope.Run, e.RunID) && e.concerns(scope.Agent) && e.within(scope)
 }
 
+// reviewed returns the task of a review, and "" for any other entry.
+func (e *entry) reviewed() string {
+	if e.statement().Type != schema.TaskReview {
+		return ""
+	}
+	return e.subject()
+}
+
 // fellDue reports whether a task from before a scope's period was due by its end.
 func (e *entry) fellDue(scope api.Filter) bool {
 	due := instant(e.Deadline)
@@ -57,8 +65,10 @@ func (m *model) report(q api.Query, now time.Time) []api.Exception {
 		case isClosing(e):
 			r.closing(e)
 		}
-		r.add(e, api.Tainted, len(taints[e.ID]) > 0 && r.touches(e.ID, e.CommitmentID))
+		r.add(e, api.Tainted, len(taints[e.ID]) > 0 && r.touches(e.ID, e.CommitmentID, e.reviewed()))
 		if !r.has(e) {
+			stolenClaim := e.statement().Type == schema.TaskClaim && r.theftBehind(e) != ""
+			r.add(e, api.StolenKey, stolenClaim && r.touches(e.subject()), r.theftBehind(e))
 			continue
 		}
 		r.action(e)
@@ -79,7 +89,7 @@ func (r *reporter) add(e *entry, kind api.ExceptionKind, holds bool, cites ...st
 	row := api.Exception{Kind: kind, ActionID: e.ID, Index: uint64(e.index), Agent: e.Agent, RunID: e.RunID, Status: dag.Status(e.status), Cites: cites}
 	if e.isChallenge() && (kind == api.Challenged || kind == api.OperatorOverride || kind == api.StolenKey && len(cites) == 2) {
 		target := r.find(e.subject())
-		row.RunID = cmp.Or(e.RunID, target.RunID, cmp.Or(r.taskOfResult(target), target).RunID)
+		row.RunID = cmp.Or(e.RunID, target.RunID, cmp.Or(r.taskOfStep(target), target).RunID)
 	}
 	r.rows = append(r.rows, row)
 }
@@ -110,22 +120,32 @@ func (r *reporter) changedByThief(e *entry) {
 }
 
 func (r *reporter) task(e *entry) {
-	s, touched := r.state(e, r.now), r.touches(e.ID, e.closedBy)
+	s, touched := r.state(e, r.now), r.touches(e.ID, e.claimedBy, e.closedBy)
 	// An ending leads to the task that it names, and not to those below that.
 	endsInScope := r.touches(e.closedBy) && r.find(e.closedBy).subject() == e.ID
 	declinedLate := e.status == "declined" && e.pastDeadline(r.find(e.closedBy).receivedAt)
-	r.add(e, api.OverdueTask, s.Overdue && (r.touches(e.ID) || e.fellDue(r.Filter)))
+	r.add(e, api.OverdueTask, s.Overdue && (r.touches(e.ID, e.claimedBy) || e.fellDue(r.Filter)))
 	r.add(e, api.LateTask, (s.Late || declinedLate) && touched, e.closedBy)
 	r.add(e, api.FailedTask, e.status == "failed" && touched, e.closedBy)
-	r.add(e, api.RejectedTask, s.Verdict == schema.Rejected && r.touches(e.ID, e.closedBy, e.reviewedBy), e.closedBy, e.reviewedBy)
-	r.add(e, api.KeyRecovery, s.ChangedAfterRecovery != "" && (r.touches(e.ID, e.reviewedBy) || endsInScope), s.ChangedAfterRecovery)
-	r.add(e, api.OperatorOverride, s.Override && (r.touches(e.ID) || endsInScope), e.closedBy)
-	successes := r.where(func(c *entry) bool {
-		return isClosing(c) && c.RunID == e.RunID && c.index > e.index && c.Statement.Outcome == schema.Succeeded
-	})
-	if isOpen(e) && successes != nil {
-		r.add(e, api.TaskLeftOpen, r.touches(e.ID, successes[0].ID), successes[0].ID)
+	r.add(e, api.RejectedTask, s.Verdict == schema.Rejected && r.touches(e.ID, e.claimedBy, e.closedBy, e.reviewedBy), e.closedBy, e.reviewedBy)
+	r.add(e, api.KeyRecovery, s.ChangedAfterRecovery != "" && (r.touches(e.ID, e.claimedBy, e.reviewedBy) || endsInScope), s.ChangedAfterRecovery)
+	r.add(e, api.OperatorOverride, s.Override && (r.touches(e.ID, e.claimedBy) || endsInScope), e.closedBy)
+	if success := r.successAfter(e); isOpen(e) && success != "" {
+		r.add(e, api.TaskLeftOpen, r.touches(e.ID, success), success)
 	}
+	if claim := r.find(e.claimedBy); isOpen(e) && claim != nil && claim.RunID != e.RunID && !r.has(e) {
+		r.add(e, api.TaskLeftOpen, r.has(claim) && r.successAfter(claim) != "", r.successAfter(claim))
+	}
+}
+
+// successAfter returns the first closing as succeeded that follows an entry in its run, or "".
+func (m *model) successAfter(e *entry) string {
+	for _, c := range m.log[e.index+1:] {
+		if isClosing(&c) && c.RunID == e.RunID && c.Statement.Outcome == schema.Succeeded {
+			return c.ID
+		}
+	}
+	return ""
 }
 
 func (r *reporter) closing(e *entry) {
@@ -200,7 +220,8 @@ func (m *model) retries(failed *entry) (declared, later []*entry) {
 		}
 		delivery := m.find(e.closedBy)
 		late := e.pastDeadline(delivery.receivedAt) || failed.pastDeadline(delivery.receivedAt)
-		sound := !late && m.doubts(delivery) == nil && len(taints[delivery.ID]) == 0 && m.recovery(failed, delivery) == ""
+		owedAgain := slices.Contains([]string{"", e.performer, e.orderer()}, failed.orderer())
+		sound := owedAgain && !late && m.doubts(delivery) == nil && len(taints[delivery.ID]) == 0 && m.recovery(failed, delivery) == ""
 		if sound && tries[e.ID] {
 			declared = append(declared, e)
 		} else if sound && follows[e.ID] {

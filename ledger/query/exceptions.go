@@ -21,7 +21,11 @@ func (p *Report) examine(n dag.Node) {
 		p.challenge(p.Node(n.Subject))
 	case n.IsTask():
 		p.task(n, s)
-		p.results(n)
+		p.steps(n)
+	case n.Statement == schema.TaskClaim:
+		if task := p.Node(n.Subject); !p.inScope(task) {
+			p.claimed(task, n)
+		}
 	case actsOnTask(n):
 		if task := p.Node(n.Subject); !p.inScope(task) {
 			p.task(task, p.state(task))

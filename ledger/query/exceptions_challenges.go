@@ -33,7 +33,7 @@ func (p *Report) challenge(challenge dag.Node) {
 	target := p.Node(challenge.Subject)
 	resolution, _ := dag.ResolutionOf(p, challenge)
 	var task dag.Node
-	if target.IsResult() {
+	if target.IsStep() {
 		task = p.Node(target.Subject)
 	}
 	if !p.isListedHere(task, target, challenge, resolution) {

@@ -59,7 +59,7 @@ func (p *Report) closing(closing dag.Node) {
 	s := &search{reader: p.Reader, next: run.SuccessBefore(closing.Index), end: closing.Index}
 	for s.within(dag.InRun(closing.Run)).marked(dag.Open.Marks()); s.advance(math.MaxInt); s.next++ {
 		if task := p.Node(s.next); task.IsTask() && !p.inScope(task) {
-			p.leftOpen(task, p.state(task))
+			p.leftOpen(task, task, p.state(task))
 		}
 	}
 }
@@ -86,12 +86,13 @@ func (p *Report) underRecoveredKey(n dag.Node, s dag.State) {
 	}
 }
 
-// leftOpen lists a task that is still open, though its run has since been closed as succeeded.
-func (p *Report) leftOpen(task dag.Node, s dag.State) {
-	if task.Run == "" || s.Status != dag.Open {
+// leftOpen lists a task that is still open, though the run of the action that ordered or claimed it has since been closed
+// as succeeded.
+func (p *Report) leftOpen(task, begun dag.Node, s dag.State) {
+	if begun.Run == "" || s.Status != dag.Open {
 		return
 	}
-	for closing := range p.runOf(task).Closings(task.Index) {
+	for closing := range p.runOf(begun).Closings(begun.Index) {
 		if closing.Outcome == schema.Succeeded {
 			detail := "its run was closed as succeeded, but it is still owed by " + cmp.Or(s.Performer, "whoever claims it")
 			p.add(p.row(api.TaskLeftOpen, task, s.Status, detail, closing.ID))

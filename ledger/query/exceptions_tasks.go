@@ -13,26 +13,28 @@ import (
 func (p *Report) task(task dag.Node, s dag.State) {
 	if s.Status == dag.Open {
 		p.overdue(task, s)
-		p.leftOpen(task, s)
+		p.leftOpen(task, task, s)
 		return
 	}
 	ending, review := p.find(s.ClosedBy), p.find(s.ReviewedBy)
-	if s.Verdict == schema.Rejected && p.isListedHere(task, ending, review) {
+	var claim dag.Node
+	if task.Party == schema.Offer {
+		claim = dag.StepsOf(p, task.Index).Claim
+	}
+	if s.Verdict == schema.Rejected && p.isListedHere(task, claim, ending, review) {
 		row := p.row(api.RejectedTask, task, s.Status, "fulfilled by "+s.Performer+", and rejected", ending.ID, review.ID)
 		row.Complaint = review.Index
 		p.add(row)
 	}
-	if s.ChangedAfterRecovery != "" && p.isListedHere(task, ending, review) {
+	if s.ChangedAfterRecovery != "" && p.isListedHere(task, claim, ending, review) {
 		binding := p.find(s.ChangedAfterRecovery)
 		detail := fmt.Sprintf("ended or reviewed with a key that the operator gave %s in the meantime", binding.Party)
 		p.add(p.row(api.KeyRecovery, task, s.Status, detail, binding.ID))
 	}
-	if !p.isListedHere(task, ending) {
+	if !p.isListedHere(task, claim, ending) {
 		return
 	}
-	// To decline a task once it is overdue must not make it look as if it never was.
-	declinedLate := s.Status == dag.Declined && task.IsPastDeadline(ending.ReceivedAt)
-	if s.Late || declinedLate {
+	if task.WasEndedLate(ending) {
 		detail := fmt.Sprintf("due %s, and %s later by %s", schema.FormatTime(task.Deadline), s.Status, s.Performer)
 		p.add(p.row(api.LateTask, task, s.Status, detail, ending.ID))
 	}
@@ -54,30 +56,43 @@ func (p *Report) overdue(task dag.Node, s dag.State) {
 	}
 }
 
-// results looks at the FULFILL, the review and the receipt of a task in scope. A task is only as good as its delivery, which often
-// names no run.
-func (p *Report) results(task dag.Node) {
-	for _, result := range p.resultsOf(task) {
-		p.challengesTo(result)
-		if result.Type == schema.Fulfill && !p.inScope(result) {
-			p.tainted(result, dag.State{})
+// steps looks at the steps of a task in scope, which often name no run. A task is only as good as its delivery and the
+// review of that.
+func (p *Report) steps(task dag.Node) {
+	for _, step := range p.stepsOf(task) {
+		p.challengesTo(step)
+		switch {
+		case p.inScope(step):
+		case step.Type == schema.Fulfill || step.Statement == schema.TaskReview:
+			p.tainted(step, p.state(step))
+		case step.Statement == schema.TaskClaim:
+			p.stolenKey(step, p.state(step))
 		}
 	}
 }
 
-// resultsOf returns a task's FULFILL, its review and its receipt, as far as it has them.
-func (r *Reader) resultsOf(task dag.Node) []dag.Node {
-	delivery, _ := dag.EndingOf(r, task.Index)
-	if delivery.Type != schema.Fulfill {
-		return nil
-	}
-	results := []dag.Node{delivery}
-	for index := range dag.Under(r, dag.About(task.Index), delivery.Index+1) {
-		if n := r.Node(index); n.IsResult() {
-			results = append(results, n)
+func (r *Reader) stepsOf(task dag.Node) (steps []dag.Node) {
+	for index := range dag.Under(r, dag.About(task.Index), task.Index+1) {
+		if n := r.Node(index); n.IsStep() && n.Subject == task.Index {
+			steps = append(steps, n)
 		}
 	}
-	return results
+	return steps
+}
+
+// claimed lists how an offer went wrong that is outside the scope, and was claimed within it.
+func (p *Report) claimed(task, claim dag.Node) {
+	s := p.state(task)
+	if s.Status != dag.Open {
+		p.task(task, s)
+		return
+	}
+	if !p.hasFallenDue(task) {
+		p.overdue(task, s)
+	}
+	if claim.Run != task.Run {
+		p.leftOpen(task, claim, s)
+	}
 }
 
 // parts examines the parts of a delegation that name another run, or none, so that a performer cannot hide one.

@@ -84,13 +84,17 @@ func (p *Report) fallenDue(from uint64, limit int) *search {
 	s.next, s.end = from, p.period.next
 	for s.marked(dag.Open.Marks()); s.advance(scanBudget) && len(p.rows) < limit; s.next++ {
 		p.reached = s.next
-		n := p.Node(s.next)
-		wasDue := p.scope.To.IsZero() || n.Deadline.Before(p.scope.To)
-		if n.IsTask() && wasDue && p.concerns(n) {
+		if n := p.Node(s.next); n.IsTask() && p.hasFallenDue(n) {
 			p.overdue(n, p.state(n))
 		}
 	}
 	return s
+}
+
+// hasFallenDue reports whether a task is one that [Report.fallenDue] lists if it is overdue.
+func (p *Report) hasFallenDue(task dag.Node) bool {
+	wasDue := p.scope.To.IsZero() || task.Deadline.Before(p.scope.To)
+	return task.Index < p.period.next && wasDue && p.concerns(task)
 }
 
 // filedUnderNoAgent holds the actions that may concern an agent, though they do not name it.

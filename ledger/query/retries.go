@@ -69,6 +69,10 @@ func (r *Reader) makesUpFor(retry, failed dag.Node) bool {
 	if delivery.Type != schema.Fulfill || retry.IsPastDeadline(delivery.ReceivedAt) || failed.IsPastDeadline(delivery.ReceivedAt) {
 		return false
 	}
+	// What was owed to another agent must be owed to it again, so that it can review the result.
+	if orderer := dag.OrdererOf(failed); orderer != "" && orderer != delivery.Agent && orderer != dag.OrdererOf(retry) {
+		return false
+	}
 	if _, rebound := dag.RecoveryBetween(r, delivery.Agent, failed.Index, delivery.Index); rebound {
 		return false
 	}

@@ -41,13 +41,12 @@ func (r *Reader) summarize(id string, closers []string) api.Run {
 		case n.IsChallenge() && r.isOpen(n):
 			challenges[n.Index] = true
 		case n.IsTask():
-			results := r.resultsOf(n)
-			if results == nil && r.isOpen(n) {
+			if r.isOpen(n) {
 				summary.OpenTasks++
 			}
-			for _, result := range results {
-				if result.Run != id {
-					r.noteOpenChallenges(result, challenges)
+			for _, step := range r.stepsOf(n) {
+				if step.Run != id {
+					r.noteOpenChallenges(step, challenges)
 				}
 			}
 		}

@@ -121,14 +121,14 @@ type Counts struct {
 	Karma uint64 `json:"karma"`
 }
 
-// challengedTasks finds the tasks whose delivery, review or receipt is challenged. It reads each author's challenges once.
+// challengedTasks finds the tasks of which a step is challenged. It reads each author's challenges once.
 type challengedTasks struct {
 	history  dag.History
 	thefts   dag.Thefts
 	byAuthor map[string]map[uint64]bool
 }
 
-// has reports whether a challenge stands to a result of a task that one of some agents has signed.
+// has reports whether a challenge stands to a step of a task that one of some agents has signed.
 func (c challengedTasks) has(task uint64, authors ...string) bool {
 	return slices.ContainsFunc(authors, func(author string) bool { return c.of(author)[task] })
 }
@@ -140,7 +140,7 @@ func (c challengedTasks) of(author string) map[uint64]bool {
 	tasks, seen := map[uint64]bool{}, map[uint64]bool{}
 	for index := range dag.Under(c.history, dag.Accusing(author), 0) {
 		target := c.history.Node(c.history.Node(index).Subject)
-		if !seen[target.Index] && target.IsResult() && c.thefts.Unsettled(c.history, target.Index) > 0 {
+		if !seen[target.Index] && target.IsStep() && c.thefts.Unsettled(c.history, target.Index) > 0 {
 			tasks[target.Subject] = true
 		}
 		seen[target.Index] = true

@@ -61,7 +61,7 @@ type Receipt struct {
 	Payment jsontext.Value `json:"payment"`
 
 	Log Log `json:"log"`
-	// Disputed counts the challenges to the receipt, the delivery or its confirmation that their authors have not
+	// Disputed counts the challenges to the receipt, the claim, the delivery or its confirmation that their authors have not
 	// withdrawn, and Disputes holds the newest. That there are no more is the issuer's word.
 	Disputed uint64    `json:"disputed"`
 	Disputes []Dispute `json:"disputes"`

@@ -45,7 +45,7 @@ func (b *Board) Receipt(under merkle.Checkpoint, reader Reader, id uint64) (json
 		disputes.StolenKey = signedByThief(h, thefts, p.Steps)
 		var all []Dispute
 		for _, n := range nodes {
-			if n.IsResult() {
+			if n.IsStep() {
 				disputes.Disputed += thefts.Unsettled(h, n.Index)
 				all = append(all, disputesOf(h, thefts, n.Index)...)
 			}

@@ -122,8 +122,8 @@ func (in *inspection) task(task dag.Node) {
 	case s.Verdict == schema.Rejected:
 		in.note(task, api.RejectedTask, s.ReviewedBy, "%s, whose work was rejected in %q", owing, s.ReviewedBy)
 	}
-	if s.Late {
-		in.note(task, api.LateTask, s.ClosedBy, "%s, which was fulfilled after its deadline in %q", owing, s.ClosedBy)
+	if ending, _ := dag.EndingOf(in.history, task.Index); task.WasEndedLate(ending) {
+		in.note(task, api.LateTask, s.ClosedBy, "%s, which was %s after its deadline in %q", owing, s.Status, s.ClosedBy)
 	}
 	if s.ChangedAfterRecovery != "" {
 		in.note(task, api.KeyRecovery, s.ChangedAfterRecovery,

@@ -188,13 +188,13 @@ func (s *selector) addResponses(match uint64) {
 		if response.IsChallenge() {
 			s.addChallengeOutcome(response)
 		}
-		if s.schema != V1 && response.IsResult() {
+		if s.schema != V1 && response.IsStep() {
 			s.addChallengesTo(response)
 		}
 	}
 }
 
-// addChallengesTo adds the challenges to a task's delivery, review or receipt, which are as good as challenges to the task.
+// addChallengesTo adds the challenges to a step of a task, which are as good as challenges to the task.
 func (s *selector) addChallengesTo(result dag.Node) {
 	for index := range dag.Under(s.history, dag.ChallengesTo(result.Index), 0) {
 		if len(s.entries) > MaxEntries {

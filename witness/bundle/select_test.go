@@ -36,9 +36,9 @@ func nameOf(a *schema.Signed) string {
 	return statementOf(a).Name
 }
 
-// taskOfResult returns the task that an action delivers or reviews, or "".
-func taskOfResult(a *schema.Signed) string {
-	if s := statementOf(a); s.Type == schema.TaskReview {
+// taskOfStep returns the task that an action claims, ends or reviews, or "".
+func taskOfStep(a *schema.Signed) string {
+	if s := statementOf(a); s.Type == schema.TaskReview || s.Type == schema.TaskClaim || s.Type == schema.TaskClose {
 		return s.TaskID
 	}
 	return a.CommitmentID
@@ -168,7 +168,7 @@ func scan(log []schema.Entry, subject api.Subject, version bundle.Schema) map[st
 			hold(a, "response")
 		}
 		target := find(log, func(b *schema.Signed) bool { return b.ID == targetOf(a) }).Action
-		if version != bundle.V1 && target != nil && slices.Contains([]string{"match", "owed"}, why[taskOfResult(target)]) {
+		if version != bundle.V1 && target != nil && slices.Contains([]string{"match", "owed"}, why[taskOfStep(target)]) {
 			hold(a, "against a delivery")
 		}
 		if authors[targetOf(a)] != "" {
@@ -238,6 +238,9 @@ func concernsIn(h dag.History, b *bundle.Bundle) (want []string) {
 		}
 		if _, recovered := dag.RecoveryBefore(h, n); recovered && n.Run == b.Subject.Run {
 			note(api.KeyRecovery, n.ID)
+		}
+		if ending, _ := dag.EndingOf(h, n.Index); n.IsTask() && n.WasEndedLate(ending) {
+			note(api.LateTask, n.ID)
 		}
 		if state.ChangedAfterRecovery != "" {
 			note(api.KeyRecovery, n.ID)
