@@ -35,8 +35,7 @@ func (p *Report) examine(n dag.Node) {
 	case n.Statement == schema.AgentReport:
 		p.reportedAgent(n, s, n.Party, fmt.Sprintf("%s is reported for %s", n.Party, n.Outcome))
 	case dag.IsRevocationForCause(n):
-		holder := dag.HolderOf(p, p.Node(n.Subject))
-		p.reportedAgent(n, s, holder, fmt.Sprintf("%s has had %s revoked for cause", holder, n.Serial))
+		p.revokedForCause(n)
 	case dag.IsRecovery(p, n):
 		earlier, _ := p.Last(dag.KeysOf(n.Party), n.Index)
 		detail := fmt.Sprintf("the authority gave %s a new key", n.Party)
@@ -55,6 +54,11 @@ func (p *Report) examine(n dag.Node) {
 	}
 	p.tainted(n, s)
 	p.parts(n)
+}
+
+func (p *Report) revokedForCause(n dag.Node) {
+	holder := dag.HolderOf(p, p.Node(n.Subject))
+	p.reportedAgent(n, p.state(n), holder, fmt.Sprintf("%s has had %s revoked for cause", holder, n.Serial))
 }
 
 // reportedAgent lists a report of an agent, or a revocation for cause, until the operator clears that agent.

@@ -63,6 +63,10 @@ func NewReport(q api.Query) *Report {
 func (p *Report) Page(r *Reader, from uint64, limit int) (rows []Row, next uint64) {
 	r.doubts = p.doubts
 	p.Reader, p.period = r, r.period(p.scope, 0)
+	if from == 0 {
+		p.reached = 0
+		p.earlierRevocations()
+	}
 	s := p.fallenDue(from, limit)
 	if s.next >= s.end {
 		for s = p.candidates(p.scope.Run, from); s.advance(scanBudget) && len(p.rows) < limit; s.next++ {
@@ -97,10 +101,24 @@ func (p *Report) hasFallenDue(task dag.Node) bool {
 	return task.Index < p.period.next && wasDue && p.concerns(task)
 }
 
-// filedUnderNoAgent holds the actions that may concern an agent, though they do not name it.
-var filedUnderNoAgent = []dag.Topic{
-	dag.PerformedBy(schema.Offer),
+// revocations are filed under no agent, so the report of one looks at them all.
+var revocations = []dag.Topic{
 	dag.OfStatement(schema.PassportRevoke), dag.OfStatement(schema.RecordRevoke), dag.OfStatement(schema.StampRevoke),
+}
+
+// earlierRevocations lists the revocations for cause that stand against the scope's agent, and that its run or its
+// period leaves out.
+func (p *Report) earlierRevocations() {
+	if p.scope.Agent == "" {
+		return
+	}
+	all := dag.NewCursor(p, revocations...)
+	for index := all.Seek(0); index < p.period.end; index = all.Seek(index + 1) {
+		n := p.Node(index)
+		if dag.IsRevocationForCause(n) && !p.inScope(n) && dag.HolderOf(p, p.Node(n.Subject)) == p.scope.Agent {
+			p.revokedForCause(n)
+		}
+	}
 }
 
 // candidates returns a search that holds all that is both in scope and in a run.
@@ -110,7 +128,7 @@ func (p *Report) candidates(run string, from uint64) *search {
 		s.within(dag.InRun(run))
 	}
 	if agent := p.scope.Agent; agent != "" {
-		s.within(slices.Concat(topicsOf(agent), filedUnderNoAgent)...)
+		s.within(slices.Concat(topicsOf(agent), revocations, []dag.Topic{dag.PerformedBy(schema.Offer)})...)
 	}
 	return s
 }
