@@ -1,6 +1,7 @@
 package nodetest
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"github.com/pocc-ledger/pocc/internal/ledgertest"
 	"github.com/pocc-ledger/pocc/internal/must"
 	"github.com/pocc-ledger/pocc/internal/pgtest"
+	"github.com/pocc-ledger/pocc/internal/shelf"
 	"github.com/pocc-ledger/pocc/ledger"
 	"github.com/pocc-ledger/pocc/schema"
 )
@@ -36,8 +38,10 @@ func migrate(t *testing.T, s site) {
 	moved := false
 	for writes := int64(8); !moved; writes += 3 {
 		var count atomic.Int64
-		link.Judge(func([]byte) pgtest.Fate {
-			return map[bool]pgtest.Fate{true: pgtest.Unanswered}[count.Add(1) > writes]
+		mustStop := erased != nil // one try must end after the content, at one of the last files
+		link.Judge(func(sent []byte) pgtest.Fate {
+			cut := count.Add(1) > writes || mustStop && bytes.Contains(sent, []byte(shelf.Overruled))
+			return map[bool]pgtest.Fate{true: pgtest.Unanswered}[cut]
 		})
 		_, err := ledger.Migrate(t.Context(), local.Dir, on(pgtest.URL(s.database, link.Address)), func(_, _ uint64) {})
 		if moved = err == nil; ledger.IsNode(local.Dir) {
