@@ -105,11 +105,6 @@ func (b *Board) settle(id uint64, now time.Time) (again time.Time, _ error) {
 	return again, err
 }
 
-// isLate reports whether the log received a delivery after a deadline, if there is one.
-func isLate(received, deadline time.Time) bool {
-	return dag.Node{Deadline: deadline}.IsPastDeadline(received)
-}
-
 // passesRule checks the form of a delivery. It cannot check the work, which is why a receipt
 // says that a rule has confirmed it.
 func (b *Board) passesRule(p progress) (passes bool, _ error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pocc-ledger/pocc/anchor/book"
+	"github.com/pocc-ledger/pocc/dag"
 	"github.com/pocc-ledger/pocc/identity"
 	"github.com/pocc-ledger/pocc/merkle"
 	"github.com/pocc-ledger/pocc/schema"
@@ -33,7 +34,9 @@ type Verified struct {
 func (v Verified) MarshalJSON() ([]byte, error) { return v.document, nil }
 
 // Late reports whether the log received the work after the deadline.
-func (v Verified) Late() bool { return isLate(v.Log.Delivered.ReceivedAt.Time, v.Deadline) }
+func (v Verified) Late() bool {
+	return dag.Node{Deadline: v.Deadline}.IsPastDeadline(v.Log.Delivered.ReceivedAt.Time)
+}
 
 // ChangedKeys names the parties that ended their part with another key than they began it with. The receipt does not
 // show whether the party rotated its key, or the operator gave its name to another.
